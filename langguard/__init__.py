@@ -1,0 +1,1 @@
+"""Guardrails for LangChain and LangGraph."""

@@ -1,0 +1,1 @@
+"""The rules of the chain, and the types that guardrails are written with."""

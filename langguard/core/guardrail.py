@@ -1,0 +1,133 @@
+"""The base of every guardrail."""
+
+import inspect
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack, get_args
+
+from langguard.core.request import Request
+from langguard.core.results import Result
+from langguard.core.steps import Call, Steps, adrive, aperform, drive, perform
+
+Mode: TypeAlias = Literal["enforce", "observe"]
+OnError: TypeAlias = Literal["block", "allow"]
+OnFail: TypeAlias = Literal["block", "retry", "reprompt"]
+GuardrailFunction: TypeAlias = Callable[[Request], Result | Awaitable[Result]]
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every guardrail takes. `Guardrail` explains each."""
+
+    name: str | None
+    mode: Mode
+    on_error: OnError
+    on_fail: OnFail | None
+    timeout: float | None
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+
+
+def require_choice(option: str, value: object, choices: Any) -> None:
+    """Check an option against a `Literal` type."""
+    if value not in get_args(choices):
+        allowed = ", ".join(map(repr, get_args(choices)))
+        raise ValueError(f"{option} must be one of {allowed}, not {value!r}")
+
+
+class Guardrail:
+    """Checks one thing. Subclasses implement `validate`, `avalidate` or both.
+
+    Args:
+        name: Shown in failures, traces and audit records. Defaults to the class in snake case.
+        mode: `"observe"` records what the guardrail would have done, and changes nothing.
+        on_error: Whether text is blocked or let through when the guardrail raises or times out.
+        on_fail: Replaces the guardrail's own treatment of the text that it rejects.
+        timeout: Seconds that one check may take.
+    """
+
+    name: str = "guardrail"
+    mode: Mode = "enforce"
+    on_error: OnError = "block"
+    on_fail: OnFail | None = None
+    timeout: float | None = None
+
+    version: str = "1"
+    """Recorded in audit logs. Raise it when the guardrail's behaviour changes."""
+    blocking: bool = True
+    """False promises microseconds and no I/O, which saves async callers a thread hop."""
+    needs_documents: bool = False
+    """True makes the prebuilt graph run this input guardrail after retrieval."""
+    reply: str | None = None
+    """What to tell the end user when this guardrail blocks, unless its result says otherwise."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "name" not in vars(cls) and "name" not in inspect.get_annotations(cls):
+            cls.name = snake_case(cls.__name__)
+
+    def __init__(self, **options: Unpack[Options]) -> None:
+        for option, value in options.items():
+            if option not in Options.__annotations__:
+                raise TypeError(f"{type(self).__name__} has no option {option!r}")
+            if value is not None:
+                setattr(self, option, value)
+        require_choice("mode", self.mode, Mode)
+        require_choice("on_error", self.on_error, OnError)
+        if self.on_fail is not None:
+            require_choice("on_fail", self.on_fail, OnFail)
+        if self.timeout is not None and self.timeout <= 0:
+            raise ValueError(f"timeout must be above 0 seconds, not {self.timeout}")
+
+    def validate(self, request: Request) -> Result:
+        return perform(self.call(request))  # type: ignore[no-any-return]
+
+    async def avalidate(self, request: Request) -> Result:
+        return await aperform(self.call(request))  # type: ignore[no-any-return]
+
+    def call(self, request: Request) -> Call:
+        """The check, in whichever forms this class implements."""
+        cls = type(self)
+        sync, asynchronous = cls.validate is not _VALIDATE, cls.avalidate is not _AVALIDATE
+        if not (sync or asynchronous):
+            raise NotImplementedError(f"{cls.__name__} must implement validate or avalidate")
+        return Call(
+            partial(self.validate, request) if sync else None,
+            partial(self.avalidate, request) if asynchronous else None,
+        )
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(name={self.name!r})"
+
+
+_VALIDATE, _AVALIDATE = Guardrail.validate, Guardrail.avalidate
+
+
+class Stepwise(Guardrail):
+    """A guardrail that calls out, written once: `reply = yield Call.method(llm, "invoke", …)`."""
+
+    def steps(self, request: Request) -> Steps[Result]:
+        raise NotImplementedError
+
+    def validate(self, request: Request) -> Result:
+        return drive(self.steps(request))
+
+    async def avalidate(self, request: Request) -> Result:
+        return await adrive(self.steps(request))
+
+
+class Function(Guardrail):
+    """A plain function, sync or async, with the options of any guardrail."""
+
+    def __init__(self, function: GuardrailFunction, **options: Unpack[Options]) -> None:
+        named = function.func if isinstance(function, partial) else function
+        self.name = getattr(named, "__name__", snake_case(type(named).__name__)).strip("<>")
+        self.function = function
+        self._is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+        super().__init__(**options)
+
+    def call(self, request: Request) -> Call:
+        bound: Any = partial(self.function, request)
+        return Call(None, bound) if self._is_async else Call(bound)

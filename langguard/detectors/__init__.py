@@ -1,0 +1,1 @@
+"""Text in, findings or scores out. Nothing here knows about LangChain."""

@@ -1,0 +1,1 @@
+"""Guards as LangChain runnables: the pipe and the guarded model."""
