@@ -1,0 +1,58 @@
+"""Tell a real secret from a placeholder, a name or code."""
+
+import re
+
+_PLACEHOLDER = re.compile(
+    r"""
+      x{6} | X{6} | 0{12} | \*{3} | \.{3}
+    | example | Example | EXAMPLE
+    | (?i: placeholder | redacted | change_?me | (?<![a-z])(?:your|dummy|replace|insert)[_-]
+         | your(?:api|key|token|secret|access|pass) | [_-]here$ )
+    | ^\$\{ | ^\$\( | ^\$[A-Z_][A-Z_0-9]*$ | ^\$[a-z_]+$ | ^%\w+%$ | ^%\(
+    | ^\{\{ | ^[\#$]?\{[\w.]*\}?$ | ^\[\w*\]?$
+    """,
+    re.VERBOSE,
+)
+_STOCK_PASSWORD = re.compile(
+    r"(?:my|your|the|new|old|db|user|some|test|strong|secure|super|secret|[_-])*+"
+    r"(?:pass(?:word|wd)?|pwd?|token|x+|%s)?(?:123\d*)?",
+    re.IGNORECASE,
+)
+_PHRASE = re.compile(r"[a-z]{1,12}\d{0,2}(?:[_.-][a-z]{1,12}\d{0,2}){3,}")
+_NAME = re.compile(r"[A-Za-z_][A-Za-z_]*+\d{0,2}(?:(?:[.-]|->|::)[A-Za-z_]++\d{0,2})*+")
+_LOCATION = re.compile(r"\w+://|arn:|~?\.{0,2}/[a-z_.-]+/|[A-Z]:\\")
+_HEX = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f-]{16,}", re.IGNORECASE)
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD = re.compile(r"(?!.*[^aeiouy]{5})(?=.*[aeiouy]).{3,14}", re.IGNORECASE)
+# The start of a value says enough about it, and judging only that bounds the cost.
+_SAMPLE = 256
+
+
+def is_placeholder(value: str) -> bool:
+    value = value[:_SAMPLE]
+    return bool(_PLACEHOLDER.search(value) or _PHRASE.fullmatch(value))
+
+
+def is_stock_password(value: str) -> bool:
+    """Whether it is what a manual would write, such as `mypassword` or `$DB_PASS`."""
+    return bool(_STOCK_PASSWORD.fullmatch(value) or _PLACEHOLDER.search(value[:_SAMPLE]))
+
+
+def is_random(value: str) -> bool:
+    """Whether it looks generated: long, varied, and not mostly made of words."""
+    value = value[:_SAMPLE]
+    if len(value) < 12 or len(set(value)) < 7 or is_placeholder(value) or _LOCATION.match(value):
+        return False
+    if _HEX.fullmatch(value):
+        return True
+    pieces = _PIECE.findall(value)
+    letters = sum(map(len, pieces))
+    in_words = sum(len(piece) for piece in pieces if _WORD.fullmatch(piece))
+    return letters >= 4 and in_words < 0.7 * letters
+
+
+def is_password(value: str) -> bool:
+    """People choose passwords, so a word with digits or symbols added is enough."""
+    if is_stock_password(value) or _LOCATION.match(value):
+        return False
+    return is_random(value) or not (_NAME.fullmatch(value) or len(set(value)) < 5)

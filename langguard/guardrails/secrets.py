@@ -1,0 +1,30 @@
+"""Hide keys, tokens and passwords."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+from langguard.core.redactor import Redactor, RedactorOptions
+from langguard.detectors import secrets
+from langguard.findings import Finding
+
+
+class Secrets(Redactor):
+    """Redacts API keys, private key blocks, JWTs, passwords in URLs and assigned secrets.
+
+    Args:
+        allow: Exact values to leave alone, such as a published test key.
+    """
+
+    blocking = False
+    lookbehind = secrets.LOOKBEHIND
+
+    def __init__(self, *, allow: Sequence[str] = (), **options: Unpack[RedactorOptions]) -> None:
+        super().__init__(**options)
+        self.allow = frozenset([allow] if isinstance(allow, str) else allow)
+
+    def find(self, text: str) -> list[Finding]:
+        found = secrets.find_secrets(text)
+        return found and [f for f in found if text[f.start : f.end] not in self.allow]
+
+    def settled(self, text: str) -> int:
+        return secrets.settled(text)
