@@ -1,0 +1,1 @@
+"""Prompt injection: precise rules, and a trained classifier for what they cannot name."""
