@@ -1,0 +1,16 @@
+"""The rules that need no model."""
+
+from functools import lru_cache
+
+from langguard.detectors.pii import iban, internet, numbers
+from langguard.detectors.pii.scanner import Scanner
+
+_RULES = (*internet.RULES, *numbers.RULES, *iban.RULES)
+_UNFINISHED = (*internet.UNFINISHED, *numbers.UNFINISHED, *iban.UNFINISHED)
+
+ENTITIES = frozenset(entity for rule in _RULES for entity in rule.entities)
+
+
+@lru_cache(maxsize=32)
+def scanner(entities: frozenset[str], threshold: float) -> Scanner:
+    return Scanner(_RULES, _UNFINISHED, entities, threshold)

@@ -1,0 +1,67 @@
+"""What the words around a number say about it."""
+
+from collections.abc import Callable
+from functools import cache
+
+from langguard.detectors.pii.automata import encode, matcher
+
+
+def _words(english: str, chinese: str = "") -> str:
+    """Letters delimit English words, so that `home_phone` and `homePhone` count."""
+    words = rf"(?:^|[^A-Za-z]|\\[nrt])(?i:{english})|[a-z](?:{english.title()})"
+    return f"(?:{words}|{chinese})" if chinese else f"(?:{words})"
+
+
+_PHONE = _words(
+    "phones?|telephone|cellphone|phonenumber|tel|ph|mobile|mob|cell|fax|landline|hotline|helpline"
+    "|whatsapp|wechat|wx|vx|sms|dial|desk|telefon|contact number|my number|his number|her number",
+    "电话|電話|手机|手機|座机|传真|热线|致电|拨打|联系方式|联络|微信",
+)
+_CALL = _words(
+    "call|calls|called|calling|ring|text|texted|reach|reached|reachable|contact|contacted"
+    "|message|messages|answering|voicemail",
+    "联系|联络|号码|打给",
+)
+_CARD = _words(
+    "cards?|creditcard|cardnumber|cc|ccn|visa|mastercard|amex|maestro|unionpay|debit|jcb",
+    "卡号|卡號|银行卡|信用卡|借记卡|储蓄卡|的卡|这个卡|银行账[号户]",
+)
+_SSN = _words("ssns?|social security|social_security|socialsecurity|my social|ss#", "社会安全|社保号")
+_RESIDENT = _words("id|idcard|identity|identification", "身份证|身分證|证件|證件|证号")
+_REFERENCE = _words(
+    "orders?|invoice|tracking|ticket|ref|reference|serial|sn|sku|part|model|version|build|port|isbn"
+    "|issn|doi|ean|upc|imei|timestamp|time|epoch|seed|hash|commit|transaction|txn|confirmation"
+    "|case|patent|pid|size|total|error|code|booking|receipt|shipment|batch|item|product",
+    "订单|单号|编号|流水|序列|版本|端口|时间戳|批次|型号|货号|工单|发票|金额|交易",
+)
+_FILLER = (
+    r"(?:[^\pL\pN\x00]|(?i:numbers?|num|no|nr|id|is|was|are|it|s|me|us|him|her|them|at|on|to|back"
+    r"|directly|now|here|new)|[号號码碼是为為我的了]|改成|换成)*\x00"
+)
+_NEARBY = r"(?:[^A-Za-z\x00][^\x00]*)?\x00"
+_TRAILING = r"\x00[ (（-]{0,2}"
+
+_PATTERNS = {
+    "phone": f"{_PHONE}{_FILLER}"
+    rf"|(?i:\b(?:call|ring|text|reach|contact) (?:me|us|him|her|them)|\bcall |\b[tmp]:){_FILLER}"
+    rf"|{_TRAILING}(?i:office|fax|mobile|cell|home|work|phone|is my (?:number|phone|cell))\b",
+    "near phone": rf"(?:{_PHONE}|{_CALL}){_NEARBY}|\x00.*(?:电话|手机)",
+    "card": f"{_CARD}{_FILLER}",
+    "near card": rf"{_CARD}{_NEARBY}|\x00.*(?:银行卡|信用卡|is my card)",
+    "ssn": f"{_SSN}{_FILLER}",
+    "near ssn": rf"{_SSN}{_NEARBY}|\x00.*(?i:\bssn\b|is my social)",
+    "resident": rf"(?:身份证|身分證|证件|證件|(?i:id.?card|resident id|national id)){_FILLER}",
+    "near resident": rf"{_RESIDENT}{_NEARBY}|\x00.*身份证",
+    "reference": rf"(?:{_REFERENCE}|单){_FILLER}|(?:[$€£¥￥]|://[!-~]*/|[a-z]_id\W*)\x00",
+}
+_NAMES = list(_PATTERNS)
+
+
+@cache
+def _present() -> Callable[[bytes], list[int]]:
+    return matcher(_PATTERNS.values())
+
+
+def hints(before: str, after: str) -> set[str]:
+    """The keys of `_PATTERNS` that apply: a bare key is a label right beside the number."""
+    return {_NAMES[index] for index in _present()(encode(f"{before}\0{after}"))}
