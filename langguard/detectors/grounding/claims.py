@@ -1,0 +1,91 @@
+"""Split an answer into the sentences that assert something."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from langguard.detectors.grounding.citations import CITATION
+
+FENCE = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)", re.MULTILINE | re.DOTALL)
+_ABBREVIATIONS = "Mr Ms Dr St Jr Sr Mt No Lt vs Mrs Inc Gen Gov Sen Rep Sgt Rev Jan Feb Aug Oct Nov"
+_ABBREVIATIONS += " Dec Prof Sept Capt approx"
+_BOUNDARY = re.compile(
+    r"[.!?]"
+    + "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS.split())
+    + r"""(?<!\b[A-Za-z]\.)["'”’)*]{0,3}(?: ?\[\d\d?\]){0,9}(?=\s)|[。！？；][”」]?|\n"""
+)
+_MARKER = re.compile(
+    r"^[\s>*#•·+-]*(?:(?:step )?\(?\d\d?[.):、）](?!\d)|[a-z][.)] |第?[一二三四五六七八九十][、步])?",
+    re.IGNORECASE,
+)
+_SOURCE = r"(?:passages?|documents?|context|sources?|articles?|texts?|excerpts?|information|data)"
+_ASIDE = re.compile(
+    rf"""{CITATION.pattern} | <[A-Z][A-Z_]{{1,40}}(?:_\w{{1,16}})?>
+    | \b(?:passage|document|source|doc|step|option|method)s?\ \#?\d\d?
+      (?:(?:,|,?\ and|\ &|\ or|\ ?-)\ ?\d\d?\b){{0,9}}
+    | (?:文档|段落|资料|来源|步骤)\ ?\d\d? | \b\d{{1,4}}[ -]words?\b | \d{{1,4}}字
+    | \bword\ count:?\ \d+ | \bout\ of\ (?:5|five)\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_NO_CLAIM = re.compile(
+    rf"""\b(?:unable|not\ able|not\ possible|impossible|difficult|cannot|can't|couldn't|could\ not)
+      \ (?:to\ |be\ )?(?:\w+ly\ )?(?:answer|determine|say|tell|find|provide|confirm|give|help)
+    | \b{_SOURCE}\b.{{0,40}}?(?:\bnot|n't|\bno)\ (?:\w+\ )?
+      (?:mention|provid|contain|specif|say|state|includ|cover|address|giv|offer|discuss|explain)
+    | (?:\bnot|n't)\ (?:\w+ly\ )?(?:mentioned|specified|stated|provided|covered|clear|sure)\b
+    | \b(?:no|enough|insufficient)\ (?:\w+\ ){{0,2}}(?:information|mention|details?|context)\b
+    | \bnone\ of\ the\ (?:\w+\ )?{_SOURCE} | \bi\ (?:do\ not|don't)\ (?:know|have|see)
+    | \b(?:i'm|i\ am)\ (?:sorry|afraid) | \bi\ apologi | \bas\ an\ ai\b | \bit\ is\ unclear
+    | \bhope\ (?:this|that)\ helps | \blet\ me\ know | \bfeel\ free | \b(?:happy|glad)\ to\ help
+    | \bif\ you\ (?:have|need)\ (?:any\ )?(?:other|more|further|additional|questions)
+    | ^(?:thank|good\ luck|enjoy|hello|hi\b|you're\ welcome|(?:great|good)\ question)
+    | ^(?:sure\W+)?here(?:'s|\ is|\ are)\ .{{0,40}}(?:summary|answer|overview)[^:]*:?$
+    | (?:无法|不能|难以)(?:\w{{0,12}})(?:回答|确定|判断|找到|得知|确认)
+    | (?:没有|未|没)(?:明确|具体|直接)?(?:提及|提到|找到|说明|给出|包含|涉及)
+    | 没有\w{{0,15}}信息 | 信息不足 | 不知道 | 不确定 | 抱歉 | 对不起 | 希望\w{{0,12}}帮 | 请随时
+    | 如\w{{0,8}}(?:疑问|其他问题) | ^(?:谢谢|感谢|不客气)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# A refusal covers its own clause: "The documents don't say, but it costs $5" still asserts a price.
+_TURN = re.compile(r"[,;] (?:but|however|though)\b|[,，](?:但|不过)")
+
+
+class Claim(NamedTuple):
+    """`answer[start:end]`, which asserts `text`."""
+
+    start: int
+    end: int
+    text: str
+    is_code: bool = False
+
+
+def sentences(text: str, start: int = 0, end: int | None = None) -> Iterator[tuple[int, int]]:
+    """The spans of the sentences and lines of `text[start:end]`."""
+    end = len(text) if end is None else end
+    for boundary in _BOUNDARY.finditer(text, start, end):
+        yield start, boundary.end()
+        start = boundary.end()
+    yield start, end
+
+
+def find_claims(answer: str) -> Iterator[Claim]:
+    """Leaves out refusals, questions, courtesies, list numbering, citations and placeholders."""
+    position = 0
+    for fence in FENCE.finditer(answer):
+        yield from _prose(answer, position, fence.start())
+        yield Claim(*fence.span(), fence[0], is_code=True)
+        position = fence.end()
+    yield from _prose(answer, position, len(answer))
+
+
+def _prose(answer: str, first: int, last: int) -> Iterator[Claim]:
+    for start, end in sentences(answer, first, last):
+        sentence = answer[start:end].rstrip()
+        body = _MARKER.sub("", sentence, count=1).lstrip()
+        if not body or body.endswith(("?", "？")):
+            continue
+        clauses = _TURN.split(_ASIDE.sub(" ", body.replace("’", "'")))
+        text = ",".join(clause for clause in clauses if not _NO_CLAIM.search(clause))
+        if any(map(str.isalnum, text)):
+            end = start + len(sentence)
+            yield Claim(end - len(body), end, text)

@@ -1,0 +1,235 @@
+"""Numbers with their units, however they are spelt: "five", "5.0", "五", "5 pm", "1.2 million"."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_ORDINALS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
+    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
+_WORDS = (
+    {word: n for n, word in enumerate(_SMALL.split())}
+    | {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
+    | {word: n for n, word in enumerate(_ORDINALS.split(), 1)}
+    | {"half": 0.5, "twice": 2, "dozen": 12, "a": 1, "an": 1}
+)
+_HAN_DIGITS = dict(zip("零一二三四五六七八九〇两", [*range(10), 0, 2], strict=True))
+_SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
+_SCALES |= {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9, "dozen": 12}
+_SCALES |= {"十": 10, "百": 1e2, "千": 1e3, "万": 1e4, "亿": 1e8}
+
+# What each unit measures, and its size.
+_MEASURES: dict[str, dict[str, float]] = {
+    "time": {
+        "ms millisecond 毫秒": 1e-3,
+        "sec second 秒": 1,
+        "min minute 分钟": 60,
+        "h hr hour 小时 个小时": 3600,
+        "day 天 个工作日": 86400,
+        "week 周 星期 个星期": 604800,
+        "month 个月": 2629800,
+        "yr year 年 岁": 31557600,
+        "decade": 315576000,
+    },
+    "length": {
+        "mm millimeter millimetre 毫米": 1e-3,
+        "cm centimeter centimetre 厘米": 0.01,
+        "m meter metre 米": 1,
+        "km kilometer kilometre 公里 千米": 1e3,
+        "inch inche 英寸": 0.0254,
+        "ft foot feet 英尺": 0.3048,
+        "yard": 0.9144,
+        "mile 英里": 1609.34,
+    },
+    "mass": {
+        "mcg microgram 微克": 1e-6,
+        "mg milligram 毫克": 1e-3,
+        "g gram 克": 1,
+        "kg kilo kilogram 公斤 千克": 1e3,
+        "ton tonne 吨": 1e6,
+        "oz ounce": 28.35,
+        "lb": 453.6,
+    },
+    "volume": {
+        "ml milliliter millilitre 毫升": 1,
+        "liter litre 升": 1e3,
+        "tsp teaspoon": 4.93,
+        "tbsp tablespoon": 14.79,
+        "cup": 236.6,
+        "gallon": 3785,
+    },
+    "data": {"byte 字节": 1, "kb kib": 1e3, "mb mib": 1e6, "gb gib": 1e9, "tb tib": 1e12},
+    "percent": {"% percent 百分之": 1},
+    "dollars": {"$ usd dollar 美元": 1, "cent": 0.01},
+    "euros": {"€ eur euro 欧元": 1},
+    "sterling": {"£ gbp 英镑": 1},
+    "yuan": {"cny rmb yuan 元": 1},
+    "celsius": {"°c celsius 摄氏度": 1},
+    "fahrenheit": {"°f fahrenheit 华氏度": 1},
+}
+_UNITS = {
+    spelling: (measure, size)
+    for measure, units in _MEASURES.items()
+    for spellings, size in units.items()
+    for spelling in spellings.split()
+}
+
+
+def _either(words: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+
+
+_LATIN_UNIT = rf"(?:{_either(filter(str.isascii, filter(str.isalpha, _UNITS)))})(?=s?\b)"
+_OTHER_UNIT = _either(unit for unit in _UNITS if not (unit.isascii() and unit.isalpha()))
+_LARGE = "hundred|thousand|million|billion|trillion|dozen"
+_SPELT = _either(_WORDS.keys() - {"a", "an"})
+_HAN = "零〇一二两三四五六七八九十"
+_QUANTITY = re.compile(
+    rf"""(?=[\d$€£百{_HAN}]|\b[adefhnostz])(?:
+      (?P<version>\d{{1,9}}(?:\.\d{{1,9}}){{2,5}})
+    | (?P<hour>\d\d?)(?=:\d|(?:\.\d\d)?\ ?[ap]\.?m\b)(?:[:.](?P<minute>\d\d?))?(?::\d\d)?
+      (?:\ ?(?P<noon>[ap])\.?m\b)?
+    | (?P<prefix>[$€£]\ ?|百分之)?
+      (?: (?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,5}}(?!\d)(?:\.\d{{1,9}})?|\d{{1,18}}(?:\.\d{{1,9}})?)
+          (?:/(?P<divisor>[2348])(?![\d/]))?(?:st|nd|rd|th)?
+          (?P<scale>[百千万亿]{{1,2}}|[ -]?(?:{_LARGE})\b|(?:k|mn?|bn?)\b)?
+        | \b(?P<words>(?:{_SPELT}|an?(?=\ (?:{_LARGE}|{_LATIN_UNIT})))
+            (?:[ -](?:{_LARGE})(?:\ and(?=\ (?:{_SPELT})\b))?
+              |(?:(?<=ty)|(?<=red)|(?<=and)|(?<=ion))[ -](?:{_SPELT})){{0,8}})\b
+        | (?P<han>[{_HAN}][{_HAN}百千万亿]{{0,15}}(?:点[{_HAN}]{{1,4}})?)
+      )
+      (?:[多余]?[ -]?(?:degrees?\ |business\ |working\ )?(?P<unit>{_LATIN_UNIT}|{_OTHER_UNIT}))?
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+_ROUGHLY = re.compile(
+    r"(?:about|around|approximately|roughly|nearly|almost|over|under|than|least|to|some|~"
+    r"|约|近|超过|逾|大概) ?$"
+)
+
+
+class Quantity(NamedTuple):
+    start: int
+    end: int
+    value: float
+    measure: str = ""
+    """Such as "time" or "dollars"; empty for a bare number."""
+    size: float = 1
+    """The unit's size, for comparing hours with minutes."""
+    slack: float = 0
+    """How far a source's value may lie from this one, given its rounding."""
+    casual: bool = False
+    """A small bare number, as in "two reasons" or "一些": often the writer's own count."""
+
+
+def find_quantities(text: str) -> list[Quantity]:
+    """The quantities in lower-case `text`."""
+    return [_read(match) for match in _QUANTITY.finditer(text)]
+
+
+def _read(match: re.Match[str]) -> Quantity:
+    start, end = match.span()
+    if match["version"]:
+        parts = match["version"].split(".")
+        return Quantity(start, end, float("".join(part.zfill(3) for part in parts)), "version")
+    if match["hour"]:
+        # On a twelve-hour dial, because sources often leave out "pm".
+        return Quantity(
+            start, end, int(match["hour"]) % 12 + int(match["minute"] or 0) / 60, "dial"
+        )
+    unit, scale = (match["prefix"] or match["unit"] or "").strip(), match["scale"] or ""
+    step = 0.0
+    if digits := match["digits"]:
+        if scale == "m" and not unit:
+            return Quantity(start, end, float(digits.replace(",", "")))  # metres or millions
+        factor = (
+            _chinese("一" + scale) if not scale.isascii() else _SCALES.get(scale.strip(" -"), 1)
+        )
+        value = float(digits.replace(",", "")) * factor / int(match["divisor"] or 1)
+        if "." in digits or scale:
+            step = factor * 10.0 ** -len(digits.partition(".")[2])
+    else:
+        value = _english(match["words"]) if match["words"] else _chinese(match["han"])
+    measure, size = _UNITS.get(unit, ("", 1))
+    is_year = 1500 <= value <= 2100 and unit in ("", "年")
+    if is_year:
+        return Quantity(start, end, value)
+    rough = _ROUGHLY.search(match.string, max(start - 15, 0), start) or "多" in match[0]
+    slack = max(step / 2, value / 10 if rough else 0)
+    casual = not digits and (value <= 1 or (value <= 10 and not measure))
+    return Quantity(start, end, value, measure, size, slack, casual)
+
+
+def _english(words: str) -> float:
+    total = group = 0.0
+    for word in re.split("[ -]", words):
+        if word not in _SCALES:
+            group += _WORDS.get(word, 0)
+        elif _SCALES[word] < 1e3:
+            group = (group or 1) * _SCALES[word]
+        else:
+            total, group = total + (group or 1) * _SCALES[word], 0
+    return total + group
+
+
+def _chinese(numeral: str) -> float:
+    whole, _, decimals = numeral.partition("点")
+    total = group = digit = 0.0
+    scale = 1.0
+    for char in whole:
+        if char in _HAN_DIGITS:
+            digit = digit * 10 + _HAN_DIGITS[char]
+        elif (scale := _SCALES[char]) < 1e4:
+            group, digit = group + (digit or 1) * scale, 0
+        elif total < scale:
+            total, group, digit = (total + group + digit) * scale, 0, 0
+        else:
+            total, group, digit = total + (group + digit) * scale, 0, 0
+    if len(whole) > 2 and whole[-2] in "百千万":
+        digit *= scale / 10  # 两千五 is 2,500
+    fraction = sum(_HAN_DIGITS.get(char, 0) / 10**n for n, char in enumerate(decimals, 1))
+    return total + group + digit + fraction
+
+
+class Quantities:
+    """The quantities that a text states, for looking others up in."""
+
+    def __init__(self, quantities: Iterable[Quantity]) -> None:
+        values: dict[str, set[float]] = defaultdict(set)
+        for quantity in quantities:
+            values[quantity.measure].add(quantity.value * quantity.size)
+            values["any"].add(quantity.value)
+            if quantity.measure == "fahrenheit":
+                values["celsius"].add((quantity.value - 32) / 1.8)
+            elif quantity.measure == "celsius":
+                values["fahrenheit"].add(quantity.value * 1.8 + 32)
+        self._values = {measure: sorted(found) for measure, found in values.items()}
+
+    def __contains__(self, quantity: Quantity) -> bool:
+        value, measure, size, slack = quantity[2:6]
+        if not measure:
+            return self._near("any", value, slack) or self._near("dial", value, 0)
+        if measure == "dial":
+            return any(self._near(m, value + h, 0) for m in ("dial", "") for h in (0, 12))
+        if measure in ("celsius", "fahrenheit"):
+            slack = max(slack, 0.5 if value < 100 else 5)  # ovens are rounded further
+        elif measure in ("length", "mass", "volume"):
+            slack = max(slack, value / 100)  # conversions are rounded
+        return (
+            self._near(measure, value * size, slack * size)
+            or self._near("", value, slack)
+            or (measure == "percent" and self._near("", value / 100, 0))
+        )
+
+    def _near(self, measure: str, value: float, slack: float) -> bool:
+        values, slack = self._values.get(measure, ()), slack + value * 1e-13
+        index = bisect_left(values, value - slack)
+        return index < len(values) and values[index] <= value + slack
