@@ -1,0 +1,149 @@
+"""Tell the JSON in an answer from the prose, reasoning and citation marks around it."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from langguard.detectors.json.errors import CUT_OFF, MALFORMED, MISSING, Rejected
+from langguard.detectors.json.syntax import THOUGHT, parse, respell
+
+_LANDMARK = re.compile(rf"[{{\[｛［]|<(/?)({THOUGHT})>", re.IGNORECASE)
+_OPENS_VALUE = re.compile(
+    r"""[{｛]\s*+(?:["'“”‘’{}｝/\#,]|[^{}\n:：]{0,80}+[:：]|[\w$@.-]*+\s*+(?:[:：]|\Z))
+      | [\[［](?![\w\s.,+-]{1,40}\))  # not an interval, such as [0, 1)
+        \s*+(?:["'“”‘’{}\[\](｛［］/\#,\d.+-]|(?:true|false|null|True|False|None)\b|\w*+\s*+(?:,|\Z))
+    """,
+    re.VERBOSE,
+)
+_HOLDS_DATA = re.compile(
+    r"""[:：\[]\s*+(?:["'“‘](?!\.\.\.|<))|["'”\w][:：]\s*+[\[\s]*+(?:-?\d|[Tt]rue|[Ff]alse)"""
+)
+# What a value is left with when its parent lost a bracket.
+_KEY_BEFORE = re.compile(r"""(?:\A|[\n,])\s*+["'][^"'\n]*+["']\s*+:\s*+\Z""")
+_MORE_AFTER = re.compile(
+    r"""[\s}\]]*+(?:[,，]?\s*+["'“][^"'”\n]*+["'”]\s*+[:：]|[,，][^{\[]{0,200}?[}\]])"""
+)
+_MARK = re.compile(r"\[\s*+(?:\d{1,3}(?:\s*+[,，]\s*+\d{1,3})*+\s*+)?\]|\[\[\d{1,3}\]\]|\{\}")
+_SUBSCRIPT = re.compile(r"""(?<=[A-Za-z0-9_\])])(?<!json)(?<!JSON)\[(?:\d+|"\w+"|'\w+')\]""")
+_INTRODUCED = re.compile(r"(?:[:：=>是为]|\b(?:is|are)|```\w*)[\s`*]*\Z")
+_CITED = re.compile(r"(?i:sources?|ref\w*|see|citations?|来源|参考\w*|引用|出处)\W*\Z")
+_LINE_START = re.compile(r"(?:\A|\n)[ \t`]*\Z")
+_LINE_END = re.compile(r"[ \t`]*+(?:[\r\n]|\Z)")
+_WRAPPING = re.compile(r"\s*+(?:```(?:[A-Za-z]\w*+(?=\s))?\s*+)?")
+_OPEN_STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+\Z', re.DOTALL)
+_CONTEXT = 80
+
+
+class Candidate(NamedTuple):
+    """A value, and strict JSON that spells it."""
+
+    text: str
+    value: Any
+
+
+def candidates(text: str) -> list[Candidate]:
+    """Every complete top-level value in `text`; at least one.
+
+    Raises:
+        Rejected: There is none, or there is data that is cut off or beyond repair. A value beside
+            such data is more likely an example than the answer.
+    """
+    text = _after_reasoning(text)
+    if scalar := _scalar(text):
+        return [scalar]
+    found: list[Candidate] = []
+    doubtful: list[Candidate] = []
+    reason, position, first = MISSING, 0, True
+    while landmark := _LANDMARK.search(text, position):
+        start, position = landmark.span()
+        if landmark[2]:
+            if landmark[1]:  # the chat template opened the block, so all so far was reasoning
+                found, doubtful = [], []
+            else:
+                position = _end_of_thought(text, landmark)
+        elif _OPENS_VALUE.match(text, start):
+            try:
+                candidate, position = _read(text, start, try_whole=first)
+            except _Broken as broken:
+                position, reason = broken.end, broken.problems[0]
+                if _HOLDS_DATA.search(text, start, position):
+                    raise Rejected(reason) from None
+            else:
+                if not _is_mark(text, start, position):
+                    _require_whole(text, start, position)
+                    found.append(candidate)
+                elif len(candidate.value) > 2:
+                    doubtful.append(candidate)
+            first = False
+    if found or doubtful:
+        return found or doubtful
+    raise Rejected(reason)
+
+
+class _Broken(Rejected):
+    """Brackets that close, around something that is not JSON."""
+
+    end: int
+
+
+def _read(text: str, start: int, *, try_whole: bool) -> tuple[Candidate, int]:
+    if try_whole:  # the usual answer has one valid value, and needs no tokenizer
+        end = text.rfind("}" if text[start] == "{" else "]") + 1
+        with suppress(Rejected):
+            return Candidate(text[start:end], parse(text[start:end])), end
+    source, end = respell(text, start)
+    try:
+        value = parse(source)
+    except Rejected as error:
+        broken = _Broken(*error.problems)
+        broken.end = end
+        raise broken from None
+    return Candidate(json.dumps(value, ensure_ascii=False), value), end
+
+
+def _after_reasoning(text: str) -> str:
+    opening = _LANDMARK.match(text, len(text) - len(text.lstrip()))
+    if opening and opening[2] and not opening[1]:
+        return text[_end_of_thought(text, opening) :]
+    return text
+
+
+def _end_of_thought(text: str, opening: re.Match[str]) -> int:
+    closing = re.compile(f"</{opening[2]}>", re.IGNORECASE).search(text, opening.end())
+    if closing is None:
+        raise Rejected(CUT_OFF)
+    return closing.end()
+
+
+def _scalar(text: str) -> Candidate | None:
+    """A string, number or literal counts only when it is the whole answer."""
+    start = wrapping.end() if (wrapping := _WRAPPING.match(text)) else 0
+    if text[start : start + 1] in "{[":
+        return None
+    if _OPEN_STRING.match(text, start):
+        raise Rejected(CUT_OFF)
+    source = text[start:].rstrip().removesuffix("```").rstrip()
+    source = source if source[:1] == '"' else {"True": "true", "False": "false"}.get(source, source)
+    with suppress(Rejected):
+        return Candidate(source, parse(source))
+    return None
+
+
+def _is_mark(text: str, start: int, end: int) -> bool:
+    """Whether these brackets belong to a sentence: a citation, a check box or a subscript."""
+    if _SUBSCRIPT.fullmatch(text, start, end):
+        return True
+    if not _MARK.fullmatch(text, start, end):
+        return False
+    before = text[max(0, start - _CONTEXT) : start]
+    if _CITED.search(before):
+        return True
+    alone = _LINE_START.search(before) and _LINE_END.match(text, end)
+    return not (alone or _INTRODUCED.search(before.rpartition("\n")[2]))
+
+
+def _require_whole(text: str, start: int, end: int) -> None:
+    before = text[max(0, start - _CONTEXT) : start]
+    if _MORE_AFTER.match(text, end) or (":" in before and _KEY_BEFORE.search(before)):
+        raise Rejected(MALFORMED)

@@ -1,0 +1,149 @@
+"""Respell near-JSON as JSON, token by token. A strict parser has the last word on the grammar.
+
+Repair libraries guess at what is missing. Nothing here adds or drops a value.
+"""
+
+import math
+import re
+from typing import Any
+
+import jiter
+
+from langguard.detectors.json.errors import (
+    CUT_OFF,
+    MALFORMED,
+    MAX_DEPTH,
+    REPEATED_KEY,
+    TOO_DEEP,
+    Rejected,
+)
+
+THOUGHT = "think|thinking|thought|reasoning|reflection|scratchpad"
+
+_TOKEN = re.compile(
+    rf"""[\s\ufeff\u200b]*+(?:
+      (?P<string>
+        # A word right after a quote cannot follow a string, so that quote opens a quotation.
+          "(?:[^"\\]++|\\.|"\w[^"\n:{{}}\[\]]*+(?<![\s,])"(?!\s*+:))*+"
+        | '(?:[^'\\]++|\\.|(?<=\w)'(?=\w))*+'
+        | [“”](?:[^“”"\\]++|\\.|“[^“”]*+”|"(?!\s*+[:,]))*+”
+        | [‘’](?:[^‘’\\]++|\\.|(?<=[A-Za-z])’(?=[A-Za-z]))*+’
+      )
+    | (?P<mark>[{{}}\[\](),:｛｝［］，：])
+    | (?P<word>[\w$@.+-]++(?:['’]\w++)*+)
+    | (?P<comment>(?://|\#\s)[^\r\n]*+|/\*.*?\*/)
+    | (?P<stop>```|</(?:{THOUGHT})>|["'“‘]|/\*|\Z)
+    | (?P<other>.)
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_MARKS = dict(zip("{}[](),:｛｝［］，：", "{}[][],:{}[],:", strict=True))
+_LITERALS = {"True": "true", "False": "false", "None": "null"}
+_LOOSE_NUMBER = re.compile(r"\+?(-?)(?=\.?\d)(\d*)(?:\.(\d*))?")
+_NEEDS_ESCAPING = re.compile(r'[\\"\x00-\x1f]')
+_ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)|["\x00-\x1f]', re.DOTALL)
+_HUGE_NUMBER = re.compile(rb"[eE]\+?\d{3}")
+
+
+def parse(source: str) -> Any:
+    """Parse strict JSON: no repeated key, no NaN or infinity, no more than `MAX_DEPTH` levels."""
+    try:
+        data = source.encode()
+        value = jiter.from_json(data, allow_inf_nan=False, catch_duplicate_keys=True)
+    except ValueError as error:
+        repeated = str(error).startswith("Detected duplicate key")
+        raise Rejected(REPEATED_KEY if repeated else MALFORMED) from None
+    if data.count(b"{") + data.count(b"[") > MAX_DEPTH or _HUGE_NUMBER.search(data):
+        _check_limits(value)
+    return value
+
+
+def _check_limits(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        if math.inf in level or -math.inf in level:
+            raise Rejected(MALFORMED)
+        nested = [v.values() if type(v) is dict else v for v in level if type(v) in (dict, list)]
+        if not nested:
+            return
+        level = [item for items in nested for item in items]
+    raise Rejected(TOO_DEEP)
+
+
+def respell(text: str, start: int) -> tuple[str, int]:
+    """Rewrite the bracketed value at `start`. Returns its new spelling and where it ended.
+
+    Raises:
+        Rejected: The value is never closed, or is nested too deeply.
+    """
+    out: list[str] = []
+    opened: list[int] = []
+    for match in _TOKEN.finditer(text, start):
+        kind = match.lastgroup or ""
+        token = match[kind]
+        if kind == "string":
+            out.append(_string(token))
+        elif kind == "stop":
+            break
+        elif kind == "mark":
+            mark = _MARKS[token]
+            if mark == ":":
+                _finish_key(out)
+            elif mark in "{[":
+                if out and out[-1] == "}" and mark == "{":
+                    out.append(",")
+                opened.append(len(out))
+                if len(opened) > MAX_DEPTH:
+                    raise Rejected(TOO_DEEP)
+            elif mark in "}]":
+                first = opened.pop()
+                if token == ")" and len(out) == first + 2:
+                    out.append("?")  # (1) is a remark or a number, and no tuple
+                if out[-1] == "," and len(out) > first + 2:
+                    out.pop()
+            out.append(mark)
+            if not opened:
+                return " ".join(map(_value, out)), match.end()
+        elif kind != "comment":
+            out.append(token)
+    raise Rejected(CUT_OFF)
+
+
+def _finish_key(out: list[str]) -> None:
+    """Quote the token before a colon, and put back a comma that is missing before it."""
+    key = out[-1]
+    bare = key[0].isalnum() or key[0] in "_$@"
+    if bare:
+        out[-1] = f'"{key}"'
+    # In `{a: 1 b c: 2}` nobody knows where the key starts, so only a quoted key gets a comma.
+    elif key[0] == '"' and out[-2] not in ("{", ","):
+        out.insert(-1, ",")
+
+
+def _value(token: str) -> str:
+    if token[0] in '"{}[],:':
+        return token
+    if ("." in token or token[0] == "+") and (number := _LOOSE_NUMBER.fullmatch(token)):
+        sign, whole, fraction = number.groups()
+        return sign + (whole or "0") + ("" if fraction is None else f".{fraction or 0}")
+    return _LITERALS.get(token, token)
+
+
+def _string(token: str) -> str:
+    body = token[1:-1]
+    if not _NEEDS_ESCAPING.search(body):
+        return f'"{body}"'
+    # In "C:\dir" the backslash is itself. In "C:\dir\new" nobody can tell, and the parser refuses.
+    literal = not re.search(r"\\[\\/bfnrtuUx_*\n]", body)
+
+    def escape(match: re.Match[str]) -> str:
+        found = match[0]
+        if len(found) == 1:
+            return '\\"' if found == '"' else f"\\u{ord(found):04x}"
+        if found == "\\'":
+            return "'"
+        if len(found) == 4:
+            return f"\\u00{found[2:]}" if token[0] == "'" else found
+        return f"\\{found}" if literal and found != '\\"' else found
+
+    return f'"{_ESCAPE.sub(escape, body)}"'

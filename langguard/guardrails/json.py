@@ -1,0 +1,105 @@
+"""Turn an answer into a value that fits a schema: repair it, or else ask again."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from langchain_core.messages import BaseMessage
+from pydantic import ValidationError
+from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from langguard.core.guardrail import Guardrail, Options
+from langguard.core.request import Request
+from langguard.core.results import Result
+from langguard.detectors.json.errors import CUT_OFF, Problem, Rejected
+from langguard.detectors.json.extract import candidates
+from langguard.detectors.json.schemas import load_schema
+
+_INSTRUCTION = "Your answer could not be used:\n{problems}\n\n{format}"
+_STOP_FIELDS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+_STOPPED_EARLY = re.compile(
+    "length|max_tokens|incomplete|content_filter|context_window|safety|recitation|refusal", re.I
+)
+_MOST_PROBLEMS = 10
+_LONGEST_DETAIL = 300
+
+
+class Json(Guardrail):
+    """Passes on clean JSON and its parsed value. It mends syntax, and never invents content.
+
+    Args:
+        schema: A Pydantic model or any type that Pydantic can adapt, a JSON Schema, or the path of
+            a JSON Schema file. Without one, any object or array passes.
+        extract: Picks the part of an answer in which to look for the JSON.
+        instruction: The reprompt. `{problems}`, `{schema}` and `{format}` (which stands for
+            `format_instructions`) are filled in.
+    """
+
+    def __init__(
+        self,
+        schema: Path | dict[str, Any] | Any = None,
+        *,
+        extract: Callable[[str], str] | None = None,
+        instruction: str = _INSTRUCTION,
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(**options)
+        self.schema, self.extract, self.instruction = schema, extract, instruction
+        self._schema = load_schema(schema)
+        self._fields = self._schema.field_names()
+        self._schema_text = json.dumps(self._schema.document or {}, ensure_ascii=False)
+
+    @property
+    def format_instructions(self) -> str:
+        """Words for a prompt that ask for this JSON."""
+        if not self._schema.document:
+            return "Reply with one complete JSON value and nothing else."
+        return (
+            f"This is the JSON Schema of your reply:\n{self._schema_text}\n"
+            "Reply with one complete JSON value that fits it, and nothing else."
+        )
+
+    def validate(self, request: Request) -> Result:
+        if _stopped_early(request.message):
+            return self._reprompt([CUT_OFF])
+        text = self.extract(request.text) if self.extract else request.text
+        try:
+            clean, value = self._schema.choose(candidates(text))
+        except Rejected as rejected:
+            return self._reprompt(rejected.problems)
+        label = None if clean == request.text.strip() else "repaired"
+        return Result.rewrite(clean, value=value, allow_retry=True, label=label)
+
+    def _reprompt(self, problems: Sequence[Problem]) -> Result:
+        problems = problems[:_MOST_PROBLEMS]
+        # A key that the schema does not name is the model's own text.
+        public = [
+            (tuple(s if isinstance(s, int) or s in self._fields else "*" for s in p.path), p.kind)
+            for p in problems
+        ]
+        errors = [
+            InitErrorDetails(type=PydanticCustomError(kind, kind), loc=path, input=None)
+            for path, kind in public
+        ]
+        words = {
+            "problems": "\n".join(f"- {_at(p.path, p.detail)[:_LONGEST_DETAIL]}" for p in problems),
+            "schema": self._schema_text,
+            "format": self.format_instructions,
+        }
+        return Result.reprompt(
+            "invalid JSON: " + "; ".join(_at(path, kind) for path, kind in public),
+            re.sub(r"\{(problems|schema|format)\}", lambda m: words[m[1]], self.instruction),
+            ValidationError.from_exception_data("JSON", errors, hide_input=True),
+        )
+
+
+def _stopped_early(message: BaseMessage | None) -> bool:
+    if message is None or not (metadata := message.response_metadata):
+        return False
+    return any(_STOPPED_EARLY.search(str(metadata[f])) for f in _STOP_FIELDS if f in metadata)
+
+
+def _at(path: Iterable[str | int], what: str) -> str:
+    return f"{'.'.join(map(str, path))}: {what}" if path else what
