@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from langchain_core.messages import BaseMessage
 from pydantic import ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
@@ -16,12 +15,9 @@ from langguard.core.results import Result
 from langguard.detectors.json.errors import CUT_OFF, Problem, Rejected
 from langguard.detectors.json.extract import candidates
 from langguard.detectors.json.schemas import load_schema
+from langguard.guardrails._judge import stopped_early
 
 _INSTRUCTION = "Your answer could not be used:\n{problems}\n\n{format}"
-_STOP_FIELDS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
-_STOPPED_EARLY = re.compile(
-    "length|max_tokens|incomplete|content_filter|context_window|safety|recitation|refusal", re.I
-)
 _MOST_PROBLEMS = 10
 _LONGEST_DETAIL = 300
 
@@ -62,7 +58,7 @@ class Json(Guardrail):
         )
 
     def validate(self, request: Request) -> Result:
-        if _stopped_early(request.message):
+        if request.message and stopped_early(request.message):
             return self._reprompt([CUT_OFF])
         text = self.extract(request.text) if self.extract else request.text
         try:
@@ -93,12 +89,6 @@ class Json(Guardrail):
             re.sub(r"\{(problems|schema|format)\}", lambda m: words[m[1]], self.instruction),
             ValidationError.from_exception_data("JSON", errors, hide_input=True),
         )
-
-
-def _stopped_early(message: BaseMessage | None) -> bool:
-    if message is None or not (metadata := message.response_metadata):
-        return False
-    return any(_STOPPED_EARLY.search(str(metadata[f])) for f in _STOP_FIELDS if f in metadata)
 
 
 def _at(path: Iterable[str | int], what: str) -> str:

@@ -49,7 +49,7 @@ def candidates(text: str) -> list[Candidate]:
         Rejected: There is none, or there is data that is cut off or beyond repair. A value beside
             such data is more likely an example than the answer.
     """
-    text = _after_reasoning(text)
+    text = after_reasoning(text)
     if scalar := _scalar(text):
         return [scalar]
     found: list[Candidate] = []
@@ -102,7 +102,8 @@ def _read(text: str, start: int, *, try_whole: bool) -> tuple[Candidate, int]:
     return Candidate(json.dumps(value, ensure_ascii=False), value), end
 
 
-def _after_reasoning(text: str) -> str:
+def after_reasoning(text: str) -> str:
+    """What follows a think block that opens `text`."""
     opening = _LANDMARK.match(text, len(text) - len(text.lstrip()))
     if opening and opening[2] and not opening[1]:
         return text[_end_of_thought(text, opening) :]
