@@ -1,11 +1,12 @@
 """Logic written once for sync and async: a generator yields calls, and a driver makes them."""
 
 import asyncio
-import contextvars
-import functools
 import threading
-from collections.abc import Awaitable, Callable, Generator
+import types
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from concurrent.futures import Future
+from contextvars import Context, copy_context
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 T = TypeVar("T")
@@ -17,69 +18,135 @@ class Call(NamedTuple):
     run: Callable[[], Any] | None
     arun: Callable[[], Awaitable[Any]] | None = None
     timeout: float | None = None
+    context: Context | None = None
 
     @classmethod
     def method(cls, target: Any, name: str, /, *args: Any, **kwargs: Any) -> "Call":
         """Call `target.name` or `target.aname`, as LangChain pairs them."""
-        forms = getattr(target, name, None), getattr(target, f"a{name}", None)
-        run, arun = (form and functools.partial(form, *args, **kwargs) for form in forms)
-        return cls(run, arun)
+        run, arun = getattr(target, name, None), getattr(target, f"a{name}", None)
+        return cls(run and partial(run, *args, **kwargs), arun and partial(arun, *args, **kwargs))
+
+    def within(self, context: Context | None) -> "Call":
+        return Call(self.run, self.arun, self.timeout, context)
 
 
 Steps: TypeAlias = Generator[Call, Any, T]
+Flow: TypeAlias = Generator[Any, Any, T]
+"""Steps that also yield output: whatever is not a `Call` goes to the reader of the stream."""
+
+
+class Abandoned(BaseException):
+    """The reader left. Unlike `GeneratorExit`, this lets a flow make calls while it cleans up."""
+
+
+# Each driver throws outside its `except` block, or the raw error would become the
+# `__context__` of whatever the steps raise in its place.
 
 
 def drive(steps: Steps[T]) -> T:
     """Run `steps` to its end, blocking on each call."""
-    try:
-        call = next(steps)
-        while True:
-            try:
-                value = perform(call)
-            except BaseException as error:
-                call = steps.throw(error)
-            else:
-                call = steps.send(value)
-    except StopIteration as done:
-        return done.value  # type: ignore[no-any-return]
+    resume: Callable[[Any], Call] = steps.send
+    value = None
+    while True:
+        try:
+            call = resume(value)
+        except StopIteration as done:
+            return done.value  # type: ignore[no-any-return]
+        try:
+            resume, value = steps.send, perform(call)
+        except BaseException as error:
+            resume, value = steps.throw, error
 
 
 async def adrive(steps: Steps[T]) -> T:
     """Run `steps` to its end, keeping the event loop free."""
-    try:
-        call = next(steps)
-        while True:
-            try:
-                value = await aperform(call)
-            except BaseException as error:
-                call = steps.throw(error)
-            else:
-                call = steps.send(value)
-    except StopIteration as done:
-        return done.value  # type: ignore[no-any-return]
+    resume: Callable[[Any], Call] = steps.send
+    value = None
+    while True:
+        try:
+            call = resume(value)
+        except StopIteration as done:
+            return done.value  # type: ignore[no-any-return]
+        try:
+            resume, value = steps.send, await aperform(call)
+        except BaseException as error:
+            resume, value = steps.throw, error
+
+
+def stream(flow: Flow[Any]) -> Generator[Any, None, None]:
+    resume: Callable[[Any], Any] = flow.send
+    value: Any = None
+    while True:
+        try:
+            step = resume(value)
+        except (StopIteration, Abandoned):
+            return
+        try:
+            resume, value = flow.send, perform(step) if type(step) is Call else (yield step)
+        except BaseException as error:
+            resume, value = flow.throw, Abandoned() if type(error) is GeneratorExit else error
+
+
+async def astream(flow: Flow[Any]) -> AsyncGenerator[Any, None]:
+    resume: Callable[[Any], Any] = flow.send
+    value: Any = None
+    while True:
+        try:
+            step = resume(value)
+        except (StopIteration, Abandoned):
+            return
+        try:
+            resume, value = flow.send, await aperform(step) if type(step) is Call else (yield step)
+        except BaseException as error:
+            resume, value = flow.throw, Abandoned() if type(error) is GeneratorExit else error
 
 
 def perform(call: Call) -> Any:
-    if call.run is None:
+    run, _, timeout, context = call
+    if run is None:
         # A thread of its own, because the caller may be inside a running loop.
         return in_thread(lambda: asyncio.run(aperform(call))).result()
-    if call.timeout is None:
-        return call.run()
-    return in_thread(call.run).result(call.timeout)
+    if timeout is not None:
+        return in_thread(run, context).result(timeout)
+    return run() if context is None else context.run(run)
 
 
 async def aperform(call: Call) -> Any:
-    if call.arun is not None:
-        work = call.arun()
+    run, arun, timeout, context = call
+    work: Awaitable[Any]
+    if arun is not None:
+        work = arun() if context is None else _within(context, context.run(arun))
+    elif timeout is None:
+        assert run is not None
+        work = asyncio.to_thread(run if context is None else partial(context.copy().run, run))
     else:
-        assert call.run is not None
         # Work that hangs past its timeout must not use up the loop's small pool.
-        pooled = call.timeout is None
-        work = asyncio.to_thread(call.run) if pooled else asyncio.wrap_future(in_thread(call.run))
-    return await (work if call.timeout is None else asyncio.wait_for(work, call.timeout))
+        assert run is not None
+        work = asyncio.wrap_future(in_thread(run, context))
+    if timeout is None:
+        return await work
+    async with asyncio.timeout(timeout):
+        return await work
 
 
-def in_thread(work: Callable[[], T]) -> Future[T]:
+@types.coroutine
+def _within(context: Context, work: Awaitable[T]) -> Generator[Any, Any, T]:
+    """Await `work` in `context`, without the cost of a task for every streamed chunk."""
+    steps = work.__await__()
+    resume: Callable[[Any], Any] = steps.send
+    value = None
+    while True:
+        try:
+            pending = context.run(resume, value)
+        except StopIteration as done:
+            return done.value  # type: ignore[no-any-return]
+        try:
+            resume, value = steps.send, (yield pending)
+        except BaseException as error:
+            resume, value = steps.throw, error
+
+
+def in_thread(work: Callable[[], T], context: Context | None = None) -> Future[T]:
     """Start `work` on a daemon thread, so that one that never returns cannot hold up exit."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
@@ -90,5 +157,29 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+    context = copy_context() if context is None else context.copy()
+    threading.Thread(target=context.run, args=(run,), daemon=True).start()
     return future
+
+
+END: Any = object()
+
+
+class Source(NamedTuple):
+    """An open stream. `pull` gives its next item, or `END`."""
+
+    pull: Call
+    close: Call
+
+    @classmethod
+    def open(cls, call: Call) -> Steps["Source"]:
+        """Start the generator that `call` returns, such as `Call.method(llm, "stream", …)`."""
+
+        async def start() -> Any:
+            assert call.arun is not None
+            return call.arun()
+
+        items = yield Call(call.run, start, context=call.context)
+        pull = Call(partial(next, items, END), partial(anext, items, END))
+        close = Call(getattr(items, "close", lambda: None), getattr(items, "aclose", None))
+        return cls(pull.within(call.context), close.within(call.context))

@@ -1,42 +1,123 @@
-"""Redact text as it arrives."""
+"""Replace a redactor's findings in a text, whole or as it arrives."""
 
-from langguard.core.redactor import Redactor
-from langguard.findings import merge
+import json
+from collections.abc import Iterable
+from typing import Protocol
+
+from langguard.core.jsontext import Position, Unescaped, fill_string
+from langguard.findings import Finding, merge
 
 # Past this length, held text is scanned again only as it grows by a quarter: that keeps it linear.
 _LONG = 256
+_NUMERIC = "0123456789.-"
+
+
+class Finder(Protocol):
+    """The part of a `Redactor` that is needed here."""
+
+    lookbehind: int
+
+    def find(self, text: str) -> Iterable[Finding]: ...
+    def settled(self, text: str) -> int: ...
+    def replacement(self, entity: str, value: str) -> str: ...
+
+
+def redact(finder: Finder, text: str) -> str:
+    if "\\" in text:
+        return TextStream(finder).feed(text, last=True)
+    findings = list(finder.find(text))
+    return TextStream(finder).replace(text, 0, len(text), findings)[0] if findings else text
 
 
 class TextStream:
-    """Feeds one text through one redactor. The pieces add up to `redactor.redact(text)`."""
+    """Feeds one text through one redactor. For any chunking, the pieces add up to `redact`."""
 
-    def __init__(self, redactor: Redactor) -> None:
-        self._redactor = redactor
+    def __init__(self, finder: Finder) -> None:
+        self._finder = finder
+        self._position = Position()
         self._context = ""
         self._held: list[str] = []
         self._size = self._rescan_at = 0
 
     def feed(self, piece: str, *, last: bool = False) -> str:
+        """Return the text that `piece` releases."""
         self._held.append(piece)
         self._size += len(piece)
-        if self._size < self._rescan_at and not last:
+        if not self._size or (self._size < self._rescan_at and not last):
             return ""
-        start = len(self._context)
+        finder, start = self._finder, len(self._context)
         text = self._context + "".join(self._held)
-        cut = len(text) if last else max(start, self._redactor.settled(text))
-        parts, position = [], start
+        view = Unescaped(text, complete=last) if "\\" in text else None
+        cut = len(text) if last else self._settled(text, view)
+        released = ""
         if cut > start:
-            for found in merge(f for f in self._redactor.find(text) if start <= f.start < cut):
-                if found.end > cut:
-                    cut = found.start
-                    break
-                value = text[found.start : found.end]
-                parts += (
-                    text[position : found.start],
-                    self._redactor.replacement(found.entity, value),
-                )
-                position = found.end
-        self._context = text[max(0, cut - self._redactor.lookbehind) : cut]
-        self._held, self._size = [text[cut:]], len(text) - cut
+            findings = list(finder.find(text)) if view is None else self._find_both(text, view)
+            released, cut = self.replace(text, start, cut, findings)
+            if view is None:
+                self._context = text[max(0, cut - finder.lookbehind) : cut]
+            else:
+                behind = view.raw_index(max(0, view.index(cut) - finder.lookbehind))
+                self._context = text[behind:cut]
+            self._held, self._size = [text[cut:]], len(text) - cut
         self._rescan_at = self._size * 5 // 4 if self._size > _LONG else 0
-        return "".join([*parts, text[position:cut]])
+        return released
+
+    def _settled(self, text: str, view: Unescaped | None) -> int:
+        cut = self._finder.settled(text)
+        if view is not None:
+            cut = view.raw_index(min(view.index(cut), self._finder.settled(view.text)))
+        # A bare JSON number is replaced whole, so no part of one may go ahead.
+        if cut > 0 and text[cut - 1] in _NUMERIC and text[cut : cut + 1] in _NUMERIC:
+            cut = len(text[:cut].rstrip(_NUMERIC))
+            return cut if view is None else view.raw_index(view.index(cut))
+        return cut
+
+    def _find_both(self, text: str, view: Unescaped) -> list[Finding]:
+        """Search the text as it stands and as JSON reads it: `\\u0040` is an at sign."""
+        findings = [
+            found._replace(
+                start=view.raw_index(view.index(found.start, round_up=True)),
+                end=view.raw_index(view.index(found.end)),
+            )
+            for found in self._finder.find(text)
+        ]
+        if view.text != text:
+            findings += [
+                found._replace(start=view.raw_index(found.start), end=view.raw_index(found.end))
+                for found in self._finder.find(view.text)
+            ]
+        return findings
+
+    def replace(self, text: str, start: int, cut: int, findings: list[Finding]) -> tuple[str, int]:
+        """Redact `text[start:cut]`, stopping short of a finding that `cut` would split."""
+        passed = self._position.passed
+        if not findings:
+            passed.append(text[start:cut])
+            return passed[-1], cut
+        parts: list[str] = []
+        done = start
+        for found in merge(f for f in findings if start <= f.start < min(cut, f.end)):
+            if found.end > cut:
+                cut = max(done, len(text[: found.start].rstrip(_NUMERIC)))
+                break
+            if found.end <= done:
+                continue
+            begin, end = max(done, found.start), found.end
+            passed.append(text[done:begin])
+            value = text[begin:end]
+            if self._position.in_string():
+                decoded = Unescaped(value, complete=True).text
+                new = self._finder.replacement(found.entity, decoded)
+                new = value if new == decoded else fill_string(value, new)
+            else:
+                new = self._finder.replacement(found.entity, value)
+                if number := self._position.number_around(text, begin, end, done):
+                    new = json.dumps(text[number[0] : begin] + new + text[end : number[1]])
+                    value = text[begin : number[1]]
+                    begin, end = number
+            parts += text[done:begin], new
+            passed.append(value)
+            done = end
+        cut = max(cut, done)
+        passed.append(text[done:cut])
+        return "".join([*parts, passed[-1]]), cut

@@ -1,0 +1,125 @@
+"""Redact a model's answer chunk by chunk."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessageChunk, BaseMessage
+
+from langguard.core.fields import Item, Path, is_text, map_data, map_provider
+from langguard.core.messages import as_chunk, safe_metadata
+from langguard.core.redaction import Redaction
+from langguard.core.streaming import TextStream
+
+
+class _Field:
+    """One growing string, passing through each redactor in turn."""
+
+    def __init__(self, redactions: Sequence[Redaction]) -> None:
+        self._streams = [TextStream(redaction) for redaction in redactions]
+
+    def feed(self, piece: str, last: bool = False) -> str:
+        for stream in self._streams:
+            if not piece and not last:
+                break
+            piece = stream.feed(piece, last=last)
+        return piece
+
+
+class ChunkStream:
+    """Every string that chunks add up to gets its own stream: text, reasoning, tool arguments."""
+
+    def __init__(self, redactions: Sequence[Redaction]) -> None:
+        self._redactions = redactions
+        self._text = _Field(redactions)
+        self._text_block: dict[str, Any] | None = None
+        self._fields: dict[Path, _Field] = {}
+        self._tools: dict[int, str] = {}
+        self._id: str | None = None
+
+    def feed(self, chunk: BaseMessage) -> AIMessageChunk | None:
+        """Return what `chunk` releases, if anything."""
+        if not isinstance(chunk, AIMessageChunk):  # from a model that does not stream
+            chunk = as_chunk(chunk)
+        self._id = chunk.id
+        content, metadata = chunk.content, safe_metadata(chunk.response_metadata)
+        if type(content) is str and not chunk.additional_kwargs and not chunk.tool_call_chunks:
+            text = self._text.feed(content)
+            if not text and not chunk.usage_metadata and metadata.keys() <= {"model_provider"}:
+                return None
+            changes = {"content": text, "response_metadata": metadata, "chunk_position": None}
+            return chunk.model_copy(update=changes)
+        extra = self._side(chunk.additional_kwargs, ("additional_kwargs",))
+        if "parsed" in extra:
+            extra["parsed"] = map_data(chunk.additional_kwargs["parsed"], self._whole)
+        return AIMessageChunk(
+            content=self._text.feed(content) if isinstance(content, str) else self._blocks(content),
+            additional_kwargs=extra,
+            tool_call_chunks=[self._tool_call(call) for call in chunk.tool_call_chunks],
+            response_metadata=metadata,
+            usage_metadata=chunk.usage_metadata,
+            id=chunk.id,
+            name=chunk.name,
+        )
+
+    def finish(self) -> list[AIMessageChunk]:
+        """Release what was held, now that the answer is complete."""
+        rests = [(path, field.feed("", last=True)) for path, field in self._fields.items()]
+        parts = [{"content": "", **_nest(path, rest)} for path, rest in rests if rest]
+        text = self._text.feed("", last=True)
+        content = text if self._text_block is None else self._as_block(text)
+        parts.append({"content": content, "chunk_position": "last"})
+        return [AIMessageChunk(**part, id=self._id) for part in parts]
+
+    def _as_block(self, text: str) -> list[Any]:
+        return [{**(self._text_block or {}), "text": text}] if text else []
+
+    def _blocks(self, blocks: list[Any]) -> list[Any]:
+        result: list[Any] = []
+        for block in blocks:
+            if isinstance(block, str):
+                result.append(self._text.feed(block))
+            elif not is_text(block):
+                result += self._side([block], ("content",))
+            else:
+                index, before = block.get("index"), (self._text_block or {}).get("index")
+                if isinstance(index, int) and isinstance(before, int) and index > before + 1:
+                    result += self._as_block(self._text.feed("", last=True))
+                    self._text = _Field(self._redactions)
+                self._text_block = {key: block[key] for key in ("type", "index") if key in block}
+                rest = self._side({**block, "text": None}, None)
+                result.append({**rest, "text": self._text.feed(block["text"])})
+        return result
+
+    def _tool_call(self, call: Any) -> Any:
+        index, tool = call.get("index"), call.get("name") or ""
+        path = None
+        if index is not None:
+            tool = self._tools.setdefault(index, tool)
+            path = ("tool_call_chunks", Item(index, "tool_call_chunk"), "args")
+        return {**call, "args": self._leaf(path, call["args"], tool)} if call.get("args") else call
+
+    def _side(self, value: Any, path: Path | None) -> Any:
+        return map_provider(value, path, self._leaf, lambda text: self._leaf(None, text))
+
+    def _leaf(self, path: Path | None, text: str, tool: str | None = None) -> str:
+        if path is None or path not in self._fields:
+            field = _Field([each for each in self._redactions if each.redactor.covers(tool)])
+            if path is None:
+                return field.feed(text, last=True)
+            self._fields[path] = field
+        return self._fields[path].feed(text)
+
+    def _whole(self, text: str) -> str:
+        return _Field(self._redactions).feed(text, last=True)
+
+
+def _nest(path: Path, text: str) -> Any:
+    """The smallest chunk fields that add `text` at `path`."""
+    value: Any = text
+    for step in reversed(path):
+        if isinstance(step, Item):
+            identity = {"type": step.type, "index": step.index}
+            value = [{**{k: v for k, v in identity.items() if v is not None}, **value}]
+        else:
+            value = {step: value}
+    return value
