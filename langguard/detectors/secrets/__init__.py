@@ -15,7 +15,7 @@ from langguard.detectors.secrets.formats import FORMATS
 from langguard.detectors.secrets.values import is_placeholder
 from langguard.findings import Finding, merge
 
-LOOKBEHIND = 96
+LOOKBEHIND = 100
 """The longest name, or user in a URL, that can introduce a secret."""
 
 # Every secret but a private key lies within one run of these.

@@ -15,7 +15,8 @@ _OPEN = r"""(?:\*\*)? {0,8}(?:\\?["'`“‘「]|b["']|\*\*)?"""
 NAME = (
     rf"(?:(?:{_KEYWORD}(?:[_-][A-Za-z0-9]{{1,12}})?|{_CHINESE}){_CLOSE}[ \t]{{0,20}}{_OPERATOR}"
     rf"""|[A-Z_]_(?:KEY|TOKEN|SECRET|PASSWORD)["'],|--(?:password|token|secret|api-key) """
-    rf"|(?:[pP]assword|[sS]ecret|[tT]oken|[kK]ey)>|[Bb]earer |: (?:Basic|Token) ){_OPEN}"
+    rf"|(?:[pP]assword|[sS]ecret|[tT]oken|[kK]ey)>|[Bb]earer ){_OPEN}"
+    "(?:Bearer |Basic |Token )?"
 )
 _USER = r"://[\w.~%+@$-]{0,64}:"
 NAME_GATE = NAME + "[!-~]{8}"
@@ -25,6 +26,7 @@ URL_GATE = _USER + "[!-~]+@"
 _PLAIN = r"!$%(-+\-.0-:=A-\[\]-_a-~"
 _NAME = re.compile(NAME)
 _VALUE = re.compile(rf"(?:[{_PLAIN}/?#@]++|[&;,](?!\w{{1,30}}=)|\\(?![nrt\"']))++", re.ASCII)
+_QUOTED_VALUE = re.compile(rf"(?:[{_PLAIN}/?#@&;,]++|\\(?![nrt\"']))++")
 _CODE = re.compile(r"[$@&*!(]?[A-Za-z_][\w.:$-]{0,80}[(\[]", re.ASCII)
 _URL = re.compile(
     rf"{_USER}([{_PLAIN}&;,@]{{1,256}}|(?!\d+[/?#])[{_PLAIN}&;,/?#]{{1,128}})@", re.ASCII
@@ -32,7 +34,7 @@ _URL = re.compile(
 _PASSWORD_NAME = re.compile("pass|pwd|密码|密碼|口令", re.IGNORECASE)
 _HARMLESS_NAME = re.compile(
     r"(?:pub(?:lic|lishable)?|primary|foreign|partition|sort|cache|idempotency|object|site|page)"
-    r"[ _-]?(?:key|token)|[_-](?:id|ur[il]|name|path|file|type|hash|address|arn|regex|pattern)\b",
+    r"[ _-]?(?:key|token)|[_-](?:id|ur[il]|name|path|file|type|hash|address|arn|regex|sha\d+)\b|P<",
     re.IGNORECASE,
 )
 
@@ -44,9 +46,13 @@ def find_assigned(text: str) -> Iterator[Finding]:
         quoted = text[start - 1] in "\"'`"
         if start < judged or _HARMLESS_NAME.search(text, max(0, name.start() - 12), start):
             continue
-        if (not quoted and _CODE.match(text, start)) or not (match := _VALUE.match(text, start)):
+        if not quoted and _CODE.match(text, start):
+            continue
+        if not (match := (_QUOTED_VALUE if quoted else _VALUE).match(text, start)):
             continue
         judged = match.end()
+        if name[0].endswith(">") and "=" not in name[0] and not text.startswith("<", judged):
+            continue  # A placeholder such as <password>, not an XML element.
         closed = quoted and text.startswith(text[start - 1], judged)
         value = match[0] if closed else match[0].rstrip(".,;:)]}").removesuffix("**")
         if _PASSWORD_NAME.search(name[0]):

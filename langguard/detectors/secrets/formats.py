@@ -23,7 +23,7 @@ FORMATS = {
     "PERPLEXITY_API_KEY": rf"pplx-{_A}{{40,}}",
     "REPLICATE_TOKEN": rf"r8_{_A}{{35,}}",
     "NVIDIA_API_KEY": rf"nvapi-{_W}{{40,}}",
-    "PINECONE_API_KEY": rf"pcsk_\w{{40,}}",
+    "PINECONE_API_KEY": r"pcsk_\w{40,}",
     "TAVILY_API_KEY": rf"tvly-{_W}{{28,}}",
     "AWS_ACCESS_KEY": r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
     "AWS_BEDROCK_KEY": rf"ABSK{_B64}{{100,}}",

@@ -14,10 +14,11 @@ HEADER = OPENING + _LABEL
 _MAX_GAP = 200
 _GAP = rf"(?:(?!-----).){{0,{_MAX_GAP}}}?"
 _BASE64 = "[A-Za-z0-9+/=]"
+_BREAK = r"(?:\s|\\[nr]){1,16}+"
 _BLOCK = re.compile(
-    rf"{HEADER}(?P<lines>(?:{_GAP}{_BASE64}{{32,}}+)*+)"
+    rf"{HEADER}(?P<lines>(?:{_BREAK}{_BASE64}{{16,}}+|{_GAP}{_BASE64}{{32,}}+)*+)"
     rf"(?:(?P<rest>{_GAP})-----END{_LABEL}"
-    rf"""|(?:\s|\\[nr]){{1,16}}+(?P<stub>{_BASE64}++)(?![^\r\n\\"'`.]))?""",
+    rf"""|{_BREAK}(?P<stub>{_BASE64}++)(?![^\r\n\\"'`.]))?""",
     re.DOTALL,
 )
 _PARTIAL_HEADER = re.compile(rf"{OPENING}[A-Z0-9 -]{{0,46}}\Z")

@@ -9,20 +9,26 @@ _PLACEHOLDER = re.compile(
     | (?i: placeholder | redacted | change_?me | (?<![a-z])(?:your|dummy|replace|insert)[_-]
          | your(?:api|key|token|secret|access|pass) | [_-]here$ )
     | ^\$\{ | ^\$\( | ^\$[A-Z_][A-Z_0-9]*$ | ^\$[a-z_]+$ | ^%\w+%$ | ^%\(
-    | ^\{\{ | ^[\#$]?\{[\w.]*\}?$ | ^\[\w*\]?$
+    | ^\{\{ | ^\#?\{[A-Za-z_.]*(?:[}(\[!]|$) | ^\[\w*\]?$
     """,
     re.VERBOSE,
 )
 _STOCK_PASSWORD = re.compile(
     r"(?:my|your|the|new|old|db|user|some|test|strong|secure|super|secret|[_-])*+"
-    r"(?:pass(?:word|wd)?|pwd?|token|x+|%s)?(?:123\d*)?",
+    r"(?:pass(?:word|wd)?|pwd?|x+|%s|postgres|guest|root|admin)?(?:\d|123\d*)?"
+    r"|[a-z_]{0,30}(?:password|token|_key)",
     re.IGNORECASE,
 )
 _PHRASE = re.compile(r"[a-z]{1,12}\d{0,2}(?:[_.-][a-z]{1,12}\d{0,2}){3,}")
-_NAME = re.compile(r"[A-Za-z_][A-Za-z_]*+\d{0,2}(?:(?:[.-]|->|::)[A-Za-z_]++\d{0,2})*+")
+_NAME = re.compile(r"_?[A-Za-z]++|_?[A-Za-z]++\d{0,3}(?:(?:[_.-]|->|::)[A-Za-z_]++\d{0,2})++")
 _LOCATION = re.compile(r"\w+://|arn:|~?\.{0,2}/[a-z_.-]+/|[A-Z]:\\")
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f-]{16,}", re.IGNORECASE)
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_RUN = re.compile(r"[A-Za-z0-9]+")
+# What names seldom hold: digits among letters, lone letters between capitals, rare pairs.
+_ODDITY = re.compile(
+    r"\d(?=[A-Za-z])|[a-z](?=[A-Z][a-z]?[A-Z])|(?i:q(?!u)|[jvz](?=[b-df-hj-np-tv-x])|(?<![aeio])x)"
+)
 _WORD = re.compile(r"(?!.*[^aeiouy]{5})(?=.*[aeiouy]).{3,14}", re.IGNORECASE)
 # The start of a value says enough about it, and judging only that bounds the cost.
 _SAMPLE = 256
@@ -48,7 +54,8 @@ def is_random(value: str) -> bool:
     pieces = _PIECE.findall(value)
     letters = sum(map(len, pieces))
     in_words = sum(len(piece) for piece in pieces if _WORD.fullmatch(piece))
-    return letters >= 4 and in_words < 0.7 * letters
+    oddities = max((len(_ODDITY.findall(run)) for run in _RUN.findall(value)), default=0)
+    return letters >= 4 and (in_words < 0.6 * letters or oddities >= 3)
 
 
 def is_password(value: str) -> bool:

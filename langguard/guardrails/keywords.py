@@ -1,0 +1,40 @@
+"""Block, redact or reprompt on a list of terms."""
+
+from collections.abc import Iterable, Sequence
+from typing import Unpack
+
+from langguard.core.redactor import RedactorOptions
+from langguard.detectors.keywords import Terms
+from langguard.detectors.placeholders import before_placeholder
+from langguard.guardrails._forbidden import Action, Forbidden
+
+
+class Keywords(Forbidden):
+    """Finds words and phrases, whatever their case, width, spacing or invisible characters.
+
+    Args:
+        terms: The words and phrases. Thousands cost little more than one.
+        action: What to do with text that holds one.
+        whole_words: False also finds a term inside a longer word. Chinese always is.
+        entity: Names the findings, and so the placeholder.
+        instruction: What a reprompt tells the model. By default it names the terms found.
+    """
+
+    def __init__(
+        self,
+        terms: Sequence[str],
+        *,
+        action: Action = "block",
+        whole_words: bool = True,
+        entity: str = "KEYWORD",
+        instruction: str | None = None,
+        **options: Unpack[RedactorOptions],
+    ) -> None:
+        super().__init__(action, entity, instruction, **options)
+        self._terms = Terms([terms] if isinstance(terms, str) else terms, whole_words=whole_words)
+
+    def spans(self, text: str) -> Iterable[tuple[int, int]]:
+        return self._terms.spans(text)
+
+    def settled(self, text: str) -> int:
+        return before_placeholder(text, self._terms.settled(text))

@@ -1,0 +1,169 @@
+import json
+import pickle
+import textwrap
+
+import pytest
+
+from langguard.detectors.secrets.formats import FORMATS
+from langguard.guardrails import Secrets
+from tests.support.chunking import PROSE, assert_streams_alike, mean_held, mixtures
+from tests.support.keys import SHAPES, fill, jwt, private_key
+
+secrets = Secrets()
+KEY = private_key()
+HEADER, *LINES, FOOTER = KEY.splitlines()
+
+
+@pytest.mark.parametrize(("entity", "shape"), SHAPES)
+def test_a_published_format_is_hidden_exactly(entity, shape):
+    for seed, around in enumerate(["%s", "Use %s.", "用%s就行", '{"a": "x\\n%s"}', "`%s`, ok"]):
+        assert secrets.redact(around % fill(shape, seed)) == around % f"<{entity}>"
+
+
+def test_every_format_has_a_sample():
+    assert {entity for entity, _ in SHAPES} | {"JWT"} == set(FORMATS)
+
+
+def test_a_jwt_is_hidden():
+    assert secrets.redact(f"Bearer {jwt()}. Next") == "Bearer <JWT>. Next"
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        KEY,
+        private_key("OPENSSH PRIVATE KEY"),
+        private_key("PRIVATE KEY", size=20),
+        private_key("PGP PRIVATE KEY BLOCK").replace("\n", "\nVersion: GnuPG v2\n\n", 1),
+        KEY.replace(
+            "\n", f"\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,{fill('{u32}')}\n\n", 1
+        ),
+        KEY.replace("\n", "\r\n"),
+        KEY.replace("\n", " "),
+        KEY.replace("\n", "\n2025-01-01 INFO app: "),
+        json.dumps(KEY)[1:-1],
+        "\n".join([HEADER, *textwrap.wrap("".join(LINES), 20), FOOTER]),
+    ],
+    ids=range(10),
+)
+def test_a_private_key_is_hidden_whole(block):
+    assert secrets.redact(f"Here:\n{block}\nDone.") == "Here:\n<PRIVATE_KEY>\nDone."
+
+
+def test_a_private_key_is_hidden_wherever_it_is_cut_off():
+    for end in range(len(HEADER) + 3, len(KEY) - len(FOOTER)):
+        assert secrets.redact(KEY[:end]).strip() == "<PRIVATE_KEY>"
+
+
+def test_prose_after_a_key_without_its_end_stays():
+    text = f"{HEADER}\n{LINES[0]}\n{LINES[1][:9]}\n\nThat is all I have."
+    assert secrets.redact(text) == "<PRIVATE_KEY>\n\nThat is all I have."
+
+
+@pytest.mark.parametrize(
+    ("around", "shape"),
+    [
+        ("aws_secret_access_key = %s", "{b40}"),
+        ('{"apiKey": "%s", "n": 1}', "{a32}"),
+        ('{\\"client_secret\\": \\"%s\\"}', "{w27}"),
+        ("export DATADOG_API_KEY=%s; run", "{h32}"),
+        ("SECRET_KEY_BASE: %s", "{h64}"),
+        ("SECRET_KEY = '%s'", "{a9}(#^{a20}&)"),
+        ('os.environ["AUTH_TOKEN"] = "%s"', "{h8}-{h4}-{h4}-{h4}-{h12}"),
+        ('os.getenv("MAPS_KEY", "%s")', "{a24}"),
+        ('api_key: str = "%s"', "{a24}"),
+        ("self.key = my_api_token = %s", "{a24}"),
+        ("token = connect(api_key=%s)", "{a24}"),
+        ("https://example.com/?token=%s&page=2", "{a24}"),
+        ("Authorization: Bearer %s", "{a40}"),
+        ("Authorization: Basic %s", "{b26}=="),
+        ("AccountName=a;AccountKey=%s;Suffix=b", "{b86}=="),
+        ("**API key:** `%s`", "{a24}"),
+        ("My API key is %s.", "{a24}"),
+        ("<password>%s</password>", "{a12}"),
+        ("mysql --password %s -h db", "{a14}"),
+        ("我的密钥是%s，请保密", "{a24}"),
+        ("密码：%s。", "Summer{d4}"),
+        ("DB_PASSWORD=%s", "Winter{d2}!"),
+        ("password: %s", "P@ss{a4}"),
+        ("postgres://app:%s@db:5432/main", "hunter{d1}"),
+        ("redis://:%s@cache", "{a6}@{a4}"),
+        ("amqp://app:%s@queue/a@b", "x{a6}/{a4}#"),
+    ],
+)
+def test_a_value_is_known_by_what_introduces_it(around, shape):
+    text = around % (value := fill(shape))
+    assert [text[f.start : f.end] for f in secrets.find(text)] == [value]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sk-" + "x" * 48,
+        "ghp_" + "X" * 36,
+        "sk-proj-your-own-key-goes-in-this-spot",
+        "AKIA" + "IOSFODNN7" + "EXAMPLE",
+        "task-" + fill("{a30}"),
+        'api_key = "YOUR_API_KEY_HERE"',
+        'api_key = os.environ["OPENAI_API_KEY"]',
+        "token = self.refresh_access_token",
+        "token: ${{ secrets.GITHUB_TOKEN }}",
+        "password = request.form.get('password')",
+        "password = hashed_password",
+        "password: ${DB_PASSWORD}",
+        'password = "password123"',
+        "The password is case-sensitive.",
+        "Password: required, at least 8 characters",
+        'key = "userProfileCacheV2"',
+        "private_key: /etc/ssl/private/server01.pem",
+        "token_url = https://example.com/oauth2/v4",
+        "public_key = " + fill("{b44}"),
+        "key_id: " + fill("{h32}"),
+        "commit " + fill("{h40}"),
+        "postgres://user:password@localhost/db",
+        "postgres://app:${PASSWORD}@db",
+        "http://localhost:8080/users/@me",
+        f"The file starts with {HEADER} and ends with {FOOTER}.",
+        f"{HEADER}\n...\n{FOOTER}",
+        private_key("PUBLIC KEY"),
+        "token=<SECRET_3fa2b1c4d5e6> password: ************ \ud800",
+    ],
+    ids=lambda text: ascii(text[:30]),
+)
+def test_placeholders_and_code_stay(text):
+    assert secrets.redact(text) == text
+
+
+def test_allowed_values_stay_also_after_pickling():
+    known, other = fill("sk_test_{a24}"), fill("sk_test_{a24}", seed=1)
+    allowing = pickle.loads(pickle.dumps(Secrets(allow=[known])))
+    assert allowing.redact(f"key={known} {other}") == f"key={known} <STRIPE_KEY>"
+
+
+FRAGMENTS = [
+    *(fill(shape) for shape in ("sk-{a24}", "AKIA{u16}", "ghp_{a36}", "{a20}", "{h32}", "MII{a5}")),
+    *(jwt(), HEADER, HEADER + "\n", LINES[0], LINES[1] + "\n", FOOTER, "-----BEGIN ", "-----"),
+    *("token", "api_key", "password", "public_", "密码是", " = ", ": ", "=", "Bearer ", " is "),
+    *("db://u:", "@host", "<token>", "f(", " ", "\n", "\\n", '"', ".", "&a=", "中", "\ud800", "x"),
+    "some ordinary words " * 7,
+]
+
+
+def test_any_chunking_gives_the_whole_text_result():
+    assert_streams_alike(secrets, mixtures(FRAGMENTS, 500))
+
+
+def test_redacting_twice_changes_nothing_more():
+    for text in mixtures([f"{fragment} " for fragment in FRAGMENTS], 500):
+        once = secrets.redact(text)
+        assert secrets.redact(once) == once
+
+
+@pytest.mark.parametrize("text", PROSE, ids=["English", "Chinese"])
+def test_prose_is_hardly_held_back(text):
+    assert mean_held(secrets, text) < 4
+
+
+def test_a_header_alone_does_not_hold_the_rest_of_the_answer():
+    text = f"It starts with {HEADER}. " + "More words follow. " * 20
+    assert secrets.settled(text) == len(text)
