@@ -3,28 +3,29 @@
 import json
 import re
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from langguard.detectors.json.errors import CUT_OFF, MALFORMED, MISSING, Rejected
+from langguard.detectors.json.errors import CUT_OFF, MALFORMED, MISSING, Problem, Rejected
 from langguard.detectors.json.syntax import THOUGHT, parse, respell
 
-_LANDMARK = re.compile(rf"[{{\[｛［]|<(/?)({THOUGHT})>", re.IGNORECASE)
+_LANDMARK = re.compile(rf"[{{\[｛［]|<(?P<closing>/?)(?P<tag>{THOUGHT})>", re.IGNORECASE)
 _OPENS_VALUE = re.compile(
-    r"""[{｛]\s*+(?:["'“”‘’{}｝/\#,]|[^{}\n:：]{0,80}+[:：]|[\w$@.-]*+\s*+(?:[:：]|\Z))
+    r"""[{｛]\s*+(?:["'`“”‘’{}｝/\#,]|[^{}\n:：]{0,80}+[:：]|[\w$@.-]*+\s*+(?:[:：]|\Z))
       | [\[［](?![\w\s.,+-]{1,40}\))  # not an interval, such as [0, 1)
-        \s*+(?:["'“”‘’{}\[\](｛［］/\#,\d.+-]|(?:true|false|null|True|False|None)\b|\w*+\s*+(?:,|\Z))
+        \s*+(?:["'“”‘’{}\[\](｛［］/\#,\d.+-]|(?:true|false|null|True|False|None)\b
+          | [\w .-]{0,80}+\s*+(?:,|\Z))
     """,
     re.VERBOSE,
 )
 _HOLDS_DATA = re.compile(
     r"""[:：\[]\s*+(?:["'“‘](?!\.\.\.|<))|["'”\w][:：]\s*+[\[\s]*+(?:-?\d|[Tt]rue|[Ff]alse)"""
 )
-# What a value is left with when its parent lost a bracket.
 _KEY_BEFORE = re.compile(r"""(?:\A|[\n,])\s*+["'][^"'\n]*+["']\s*+:\s*+\Z""")
 _MORE_AFTER = re.compile(
     r"""[\s}\]]*+(?:[,，]?\s*+["'“][^"'”\n]*+["'”]\s*+[:：]|[,，][^{\[]{0,200}?[}\]])"""
 )
 _MARK = re.compile(r"\[\s*+(?:\d{1,3}(?:\s*+[,，]\s*+\d{1,3})*+\s*+)?\]|\[\[\d{1,3}\]\]|\{\}")
+_FOOTNOTE = re.compile(r"\[\d{1,2}\]")
 _SUBSCRIPT = re.compile(r"""(?<=[A-Za-z0-9_\])])(?<!json)(?<!JSON)\[(?:\d+|"\w+"|'\w+')\]""")
 _INTRODUCED = re.compile(r"(?:[:：=>是为]|\b(?:is|are)|```\w*)[\s`*]*\Z")
 _CITED = re.compile(r"(?i:sources?|ref\w*|see|citations?|来源|参考\w*|引用|出处)\W*\Z")
@@ -33,6 +34,8 @@ _LINE_END = re.compile(r"[ \t`]*+(?:[\r\n]|\Z)")
 _WRAPPING = re.compile(r"\s*+(?:```(?:[A-Za-z]\w*+(?=\s))?\s*+)?")
 _OPEN_STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+\Z', re.DOTALL)
 _CONTEXT = 80
+_MOST_CITED = 2
+_dumps = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Candidate(NamedTuple):
@@ -40,6 +43,9 @@ class Candidate(NamedTuple):
 
     text: str
     value: Any
+
+
+_Region: TypeAlias = tuple[int, int, Candidate | Problem]
 
 
 def candidates(text: str) -> list[Candidate]:
@@ -53,65 +59,70 @@ def candidates(text: str) -> list[Candidate]:
     if scalar := _scalar(text):
         return [scalar]
     found: list[Candidate] = []
-    doubtful: list[Candidate] = []
-    reason, position, first = MISSING, 0, True
-    while landmark := _LANDMARK.search(text, position):
-        start, position = landmark.span()
-        if landmark[2]:
-            if landmark[1]:  # the chat template opened the block, so all so far was reasoning
-                found, doubtful = [], []
-            else:
-                position = _end_of_thought(text, landmark)
-        elif _OPENS_VALUE.match(text, start):
-            try:
-                candidate, position = _read(text, start, try_whole=first)
-            except _Broken as broken:
-                position, reason = broken.end, broken.problems[0]
-                if _HOLDS_DATA.search(text, start, position):
-                    raise Rejected(reason) from None
-            else:
-                if not _is_mark(text, start, position):
-                    _require_whole(text, start, position)
-                    found.append(candidate)
-                elif len(candidate.value) > 2:
-                    doubtful.append(candidate)
-            first = False
-    if found or doubtful:
-        return found or doubtful
+    marks: list[Candidate] = []
+    reason = MISSING
+    for start, end, read in _regions(text):
+        if isinstance(read, Problem):
+            reason = read
+            if _HOLDS_DATA.search(text, start, end):
+                raise Rejected(reason)
+        elif _is_mark(text, start, end):
+            marks.append(read)
+        elif _is_fragment(text, start, end):
+            raise Rejected(MALFORMED)
+        else:
+            while found and isinstance(read.value, dict) and _FOOTNOTE.fullmatch(found[-1].text):
+                found.pop()
+            found.append(read)
+    if found := found or [mark for mark in marks if len(mark.value) > _MOST_CITED]:
+        return found
     raise Rejected(reason)
 
 
-class _Broken(Rejected):
-    """Brackets that close, around something that is not JSON."""
+def _regions(text: str) -> list[_Region]:
+    """The outermost brackets that look like JSON, outside reasoning."""
+    regions: list[_Region] = []
+    position, first = 0, True
+    while landmark := _LANDMARK.search(text, position):
+        start, position = landmark.span()
+        if landmark["closing"]:  # the chat template opened the block, so all so far was reasoning
+            regions.clear()
+        elif landmark["tag"]:
+            position = _end_of_thought(text, landmark)
+        elif _OPENS_VALUE.match(text, start):
+            regions.append((first and _read_valid(text, start)) or _read_mended(text, start))
+            position, first = regions[-1][1], False
+    return regions
 
-    end: int
+
+def _read_valid(text: str, start: int) -> _Region | None:
+    """The usual answer has one valid value, and needs no tokenizer."""
+    end = text.rfind("}" if text[start] == "{" else "]") + 1
+    try:
+        return start, end, Candidate(text[start:end], parse(text[start:end]))
+    except Rejected:
+        return None
 
 
-def _read(text: str, start: int, *, try_whole: bool) -> tuple[Candidate, int]:
-    if try_whole:  # the usual answer has one valid value, and needs no tokenizer
-        end = text.rfind("}" if text[start] == "{" else "]") + 1
-        with suppress(Rejected):
-            return Candidate(text[start:end], parse(text[start:end])), end
+def _read_mended(text: str, start: int) -> _Region:
     source, end = respell(text, start)
     try:
         value = parse(source)
-    except Rejected as error:
-        broken = _Broken(*error.problems)
-        broken.end = end
-        raise broken from None
-    return Candidate(json.dumps(value, ensure_ascii=False), value), end
+    except Rejected as rejected:
+        return start, end, rejected.problems[0]
+    return start, end, Candidate(_dumps(value), value)
 
 
 def after_reasoning(text: str) -> str:
     """What follows a think block that opens `text`."""
     opening = _LANDMARK.match(text, len(text) - len(text.lstrip()))
-    if opening and opening[2] and not opening[1]:
+    if opening and opening["tag"] and not opening["closing"]:
         return text[_end_of_thought(text, opening) :]
     return text
 
 
 def _end_of_thought(text: str, opening: re.Match[str]) -> int:
-    closing = re.compile(f"</{opening[2]}>", re.IGNORECASE).search(text, opening.end())
+    closing = re.compile(f"</{opening['tag']}>", re.IGNORECASE).search(text, opening.end())
     if closing is None:
         raise Rejected(CUT_OFF)
     return closing.end()
@@ -144,7 +155,7 @@ def _is_mark(text: str, start: int, end: int) -> bool:
     return not (alone or _INTRODUCED.search(before.rpartition("\n")[2]))
 
 
-def _require_whole(text: str, start: int, end: int) -> None:
+def _is_fragment(text: str, start: int, end: int) -> bool:
+    """Whether this value is part of a larger one that lost a bracket."""
     before = text[max(0, start - _CONTEXT) : start]
-    if _MORE_AFTER.match(text, end) or (":" in before and _KEY_BEFORE.search(before)):
-        raise Rejected(MALFORMED)
+    return bool(_MORE_AFTER.match(text, end) or (":" in before and _KEY_BEFORE.search(before)))

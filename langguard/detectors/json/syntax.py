@@ -21,25 +21,26 @@ from langguard.detectors.json.errors import (
 THOUGHT = "think|thinking|thought|reasoning|reflection|scratchpad"
 
 _TOKEN = re.compile(
-    rf"""[\s\ufeff\u200b]*+(?:
+    rf"""(?P<space>[\s\ufeff\u200b]*+)(?:
       (?P<string>
         # A word right after a quote cannot follow a string, so that quote opens a quotation.
           "(?:[^"\\]++|\\.|"\w[^"\n:{{}}\[\]]*+(?<![\s,])"(?!\s*+:))*+"
         | '(?:[^'\\]++|\\.|(?<=\w)'(?=\w))*+'
         | [“”](?:[^“”"\\]++|\\.|“[^“”]*+”|"(?!\s*+[:,]))*+”
+        | `(?!``)(?:[^`\\]++|\\.)*+`
         | [‘’](?:[^‘’\\]++|\\.|(?<=[A-Za-z])’(?=[A-Za-z]))*+’
       )
     | (?P<mark>[{{}}\[\](),:｛｝［］，：])
     | (?P<word>[\w$@.+-]++(?:['’]\w++)*+)
     | (?P<comment>(?://|\#\s)[^\r\n]*+|/\*.*?\*/)
-    | (?P<stop>```|</(?:{THOUGHT})>|["'“‘]|/\*|\Z)
+    | (?P<stop>```|</(?:{THOUGHT})>|["'`“”‘’]|/\*|\Z)
     | (?P<other>.)
     )""",
     re.VERBOSE | re.DOTALL,
 )
 _MARKS = dict(zip("{}[](),:｛｝［］，：", "{}[][],:{}[],:", strict=True))
 _LITERALS = {"True": "true", "False": "false", "None": "null"}
-_LOOSE_NUMBER = re.compile(r"\+?(-?)(?=\.?\d)(\d*)(?:\.(\d*))?")
+_LOOSE_NUMBER = re.compile(r"\+?(-?)(?=\.?\d)(\d*+)(?:\.(\d*+))?([eE].+)?")
 _NEEDS_ESCAPING = re.compile(r'[\\"\x00-\x1f]')
 _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)|["\x00-\x1f]', re.DOTALL)
 _HUGE_NUMBER = re.compile(rb"[eE]\+?\d{3}")
@@ -81,39 +82,40 @@ def respell(text: str, start: int) -> tuple[str, int]:
     for match in _TOKEN.finditer(text, start):
         kind = match.lastgroup or ""
         token = match[kind]
-        if kind == "string":
-            out.append(_string(token))
-        elif kind == "stop":
+        if kind == "stop":
+            if token.startswith("</"):  # a draft that was given up when the reasoning ended
+                return "", match.start(kind)
             break
-        elif kind == "mark":
-            mark = _MARKS[token]
-            if mark == ":":
-                _finish_key(out)
-            elif mark in "{[":
-                if out and out[-1] == "}" and mark == "{":
-                    out.append(",")
+        if kind == "comment":
+            continue
+        spelled = _string(token) if kind == "string" else _MARKS.get(token, token)
+        if spelled in ("}", "]"):
+            inside = len(out) - opened.pop() - 1
+            if token == ")" and inside == 1:
+                out.append("?")  # (1) is a remark or a number, and no tuple
+            elif out[-1] == "," and inside > 1:
+                out.pop()
+            if not opened:
+                return " ".join(map(_value, [*out, spelled])), match.end()
+        elif spelled == ":":
+            _finish_key(out)
+        elif spelled != ",":
+            follows_value = out and out[-1] not in ("{", "[", ",", ":")
+            # On one line, `"a" "b"` or `1 000` may as well be a single value.
+            if follows_value and ("\n" in match["space"] or (out[-1], spelled) == ("}", "{")):
+                out.append(",")
+            if spelled in ("{", "["):
                 opened.append(len(out))
                 if len(opened) > MAX_DEPTH:
                     raise Rejected(TOO_DEEP)
-            elif mark in "}]":
-                first = opened.pop()
-                if token == ")" and len(out) == first + 2:
-                    out.append("?")  # (1) is a remark or a number, and no tuple
-                if out[-1] == "," and len(out) > first + 2:
-                    out.pop()
-            out.append(mark)
-            if not opened:
-                return " ".join(map(_value, out)), match.end()
-        elif kind != "comment":
-            out.append(token)
+        out.append(spelled)
     raise Rejected(CUT_OFF)
 
 
 def _finish_key(out: list[str]) -> None:
     """Quote the token before a colon, and put back a comma that is missing before it."""
     key = out[-1]
-    bare = key[0].isalnum() or key[0] in "_$@"
-    if bare:
+    if key[0].isalnum() or key[0] in "_$@":
         out[-1] = f'"{key}"'
     # In `{a: 1 b c: 2}` nobody knows where the key starts, so only a quoted key gets a comma.
     elif key[0] == '"' and out[-2] not in ("{", ","):
@@ -124,8 +126,8 @@ def _value(token: str) -> str:
     if token[0] in '"{}[],:':
         return token
     if ("." in token or token[0] == "+") and (number := _LOOSE_NUMBER.fullmatch(token)):
-        sign, whole, fraction = number.groups()
-        return sign + (whole or "0") + ("" if fraction is None else f".{fraction or 0}")
+        sign, whole, fraction, exponent = number.groups("")
+        return f"{sign}{whole or 0}{f'.{fraction or 0}' if '.' in token else ''}{exponent}"
     return _LITERALS.get(token, token)
 
 
