@@ -1,19 +1,34 @@
 """Redact personal data."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 from langguard.core.redactor import Redactor, RedactorOptions
-from langguard.detectors.pii import builtin
+from langguard.detectors.pii import builtin, validators
+from langguard.detectors.pii.allow import AllowList
+from langguard.detectors.pii.extras import Extras
 from langguard.detectors.pii.scanner import LOOKBEHIND
-from langguard.findings import Finding
+from langguard.findings import Finding, merge
 
 
 class PII(Redactor):
-    """Finds personal data in English and Chinese text, with no model and no network."""
+    """Finds personal data in English and Chinese text, by default with no model and no network.
+
+    Args:
+        entities: What to find, by Presidio's names. The default is e-mail and public IP addresses,
+            phone, card, IBAN, social security and Chinese resident ID numbers, and the names and
+            street addresses that a cue introduces.
+        allow: Values that may stay, such as `help@example.com` or `*@example.com`.
+        threshold: The lowest score that counts, from 0 to 1.
+        names: Also find names and places that have no cue, with spaCy's English and Chinese
+            models. A list picks languages (`["en"]`), model packages or folders.
+        recognizers: Your own Presidio recognizers, run beside the built-in ones.
+        analyzer: Your own Presidio `AnalyzerEngine`, run beside the built-in recognizers.
+        language: The language that `analyzer` is called with.
+        preload: Import Presidio now, and not when a checksum is first needed.
+    """
 
     lookbehind = LOOKBEHIND
-    blocking = False
 
     def __init__(
         self,
@@ -21,15 +36,46 @@ class PII(Redactor):
         *,
         allow: Sequence[str] = (),
         threshold: float = 0.4,
+        names: bool | Sequence[str] = False,
+        recognizers: Sequence[Any] = (),
+        analyzer: Any = None,
+        language: str = "en",
+        preload: bool = False,
         **options: Unpack[RedactorOptions],
     ) -> None:
         super().__init__(**options)
-        self.entities = frozenset(entities or builtin.ENTITIES)
-        self.allow, self.threshold = frozenset(allow), threshold
+        for option, value in {"entities": entities, "allow": allow, "names": names}.items():
+            if isinstance(value, str):
+                raise TypeError(f"{option} takes a list, such as [{value!r}]")
+        if not 0 <= threshold <= 1:
+            raise ValueError(f"threshold must be from 0 to 1, not {threshold}")
+        self.entities = builtin.ENTITIES if entities is None else frozenset(entities)
+        self.threshold = threshold
+        self._allowed = AllowList(allow) if allow else None
+        self._extras = None
+        if names or recognizers or analyzer or not self.entities <= builtin.ENTITIES:
+            models = ("en", "zh") if names is True else tuple(names or ())
+            self._extras = Extras(entities, models, recognizers, analyzer, language)
+        elif not self.entities:
+            raise ValueError("entities is empty, so nothing would be found")
+        if preload or self.timeout:
+            validators.preload()
+        builtin.scanner(self.entities, threshold)
+
+    @property
+    def blocking(self) -> bool:  # type: ignore[override]
+        return self._extras is not None or not validators.are_loaded()
 
     def find(self, text: str) -> list[Finding]:
         findings = builtin.scanner(self.entities, self.threshold).find(text)
-        return [found for found in findings if text[found.start : found.end] not in self.allow]
+        if self._extras:
+            extra = (found for found in self._extras.find(text) if found.score >= self.threshold)
+            findings = merge([*findings, *extra])
+        if self._allowed:
+            return [
+                found for found in findings if text[found.start : found.end] not in self._allowed
+            ]
+        return findings
 
     def settled(self, text: str) -> int:
-        return builtin.scanner(self.entities, self.threshold).settled(text)
+        return 0 if self._extras else builtin.scanner(self.entities, self.threshold).settled(text)

@@ -2,10 +2,17 @@
 
 from functools import lru_cache
 
-from langguard.detectors.pii import iban, internet, numbers
+from langguard.detectors.pii import addresses, chinese_names, iban, internet, names, numbers
 from langguard.detectors.pii.scanner import Scanner
 
-_RULES = (*internet.RULES, *numbers.RULES, *iban.RULES)
+_RULES = (
+    *internet.RULES,
+    *numbers.RULES,
+    *iban.RULES,
+    *names.RULES,
+    *chinese_names.RULES,
+    *addresses.RULES,
+)
 _UNFINISHED = (*internet.UNFINISHED, *numbers.UNFINISHED, *iban.UNFINISHED)
 
 ENTITIES = frozenset(entity for rule in _RULES for entity in rule.entities)

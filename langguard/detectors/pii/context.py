@@ -26,7 +26,9 @@ _CARD = _words(
     "cards?|creditcard|cardnumber|cc|ccn|visa|mastercard|amex|maestro|unionpay|debit|jcb",
     "卡号|卡號|银行卡|信用卡|借记卡|储蓄卡|的卡|这个卡|银行账[号户]",
 )
-_SSN = _words("ssns?|social security|social_security|socialsecurity|my social|ss#", "社会安全|社保号")
+_SSN = _words(
+    "ssns?|social security|social_security|socialsecurity|my social|ss#", "社会安全|社保号"
+)
 _RESIDENT = _words("id|idcard|identity|identification", "身份证|身分證|证件|證件|证号")
 _REFERENCE = _words(
     "orders?|invoice|tracking|ticket|ref|reference|serial|sn|sku|part|model|version|build|port|isbn"

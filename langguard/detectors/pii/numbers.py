@@ -223,7 +223,7 @@ RULES = (
     Rule(
         ("PHONE_NUMBER", "CREDIT_CARD", "US_SSN", "CN_RESIDENT_ID"),
         rf"{_OPENING}\d(?:{_GAP}{{0,3}}\d){{6,}}(?:{_EXTENSION}|[Xx])?",
-        r"[^\n。]{0,16}",
+        r"[^\n。<]{0,16}",
         _read,
     ),
 )

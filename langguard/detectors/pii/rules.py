@@ -20,8 +20,15 @@ BEFORE = 48
 # The insides of character classes, spelt so that both `re` and RE2 read them.
 HAN = "\u3400-\u9fff"
 LETTER = "A-Za-zÀ-ÖØ-öø-\u05f2\u0620-\u065f\u1e00-\u1eff"
+CAPITAL = "A-ZÀ-ÖØ-ÞĀ-žА-Я"
 SPACES = " \u00a0\u2007\u2009\u202f\u3000"
 DASHES = "\u2010\u2011\u2012\u2013\u2014\u2212"
+
+COLON = r"""["'*_]{0,2} ?[:：][*_]{0,2}[ \t\x{3000}]{0,8}(?:\r?\n {0,4})?["'“*]{0,2}"""
+"""From a label to its value, in plain text, Markdown or JSON. For RE2."""
+VERB_GAP = r""":?[ \n]["“*]{0,2}"""
+
+Reader = Callable[[str, int, int], Iterable[Finding]]
 
 
 class Rule(NamedTuple):
@@ -33,10 +40,10 @@ class Rule(NamedTuple):
 
     entities: tuple[str, ...]
     candidate: str
-    """An RE2 pattern. Every finding starts inside a match."""
+    """An RE2 pattern. A cue's pattern ends with the first character of its value."""
     reach: str
     """An `re` pattern that also matches every prefix of its matches."""
-    read: Callable[[str, int, int], Iterable[Finding]]
+    read: Reader
     """Takes a window of text and the candidate's start and end in it."""
     open_ended: bool = False
     """The value has no shape that ends it, so it stops where another finding starts."""

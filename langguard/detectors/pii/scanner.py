@@ -9,8 +9,13 @@ from langguard.detectors.pii.folding import DISGUISED, INVISIBLE, Folded
 from langguard.detectors.pii.rules import BEFORE, Rule
 from langguard.findings import Finding, merge
 
+_LONGEST_CUE = 64
 _SPARE = 16
-LOOKBEHIND = BEFORE + _SPARE
+LOOKBEHIND = max(BEFORE, _LONGEST_CUE) + _SPARE
+
+_UP_TO_PLACEHOLDER = re.compile(
+    r".*(?:(?:[A-Z]_[A-Z]+|PERSON|LOCATION)(?:_[0-9a-f]+)?>|\*{4})", re.DOTALL
+)
 
 
 class Scanner:
@@ -47,6 +52,9 @@ class Scanner:
         open_ended: list[Finding] = []
         for rule, start, end, horizon in self._candidates(text, data, present):
             base = max(0, start - BEFORE)
+            # `<PHONE_NUMBER>` is no label, or a second pass would find more than the first.
+            if placeholder := _UP_TO_PLACEHOLDER.match(text, base, start):
+                base = placeholder.end()
             for left, right, entity, score in rule.read(
                 text[base : horizon + 1], start - base, end - base
             ):
@@ -87,7 +95,7 @@ class Scanner:
 def _cut_short(open_ended: list[Finding], closed: list[Finding], text: str) -> Iterator[Finding]:
     """End each open-ended finding before the first closed one that it runs into."""
     ends = [found.end for found in closed]
-    for found in open_ended:
+    for found in merge(open_ended):
         index = bisect_right(ends, found.start)
         if index == len(closed) or closed[index].start >= found.end:
             yield found
