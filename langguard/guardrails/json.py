@@ -33,6 +33,8 @@ class Json(Guardrail):
             `format_instructions`) are filled in.
     """
 
+    parser = True
+
     def __init__(
         self,
         schema: Path | dict[str, Any] | Any = None,

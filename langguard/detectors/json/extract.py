@@ -2,13 +2,13 @@
 
 import json
 import re
-from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 from langguard.detectors.json.errors import CUT_OFF, MALFORMED, MISSING, Problem, Rejected
 from langguard.detectors.json.syntax import THOUGHT, parse, respell
 
 _LANDMARK = re.compile(rf"[{{\[｛［]|<(?P<closing>/?)(?P<tag>{THOUGHT})>", re.IGNORECASE)
+_OPENS_THOUGHT = re.compile(rf"\s*+<(?P<tag>{THOUGHT})>", re.IGNORECASE)
 _OPENS_VALUE = re.compile(
     r"""[{｛]\s*+(?:["'`“”‘’{}｝/\#,]|[^{}\n:：]{0,80}+[:：]|[\w$@.-]*+\s*+(?:[:：]|\Z))
       | [\[［](?![\w\s.,+-]{1,40}\))  # not an interval, such as [0, 1)
@@ -33,6 +33,7 @@ _LINE_START = re.compile(r"(?:\A|\n)[ \t`]*\Z")
 _LINE_END = re.compile(r"[ \t`]*+(?:[\r\n]|\Z)")
 _WRAPPING = re.compile(r"\s*+(?:```(?:[A-Za-z]\w*+(?=\s))?\s*+)?")
 _OPEN_STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+\Z', re.DOTALL)
+_FIRST_CHARACTERS = frozenset('{["-0123456789tfn')
 _CONTEXT = 80
 _MOST_CITED = 2
 _dumps = json.JSONEncoder(ensure_ascii=False).encode
@@ -56,8 +57,8 @@ def candidates(text: str) -> list[Candidate]:
             such data is more likely an example than the answer.
     """
     text = after_reasoning(text)
-    if scalar := _scalar(text):
-        return [scalar]
+    if whole := _whole(text):
+        return [whole]
     found: list[Candidate] = []
     marks: list[Candidate] = []
     reason = MISSING
@@ -96,7 +97,7 @@ def _regions(text: str) -> list[_Region]:
 
 
 def _read_valid(text: str, start: int) -> _Region | None:
-    """The usual answer has one valid value, and needs no tokenizer."""
+    """One valid value amid prose needs no tokenizer."""
     end = text.rfind("}" if text[start] == "{" else "]") + 1
     try:
         return start, end, Candidate(text[start:end], parse(text[start:end]))
@@ -115,10 +116,8 @@ def _read_mended(text: str, start: int) -> _Region:
 
 def after_reasoning(text: str) -> str:
     """What follows a think block that opens `text`."""
-    opening = _LANDMARK.match(text, len(text) - len(text.lstrip()))
-    if opening and opening["tag"] and not opening["closing"]:
-        return text[_end_of_thought(text, opening) :]
-    return text
+    opening = _OPENS_THOUGHT.match(text)
+    return text[_end_of_thought(text, opening) :] if opening else text
 
 
 def _end_of_thought(text: str, opening: re.Match[str]) -> int:
@@ -128,18 +127,18 @@ def _end_of_thought(text: str, opening: re.Match[str]) -> int:
     return closing.end()
 
 
-def _scalar(text: str) -> Candidate | None:
-    """A string, number or literal counts only when it is the whole answer."""
+def _whole(text: str) -> Candidate | None:
+    """The answer itself, out of its fence. Only here does a string or a number count."""
     start = wrapping.end() if (wrapping := _WRAPPING.match(text)) else 0
-    if text[start : start + 1] in "{[":
+    source = text[start:].rstrip("` \t\r\n")
+    if source[:1] not in _FIRST_CHARACTERS:
         return None
-    if _OPEN_STRING.match(text, start):
-        raise Rejected(CUT_OFF)
-    source = text[start:].rstrip().removesuffix("```").rstrip()
-    source = source if source[:1] == '"' else {"True": "true", "False": "false"}.get(source, source)
-    with suppress(Rejected):
+    try:
         return Candidate(source, parse(source))
-    return None
+    except Rejected:
+        if _OPEN_STRING.match(source):
+            raise Rejected(CUT_OFF) from None
+        return None
 
 
 def _is_mark(text: str, start: int, end: int) -> bool:

@@ -43,7 +43,9 @@ _LITERALS = {"True": "true", "False": "false", "None": "null"}
 _LOOSE_NUMBER = re.compile(r"\+?(-?)(?=\.?\d)(\d*+)(?:\.(\d*+))?([eE].+)?")
 _NEEDS_ESCAPING = re.compile(r'[\\"\x00-\x1f]')
 _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)|["\x00-\x1f]', re.DOTALL)
-_HUGE_NUMBER = re.compile(rb"[eE]\+?\d{3}")
+# One pass with this shows whether a text could be too deep, or hold a number too large for a float.
+_SHAPE = bytes.maketrans(b"123456789E[", b"000000000e{")
+_LONG_NUMBER = b"0" * 200
 
 
 def parse(source: str) -> Any:
@@ -54,7 +56,8 @@ def parse(source: str) -> Any:
     except ValueError as error:
         repeated = str(error).startswith("Detected duplicate key")
         raise Rejected(REPEATED_KEY if repeated else MALFORMED) from None
-    if data.count(b"{") + data.count(b"[") > MAX_DEPTH or _HUGE_NUMBER.search(data):
+    shape = data.translate(_SHAPE, b"+")
+    if shape.count(b"{") > MAX_DEPTH or shape.find(b"0e000") >= 0 or shape.find(_LONG_NUMBER) >= 0:
         _check_limits(value)
     return value
 

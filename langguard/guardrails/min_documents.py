@@ -1,0 +1,37 @@
+"""Refuse a question for which retrieval found too little."""
+
+from typing import Unpack
+
+from langguard.core.guardrail import Guardrail, Options
+from langguard.core.request import Request
+from langguard.core.results import Result
+from langguard.guardrails._replies import in_language_of
+
+_REFUSAL = (
+    "I couldn't find enough information to answer that.",
+    "我没有找到足够的资料来回答这个问题。",
+)
+
+
+class MinDocuments(Guardrail):
+    """Requires `count` documents. Blank ones and copies do not count."""
+
+    blocking = False
+    needs_documents = True
+
+    def __init__(self, count: int = 1, **options: Unpack[Options]) -> None:
+        super().__init__(**options)
+        if count < 1:
+            raise ValueError(f"count must be 1 or more, not {count}")
+        self.count = count
+
+    def validate(self, request: Request) -> Result:
+        if request.source in ("document", "tool"):
+            return Result.success()
+        found = len({document.page_content.strip() for document in request.documents} - {""})
+        if found >= self.count:
+            return Result.success()
+        return Result.failure(
+            f"too few documents: {found} found, {self.count} needed",
+            reply=self.reply or in_language_of(request.text, *_REFUSAL),
+        )
