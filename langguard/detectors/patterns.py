@@ -8,6 +8,8 @@ from typing import Any
 
 import re2
 
+from langguard.detectors.pii import automata
+
 _INLINE_FLAGS = {re.IGNORECASE: "(?i)", re.MULTILINE: "(?m)", re.DOTALL: "(?s)"}
 _PYTHON_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|.)", re.DOTALL)
 _TOKEN = re.compile(
@@ -24,6 +26,10 @@ _SECONDS = 1.0
 _SECONDS_PER_CHARACTER = 2e-6
 _SECONDS_PER_MATCH = 50e-6
 
+# Compiled automata cannot be pickled, so they are kept apart from their owners.
+_matcher = lru_cache(maxsize=1024)(automata.matcher)
+_searcher = lru_cache(maxsize=1024)(automata.searcher)
+
 
 class Patterns:
     def __init__(self, patterns: Sequence[str | re.Pattern[str]]) -> None:
@@ -33,12 +39,13 @@ class Patterns:
         self._regexes = [_compile(source) for source in self._sources]
         if any(regex.search("") for regex in self._regexes):
             raise ValueError("a pattern must not match the empty string")
-        self._begun = _compile("|".join(f"(?:{_or_end(s)})" for s in self._sources))
-        self._unfinished = _compile(rf"(?:{self._begun.pattern})\z".encode())
+        begun = "|".join(f"(?:{_or_end(source)})" for source in self._sources)
+        self._opening, self._unfinished = rf"\A(?:{begun})", rf"(?:{begun})\z"
+        _compile(self._unfinished)
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        data = text.encode(errors="replace")
-        for index in _gate(self._sources).Match(data) or ():
+        data = automata.encode(text)
+        for index in _matcher(self._sources)(data):
             deadline = time.thread_time() + _SECONDS + len(text) * _SECONDS_PER_CHARACTER
             for match in self._regexes[index].finditer(data.decode()):
                 deadline += _SECONDS_PER_MATCH
@@ -52,11 +59,12 @@ class Patterns:
 
     def settled(self, text: str) -> int:
         """Where the first match starts that more text could complete or change."""
-        data = text.encode(errors="replace")
-        return len(data[: self._unfinished.search(data).start()].decode())
+        data = automata.encode(text)
+        return len(data[: _searcher(self._unfinished)(data, 0, len(data))[0][0]].decode())
 
     def could_open(self, text: str) -> bool:
-        return bool(self._begun.match(text.encode(errors="replace").decode()))
+        data = automata.encode(text)
+        return _searcher(self._opening)(data, 0, len(data))[0][0] == 0
 
 
 def _as_re2(pattern: str | re.Pattern[str]) -> str:
@@ -81,7 +89,7 @@ def _or_end(source: str) -> str:
     return _TOKEN.sub(lambda token: token["structure"] or rf"(?:{token[0]}|\z)", source)
 
 
-def _compile(source: str | bytes) -> Any:
+def _compile(source: str) -> Any:
     options = re2.Options()
     options.log_errors, options.never_capture = False, True
     try:
@@ -91,13 +99,3 @@ def _compile(source: str | bytes) -> Any:
         raise ValueError(
             f"bad pattern: {reason}. Patterns run on RE2, which has no lookaround or backreferences"
         ) from None
-
-
-@lru_cache(maxsize=256)
-def _gate(sources: tuple[str, ...]) -> Any:
-    """Tells in one pass which patterns match. It is kept apart because it cannot be pickled."""
-    gate = re2.Set.SearchSet()
-    for source in sources:
-        gate.Add(source)
-    gate.Compile()
-    return gate

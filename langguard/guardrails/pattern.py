@@ -38,7 +38,9 @@ class Pattern(Forbidden):
         return self._patterns.spans(text)
 
     def settled(self, text: str) -> int:
-        cut = before_placeholder(text, self._patterns.settled(text))
+        # A stream would move a cut out of a number, and so undo the checks below.
+        cut = len(text[: self._patterns.settled(text)].rstrip("0123456789.-"))
+        cut = before_placeholder(text, cut)
         # The next search starts one character before the cut, and must not begin a match there.
         if not cut or self._patterns.could_open(text[cut - 1 :]):
             return 0

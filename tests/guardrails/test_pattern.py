@@ -55,7 +55,8 @@ def test_a_pattern_that_rereads_the_text_for_each_match_is_an_error(monkeypatch)
     [
         r"\bab\b",
         r"\d{3}",
-        r"^ab|b",
+        r"^ab|b|^b1|1",
+        r"\w\w",
         r"(?m)^a.*$",
         r"aba|b\B1|a b+",
         r"(?i)A(?P<n>[]b1]|\x{4e2d}){2,}?$",

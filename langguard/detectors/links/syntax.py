@@ -24,7 +24,8 @@ _HTTP = rf"{_spelled('http')}{_spelled('s')}?\\?(?:{_spelled(':')}|&colon;)"
 _HOST = r"(?:[a-z0-9-]++\.)++"
 _OPENER = re.compile(
     rf"""
-      (?P<image>!\[) | (?P<inline>\](?=\()) | (?P<reference>\]:)
+    (?=[!\]<h&]|(?<![a-z0-9])[a-z0-9/])  # Only saves time.
+    (?:(?P<image>!\[) | (?P<inline>\](?=\()) | (?P<reference>\]:)
     | (?P<autolink><(?=[a-z][a-z0-9+.-]++:/|(?:javascript|vbscript|data|tel|sms|xmpp):))
     | (?P<bare>(?:{_HTTP.replace("#", "[#]")})(?=[/\\&]|[\w-]++\.\w))
     | (?<![a-z0-9])(?:
@@ -35,7 +36,7 @@ _OPENER = re.compile(
               (?<!:)//{_HOST}(?:{COMMON_TLD}\b|\w++[/:?])
             | {_HOST}(?:(?-i:{COMMON_TLD})/|[a-z]{{2,}}+(?:/[\w/.-]{{0,64}})?\?\w+=)
           ))
-      )
+      ))
     """,
     _FLAGS | re.VERBOSE,
 )

@@ -13,7 +13,7 @@ _WEB = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _ABSOLUTE = re.compile(
-    r"[/\\]{2}|(?:https?|javascript|vbscript|data)\\?:|[a-z][a-z0-9+.\\-]++:[^\s:]", re.IGNORECASE
+    r"[/\\]{2}.|(?:https?|javascript|vbscript|data)\\?:|[a-z][a-z0-9+.\\-]++:[^\s:]", re.IGNORECASE
 )
 _SCHEME_ALONE = re.compile(r"\w+:[/\\]*")
 _IGNORED_BY_BROWSERS = re.compile(r"\A[\s\x00-\x1f\ufeff]+|[\x00-\x1f]")

@@ -10,12 +10,15 @@ from typing import Any
 
 import re2
 
+from langguard.detectors.pii import automata
 from langguard.detectors.secrets import assignments, private_keys
 from langguard.detectors.secrets.formats import FORMATS
 from langguard.detectors.secrets.values import is_placeholder
 from langguard.findings import Finding, merge
 
-LOOKBEHIND = 100
+_Rule = Callable[[str], Iterator[Finding]]
+
+LOOKBEHIND = 128
 """The longest name, or user in a URL, that can introduce a secret."""
 
 # Every secret but a private key lies within one run of these.
@@ -28,7 +31,7 @@ _BOUNDARY = r"(?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{2})"
 
 def find_secrets(text: str) -> list[Finding]:
     gate, rules = _compiled()
-    fired = gate.Match(text.encode(errors="replace"))
+    fired = gate(automata.encode(text))
     return merge(found for i in sorted(fired) for found in rules[i](text)) if fired else []
 
 
@@ -53,18 +56,12 @@ def _format(entity: str) -> Any:
 
 
 @cache
-def _compiled() -> tuple[Any, list[Callable[[str], Iterator[Finding]]]]:
-    rules: dict[str, Callable[[str], Iterator[Finding]]] = {
+def _compiled() -> tuple[Callable[[bytes], list[int]], list[_Rule]]:
+    rules: dict[str, _Rule] = {
         f"{_BOUNDARY}(?:{pattern})": partial(_find_format, entity)
         for entity, pattern in FORMATS.items()
     }
     rules[private_keys.HEADER] = private_keys.find
     rules[assignments.NAME_GATE] = assignments.find_assigned
     rules[assignments.URL_GATE] = assignments.find_in_urls
-    options = re2.Options()
-    options.max_mem = 32 << 20
-    gate = re2.Set.SearchSet(options)
-    for pattern in rules:
-        gate.Add(pattern)
-    gate.Compile()
-    return gate, list(rules.values())
+    return automata.matcher(rules), list(rules.values())
