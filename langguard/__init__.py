@@ -1,1 +1,69 @@
 """Guardrails for LangChain and LangGraph."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from langguard.core.errors import GuardrailError, InputBlocked, OutputBlocked, ToolBlocked
+    from langguard.core.guardrail import Function, Guardrail
+    from langguard.core.redactor import Redactor
+    from langguard.core.request import Request
+    from langguard.core.results import Result
+    from langguard.core.verdict import Failure, Verdict
+    from langguard.findings import Finding
+    from langguard.policy import load_policy
+    from langguard.runnables.decorator import guarded
+    from langguard.runnables.input_guard import InputGuard
+    from langguard.runnables.output_guard import OutputGuard
+    from langguard.runnables.parsed import ParsedOutput
+    from langguard.runnables.tool_guard import ToolGuard
+
+__all__ = [
+    "Failure",
+    "Finding",
+    "Function",
+    "Guardrail",
+    "GuardrailError",
+    "InputBlocked",
+    "InputGuard",
+    "OutputBlocked",
+    "OutputGuard",
+    "ParsedOutput",
+    "Redactor",
+    "Request",
+    "Result",
+    "ToolBlocked",
+    "ToolGuard",
+    "Verdict",
+    "guarded",
+    "load_policy",
+]
+
+# Names load on first use, so that `langguard --help` does not wait for LangChain.
+_MODULES = {
+    "core.errors": "GuardrailError InputBlocked OutputBlocked ToolBlocked",
+    "core.guardrail": "Function Guardrail",
+    "core.redactor": "Redactor",
+    "core.request": "Request",
+    "core.results": "Result",
+    "core.verdict": "Failure Verdict",
+    "findings": "Finding",
+    "policy": "load_policy",
+    "runnables.decorator": "guarded",
+    "runnables.input_guard": "InputGuard",
+    "runnables.output_guard": "OutputGuard",
+    "runnables.parsed": "ParsedOutput",
+    "runnables.tool_guard": "ToolGuard",
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _MODULES.items():
+        if name in names.split():
+            globals()[name] = value = getattr(import_module(f"{__name__}.{module}"), name)
+            return value
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -35,6 +35,7 @@ class ChunkStream:
         self._fields: dict[Path, _Field] = {}
         self._tools: dict[int, str] = {}
         self._id: str | None = None
+        self._endings: list[dict[str, Any]] = []
 
     def feed(self, chunk: BaseMessage) -> AIMessageChunk | None:
         """Return what `chunk` releases, if anything."""
@@ -42,6 +43,9 @@ class ChunkStream:
             chunk = as_chunk(chunk)
         self._id = chunk.id
         content, metadata = chunk.content, safe_metadata(chunk.response_metadata)
+        if metadata.get("finish_reason"):  # readers may stop at it, so held text goes first
+            self._endings.append(metadata)
+            metadata = {key: metadata[key] for key in metadata.keys() & {"model_provider"}}
         if type(content) is str and not chunk.additional_kwargs and not chunk.tool_call_chunks:
             text = self._text.feed(content)
             if not text and not chunk.usage_metadata and metadata.keys() <= {"model_provider"}:
@@ -67,7 +71,8 @@ class ChunkStream:
         parts = [{"content": "", **_nest(path, rest)} for path, rest in rests if rest]
         text = self._text.feed("", last=True)
         content = text if self._text_block is None else self._as_block(text)
-        parts.append({"content": content, "chunk_position": "last"})
+        parts += [{"content": content}] if text else []
+        parts += [{"content": "", "response_metadata": ending} for ending in self._endings]
         return [AIMessageChunk(**part, id=self._id) for part in parts]
 
     def _as_block(self, text: str) -> list[Any]:

@@ -172,7 +172,10 @@ def map_message(
         for field in ("tool_calls", "invalid_tool_calls", "tool_call_chunks"):
             if calls := message.__dict__.get(field):
                 new[field] = [
-                    {**call, **{k: map_data(call[k], redact) for k in ("args", "error") if k in call}}
+                    {
+                        **call,
+                        **{k: map_data(call[k], redact) for k in ("args", "error") if k in call},
+                    }
                     if covers(call.get("name") or "")
                     else call
                     for call in calls

@@ -129,9 +129,7 @@ class Function(Guardrail):
         named = function.func if isinstance(function, partial) else function
         self.name = getattr(named, "__name__", snake_case(type(named).__name__)).strip("<>")
         self.function = function
-        self._is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
         super().__init__(**options)
 
     def call(self, request: Request) -> Call:
-        bound: Any = partial(self.function, request)
-        return Call(None, bound) if self._is_async else Call(bound)
+        return Call.function(self.function, request)

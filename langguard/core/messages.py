@@ -11,10 +11,12 @@ from pydantic_core import to_json
 
 # An allow-list, because other keys (`logprobs` for one) repeat the raw answer.
 _METADATA = frozenset(
-    "container created_at done done_reason finish_reason finish_state headers id "
-    "incomplete_details langguard model model_name model_provider normalized_finish_reason object "
-    "output_version service_tier status stop_reason stopReason system_fingerprint token_usage "
-    "usage".split()
+    {
+        *("id", "object", "created_at", "container", "headers", "langguard", "output_version"),
+        *("model", "model_name", "model_provider", "service_tier", "system_fingerprint"),
+        *("finish_reason", "normalized_finish_reason", "finish_state", "stop_reason", "stopReason"),
+        *("status", "incomplete_details", "done", "done_reason", "token_usage", "usage"),
+    }
 )
 
 

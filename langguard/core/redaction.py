@@ -66,12 +66,14 @@ class Redaction:
             return map_message(value, self.text, self.redactor.covers)
         return map_data(value, self.text)
 
-    def result(self, text: str) -> Result:
-        if self._rejection is not None:
-            return self._rejection
-        if not self._entities:
-            return Result.success()
-        return Result.rewrite(text, allow_retry=True, entities=dict(self._entities))
+    def result(self) -> Result:
+        return self._rejection or self.replaced()
+
+    def replaced(self) -> Result:
+        """What was replaced so far, as a result for the record."""
+        return (
+            Result("rewrite", entities=dict(self._entities)) if self._entities else Result.success()
+        )
 
 
 class _Known:

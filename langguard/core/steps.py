@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from concurrent.futures import Future
 from contextvars import Context, copy_context
 from functools import partial
+from inspect import iscoroutinefunction
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 T = TypeVar("T")
@@ -25,6 +26,13 @@ class Call(NamedTuple):
         """Call `target.name` or `target.aname`, as LangChain pairs them."""
         run, arun = getattr(target, name, None), getattr(target, f"a{name}", None)
         return cls(run and partial(run, *args, **kwargs), arun and partial(arun, *args, **kwargs))
+
+    @classmethod
+    def function(cls, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> "Call":
+        """Call a user's function, whether it is sync or async."""
+        bound = partial(function, *args, **kwargs)
+        forms = function, type(function).__call__
+        return cls(None, bound) if any(map(iscoroutinefunction, forms)) else cls(bound)
 
     def within(self, context: Context | None) -> "Call":
         return Call(self.run, self.arun, self.timeout, context)

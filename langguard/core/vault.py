@@ -183,7 +183,9 @@ def _revive(identity: str, on_store: bool, ttl: float, max_threads: int) -> Vaul
     """A pickle holds no values and no key, and guards that shared a vault still share one."""
     if (vault := _VAULTS.get(identity)) is None:
         if on_store:
-            raise ValueError("a vault on a store cannot leave its process: build one in each worker")
+            raise ValueError(
+                "a vault on a store cannot leave its process: build one in each worker"
+            )
         vault = _VAULTS[identity] = Vault(ttl=ttl, max_threads=max_threads)
         vault._id = identity
     return vault

@@ -1,0 +1,75 @@
+"""Run a model, judge, retriever or tool where no stream, callback, trace or cache sees it."""
+
+from contextvars import Context, ContextVar, copy_context
+from typing import Any
+
+from langchain_core.caches import BaseCache
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.globals import get_llm_cache, set_llm_cache
+from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
+from langchain_core.tracers import context as tracers
+from langsmith import run_helpers
+
+# With these, a graph inside the hidden call would checkpoint and stream through its parent,
+# and a guard inside it would take the request for its own.
+_OUTER = ("__pregel_checkpointer", "__pregel_stream", "__langguard")
+
+_hidden = ContextVar("hidden", default=False)
+
+
+def hide(
+    config: RunnableConfig, handlers: list[BaseCallbackHandler] | None = None
+) -> tuple[RunnableConfig, Context]:
+    """A config and a context under which only `handlers` hear of a call."""
+    given = config.get("configurable") or {}
+    configurable = {key: value for key, value in given.items() if not key.startswith(_OUTER)}
+    hidden: Any = {**config, "callbacks": handlers or [], "configurable": configurable}
+    hidden.pop("run_id", None)
+    hidden.pop("run_name", None)
+    context = copy_context()
+    context.run(_enter, hidden)
+    if (cache := get_llm_cache()) is not None and not isinstance(cache, _SkipsHiddenCalls):
+        set_llm_cache(_SkipsHiddenCalls(cache))
+    return hidden, context
+
+
+def _enter(config: RunnableConfig) -> None:
+    _hidden.set(True)
+    var_child_runnable_config.set(config)
+    tracers.tracing_v2_callback_var.set(None)
+    for variable, *_ in tracers._configure_hooks:
+        variable.set(None)
+    run_helpers._set_tracing_context({"enabled": False, "parent": None})
+
+
+class _SkipsHiddenCalls(BaseCache):
+    """The application's global cache, which would keep drafts and replay a rejected one.
+
+    A model inside a user's function is out of reach, so the cache itself has to stand aside.
+    """
+
+    def __init__(self, cache: BaseCache) -> None:
+        self.cache = cache
+
+    def lookup(self, prompt: str, llm_string: str) -> Any:
+        return None if _hidden.get() else self.cache.lookup(prompt, llm_string)
+
+    async def alookup(self, prompt: str, llm_string: str) -> Any:
+        return None if _hidden.get() else await self.cache.alookup(prompt, llm_string)
+
+    def update(self, prompt: str, llm_string: str, return_val: Any) -> None:
+        if not _hidden.get():
+            self.cache.update(prompt, llm_string, return_val)
+
+    async def aupdate(self, prompt: str, llm_string: str, return_val: Any) -> None:
+        if not _hidden.get():
+            await self.cache.aupdate(prompt, llm_string, return_val)
+
+    def clear(self, **kwargs: Any) -> None:
+        self.cache.clear(**kwargs)
+
+    async def aclear(self, **kwargs: Any) -> None:
+        await self.cache.aclear(**kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__dict__.get("cache"), name)

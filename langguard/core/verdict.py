@@ -1,0 +1,92 @@
+"""What a whole chain answers."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from langchain_core.messages import BaseMessage
+
+from langguard.core.results import Outcome
+
+Stage: TypeAlias = Literal["input", "document", "output", "tool_call", "tool_result"]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why one guardrail stopped a text."""
+
+    guardrail: str
+    message: str
+    outcome: Outcome = "failure"
+    reply: str | None = None
+    cause: BaseException | None = field(default=None, repr=False, compare=False)
+    details: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    """Evidence that may quote the text. Exceptions and graph state leave it out."""
+
+    @property
+    def broken(self) -> bool:
+        """True if the guardrail raised or timed out, so that nothing is known about the text."""
+        return self.outcome == "error"
+
+
+class Check(NamedTuple):
+    """What one guardrail did. It holds no content, so it may go anywhere."""
+
+    stage: Stage
+    guardrail: str
+    version: str
+    attempt: int
+    outcome: Outcome
+    enforced: bool
+    """False in observe mode, and for an error that `on_error="allow"` let through."""
+    ms: float
+    score: float | None = None
+    label: str | None = None
+    entities: Mapping[str, int] = {}
+    tool: str | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The outcome of a guard for one text."""
+
+    outcome: Literal["pass", "block", "retry", "review"]
+    text: str = field(repr=False)
+    """The text after every rewrite. It is redacted even when it is blocked."""
+    value: Any = field(default=None, repr=False)
+    message: BaseMessage | None = field(default=None, repr=False)
+    failures: tuple[Failure, ...] = ()
+    observed: tuple[Failure, ...] = ()
+    """What would have stopped the text but for `mode="observe"` or `on_error="allow"`."""
+    checks: tuple[Check, ...] = field(default=(), repr=False)
+    instruction: str | None = field(default=None, repr=False)
+    """What a reprompt would tell the model."""
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome == "pass"
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def reply(self) -> str:
+        """A refusal for the end user, in the language of the text."""
+        if not self.failures:
+            return ""
+        if given := next((failure.reply for failure in self.failures if failure.reply), None):
+            return given
+        chinese = is_chinese(self.text)
+        reasons = [f.message.rstrip(".。") for f in self.failures if not f.broken and f.message]
+        if all(failure.broken for failure in self.failures):
+            if chinese:
+                return "抱歉，安全检查暂时不可用，请稍后再试。"
+            return "Sorry, a safety check is unavailable right now. Please try again later."
+        if chinese:
+            return f"抱歉，我无法提供回答（{'；'.join(reasons)}）。"
+        return f"Sorry, I can't answer that ({'; '.join(reasons)})."
+
+
+def is_chinese(text: str) -> bool:
+    return re.search("[\u4e00-\u9fff]", text[:500]) is not None

@@ -1,0 +1,200 @@
+"""One turn of a conversation, as guard nodes and the middleware both see it."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
+from langchain_core.runnables import RunnableConfig
+
+from langguard.core.answering import Answering, accepted, refusal
+from langguard.core.chain import Chain
+from langguard.core.fields import with_text
+from langguard.core.inputs import Screening, documents_in, is_system
+from langguard.core.inspection import check, rewritten
+from langguard.core.messages import text_of, turn_start
+from langguard.core.request import Request
+from langguard.core.run import Run
+from langguard.core.steps import Steps
+from langguard.core.verdict import Failure, Verdict
+from langguard.graph.replay import replay
+from langguard.graph.state import Route, StateFailure, values_of
+from langguard.runnables.input_guard import InputGuard
+from langguard.runnables.review import Review
+
+ENTRY_KEY = "__langguard_entry"
+
+
+@dataclass
+class Entry:
+    """What `guard_graph` learnt before the graph started."""
+
+    run: Run
+    blocked: Verdict | None
+    restores: bool
+    """Whether it puts the vault's values back on the way out, so that state need not hold them."""
+
+
+class Turn:
+    def __init__(self, state: Any, config: RunnableConfig, *, begins: bool = False) -> None:
+        self.state, self.config = values_of(state), config
+        self.messages: list[BaseMessage] = list(self.state.get("messages") or ())
+        entry = config["configurable"].get(ENTRY_KEY)
+        self.entry = entry if isinstance(entry, Entry) else None
+        self._question = next((m.id for m in reversed(self.messages) if m.type == "human"), None)
+        kept = self.state.get("guard") or {}
+        goes_on = kept and kept["record"]["outcome"] is None
+        if goes_on and begins:
+            goes_on = kept["question"] == self._question
+        self.kept: Mapping[str, Any] = kept if goes_on else {}
+        self.run = Run.resume(self.kept.get("record"), config)
+
+    @property
+    def request(self) -> Request:
+        documents = documents_in({"documents": self.state.get("documents") or []})
+        return Request(
+            "", None, self.messages, documents, self.state, "model", self.run.retries, self.config
+        )
+
+    def update(self, route: Route, **notes: Any) -> dict[str, Any]:
+        guard = {"route": route, "question": self._question, "record": self.run.suspend(), **notes}
+        return {"guard": guard, "retries": self.run.retries}
+
+    def progress(self, event: str, **details: Any) -> None:
+        """Tell a UI that reads the `custom` stream what is going on. It holds no content."""
+        if runtime := self.config["configurable"].get("__pregel_runtime"):
+            runtime.stream_writer({"langguard": event, "attempt": self.run.retries, **details})
+
+    def screen(self, guard: InputGuard, chain: Chain | None = None) -> Steps[dict[str, Any]]:
+        """Check the new messages. Blocked ones are taken out, and a refusal takes their place."""
+        chain = chain or guard.chain
+        self.run.audit_to(guard.chain.sinks)
+        review = (
+            Review.of(self.config, "input", ",".join(g.name for g in chain.guardrails))
+            if chain.judges
+            else None
+        )
+        if self.entry and self.entry.blocked is not None:
+            verdict, messages = self.entry.blocked, self.messages
+        elif review and (decided := (yield from review.pending())):
+            verdict = review.outcome(*decided)
+            self.run.add(verdict.checks[0])
+            messages = decided[1]["messages"]
+            if verdict.ok and verdict.text != decided[1]["text"]:
+                last = max(i for i, message in enumerate(messages) if message.type == "human")
+                messages[last] = with_text(messages[last], verdict.text)
+            yield from review.close()
+        else:
+            request = replace(self.request, history=(), source="user", attempt=0)
+            screening = Screening(chain, self.run, request)
+            messages = yield from screening.messages(self.messages)
+            screening.note_texts()
+            verdict = screening.verdict
+            if review and verdict.outcome == "review":
+                yield from review.ask(verdict, {"text": verdict.text}, messages=messages)
+        changed = [new for new, old in zip(messages, self.messages, strict=True) if new is not old]
+        if verdict.ok:
+            self.run.cleared = {id(message): message for message in messages}
+            fresh = {"status": None, "failures": [], "messages": changed}
+            return {**fresh, **self.update("pass")}
+        stopped = [m for m in messages[turn_start(messages) :] if m.id and not is_system(m)]
+        ids = {message.id for message in stopped}
+        message = yield from refusal(verdict, guard.fallback)
+        update = yield from self.refuse(verdict, message)
+        kept = [message for message in changed if message.id not in ids]
+        removals = [RemoveMessage(id=str(message.id)) for message in stopped]
+        return {**update, "messages": [*kept, *removals, *update["messages"]]}
+
+    def fatal_tool_call(self) -> Verdict | None:
+        """The verdict with which a `ToolGuard` has just ended the run, if one has."""
+        for message in reversed(self.messages):
+            if not isinstance(message, ToolMessage):
+                break
+            if reply := (note := message.response_metadata.get("langguard", {})).get("reply"):
+                failures = tuple(
+                    Failure(name, why, "fatal", reply) for name, why in note["failures"]
+                )
+                return Verdict("block", "", failures=failures)
+        return None
+
+    def refuse(
+        self, verdict: Verdict, message: AIMessage, node: str | None = None
+    ) -> Steps[dict[str, Any]]:
+        message = yield from replay(_identified(message), self.config, node)
+        self.progress("blocked", guardrails=[failure.guardrail for failure in verdict.failures])
+        self.run.texts["answer"] = text_of(message)
+        self.run.blocked = True
+        yield from self.finish()
+        failures = [
+            StateFailure(guardrail=each.guardrail, message=each.message, broken=each.broken)
+            for each in verdict.failures
+        ]
+        value = message.additional_kwargs.get("parsed")
+        return {
+            **self.update("block", draft=None),
+            "messages": [message], "status": "blocked", "failures": failures,
+            "structured_response": value,
+        }
+
+    def release(
+        self, verdict: Verdict, chain: Chain, *, shown: bool, node: str | None = None
+    ) -> Steps[AIMessage]:
+        """The accepted message as the state will hold it. A held one is streamed now."""
+        message = _identified(accepted(verdict, self.run))
+        if not shown:
+            message = yield from replay(message, self.config, node)
+        return (yield from self.for_state(message, chain))
+
+    def for_state(self, value: Any, chain: Chain) -> Steps[Any]:
+        return (
+            (yield from chain.conceal(value, self.run))
+            if self.entry and self.entry.restores
+            else value
+        )
+
+    def finish(self) -> Steps[None]:
+        own = Run.shared(self.config) is None and self.entry is None
+        yield from self.run.finish()
+        if own:
+            self.run.forget_values()
+
+    def ask_review(
+        self, review: Review, verdict: Verdict, answering: Answering, **kept: Any
+    ) -> Steps[None]:
+        self.progress("review")
+        shown = {"text": verdict.text} if answering.inline_review else {}
+        kept["record"] = self.run.suspend()
+        yield from review.ask(verdict, shown, message=verdict.message, value=verdict.value, **kept)
+
+    def reviewed(
+        self, review: Review, chain: Chain
+    ) -> Steps[tuple[Verdict, dict[str, Any]] | None]:
+        """The verdict of the reviewer that this task asked, and what was shelved with the draft."""
+        if (decided := (yield from review.pending())) is None:
+            return None
+        item = decided[1]
+        self.run = Run.resume(item["record"], self.config)
+        self.run.audit_to(chain.sinks)
+        verdict = review.outcome(*decided, self.run.retries)
+        self.run.add(verdict.checks[0])
+        yield from review.close()
+        if not verdict.ok:
+            return verdict, item
+        request = replace(
+            self.request, text=item["text"], message=item["message"], value=item["value"]
+        )
+        if verdict.text != request.text:
+            request = rewritten(request, verdict.text, None)
+            parsers = [each for each in chain.guardrails if each.parser]
+            parsed = yield from check(chain.subset(parsers), request, Run({}))
+            request = replace(request, value=parsed.value)
+        return (yield from check(chain.subset(chain.restorers), request, self.run)), item
+
+
+def _identified(message: AIMessage) -> AIMessage:
+    return message if message.id else message.model_copy(update={"id": new_id()})
+
+
+def new_id() -> str:
+    return os.urandom(16).hex()

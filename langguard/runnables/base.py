@@ -1,0 +1,67 @@
+"""What the package's runnables have in common."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.config import ensure_config
+
+from langguard.core import steps
+from langguard.core.request import Request
+from langguard.core.steps import Flow
+from langguard.core.trace import DEFERRED_INPUT
+
+REQUEST_KEY = "__langguard_request"
+"""The `configurable` key under which a pipe hands on its documents and template variables."""
+
+
+def request_in(config: RunnableConfig) -> Request:
+    """A request with no text yet, and what the enclosing pipe knows."""
+    known = config["configurable"].get(REQUEST_KEY)
+    return (
+        replace(known, config=config) if isinstance(known, Request) else Request("", config=config)
+    )
+
+
+class FlowRunnable(Runnable[Any, Any]):
+    """A runnable whose four ways of being called are all one generator."""
+
+    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
+        """Return the output, or if `streaming`, yield it in pieces."""
+        raise NotImplementedError
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return steps.drive(self.flow(input, ensure_config(config), False, **kwargs))
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return await steps.adrive(self.flow(input, ensure_config(config), False, **kwargs))
+
+    def stream(
+        self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Iterator[Any]:
+        return steps.stream(self.flow(input, ensure_config(config), True, **kwargs))
+
+    def astream(
+        self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[Any]:
+        return steps.astream(self.flow(input, ensure_config(config), True, **kwargs))
+
+
+class HidesInput(Runnable[Any, Any]):
+    """LangChain copies the caller's raw input into the first event; this takes it out again."""
+
+    def astream_events(self, *args: Any, **kwargs: Any) -> Any:
+        events: Any = super().astream_events(*args, **kwargs)
+        return events if kwargs.get("version") == "v3" else _without_input(events)
+
+
+async def _without_input(events: Any) -> AsyncIterator[Any]:
+    first = True
+    async with aclosing(events):
+        async for event in events:
+            if first and event["event"] == "on_chain_start":
+                event["data"]["input"] = dict(DEFERRED_INPUT)
+            first = False
+            yield event

@@ -1,0 +1,59 @@
+"""See through the wrappers that LangChain puts around a chat model."""
+
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable, RunnableWithFallbacks
+from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.configurable import DynamicRunnable
+from langchain_core.tools import BaseTool
+
+from langguard.core.trace import handlers_of
+
+STRUCTURED = "ls_structured_output_format"
+"""The keyword that `with_structured_output` binds."""
+
+
+def chat_model_in(runnable: object) -> BaseChatModel | None:
+    """The model, if `runnable` is one with nothing but bindings, retries or fallbacks around it."""
+    if isinstance(runnable, RunnableBindingBase):
+        return chat_model_in(runnable.bound)
+    if isinstance(runnable, DynamicRunnable):
+        return chat_model_in(runnable.default)
+    if isinstance(runnable, RunnableWithFallbacks):
+        return chat_model_in(runnable.runnable)
+    return runnable if isinstance(runnable, BaseChatModel) else None
+
+
+def is_structured(runnable: object) -> bool:
+    if isinstance(runnable, RunnableBindingBase):
+        return STRUCTURED in runnable.kwargs or is_structured(runnable.bound)
+    return isinstance(runnable, RunnableWithFallbacks) and is_structured(runnable.runnable)
+
+
+def silenced(runnable: Any, taken: list[BaseCallbackHandler]) -> Runnable[Any, Any]:
+    """A copy with no cache and no callbacks of its own. Those are added to `taken`."""
+    changes: dict[str, Any]
+    callbacks = None
+    if isinstance(runnable, BaseChatModel):
+        callbacks = runnable.callbacks
+        quiet = not (callbacks or runnable.verbose or runnable.cache)
+        changes = {} if quiet else {"callbacks": None, "verbose": False, "cache": False}
+    elif isinstance(runnable, BaseTool):
+        loud = runnable.callbacks or runnable.verbose
+        changes = {"callbacks": None, "verbose": False} if loud else {}
+    elif isinstance(runnable, RunnableBindingBase):
+        config = dict(runnable.config)
+        callbacks = config.pop("callbacks", None)
+        changes = {"bound": silenced(runnable.bound, taken), "config": config}
+    elif isinstance(runnable, DynamicRunnable):
+        changes = {"default": silenced(runnable.default, taken)}
+    elif isinstance(runnable, RunnableWithFallbacks):
+        first, *rest = (silenced(each, taken) for each in runnable.runnables)
+        changes = {"runnable": first, "fallbacks": rest}
+    else:
+        return runnable  # type: ignore[no-any-return]
+    found: Any = {"callbacks": callbacks}
+    taken += [handler for handler in handlers_of(found) if handler not in taken]
+    return runnable.model_copy(update=changes) if changes else runnable

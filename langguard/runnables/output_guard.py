@@ -1,0 +1,83 @@
+"""The output guard."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack, overload
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+from langchain_core.runnables.base import coerce_to_runnable
+
+from langguard.core.answering import Answering, Fallback, Settings
+from langguard.core.chain import Chain, GuardrailLike
+from langguard.core.request import Source
+from langguard.core.steps import Flow
+from langguard.runnables import wrapping
+from langguard.runnables.attach import MISWIRED, Attaching
+from langguard.runnables.base import FlowRunnable, HidesInput
+from langguard.runnables.guard import Guard, GuardOptions
+from langguard.runnables.opaque import GuardedRunnable
+
+
+class OutputGuard(Guard, HidesInput, FlowRunnable, Attaching):  # type: ignore[misc]
+    """Checks a model's answers, and asks again when a guardrail says so.
+
+    Args:
+        guardrails: Guardrails, their classes, or functions from a `Request` to a `Result`.
+        max_retries: How many model calls may follow the first.
+        backoff: Seconds to wait before the first retry. It doubles each time, up to a minute.
+        retry_settings: Model settings for retries, such as `{"temperature": 0.7}`, or a function
+            from the attempt's number to them.
+        fallback: The answer to give instead of raising: text, or a function of the `Verdict`.
+        inline_review: Put a draft under review in the interrupt itself, and so in checkpoints
+            and streams. Otherwise the reviewer fetches it with `read_review`.
+    """
+
+    def __init__(
+        self,
+        *guardrails: GuardrailLike,
+        max_retries: int = 2,
+        backoff: float = 0,
+        retry_settings: Settings | None = None,
+        fallback: Fallback | None = None,
+        inline_review: bool = False,
+        **options: Unpack[GuardOptions],
+    ) -> None:
+        chain = Chain(guardrails, **options)
+        answering = Answering(chain, max_retries, backoff, retry_settings, fallback, inline_review)
+        super().__init__(chain=chain, answering=answering)
+
+    @overload
+    def wrap(self, runnable: BaseChatModel) -> BaseChatModel: ...
+    @overload
+    def wrap(self, runnable: Any) -> Runnable[Any, Any]: ...
+    def wrap(self, runnable: Any) -> Runnable[Any, Any]:
+        """Guard a chat model, which stays one, or any other runnable or function."""
+        return wrapping.wrap(coerce_to_runnable(runnable), self.answering)
+
+    def attach(self, steps: Sequence[Runnable[Any, Any]]) -> Runnable[Any, Any]:
+        return wrapping.pipe(steps, self.answering)
+
+    @property
+    def max_retries(self) -> int:
+        return self.answering.max_retries  # type: ignore[no-any-return]
+
+    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
+        """Called by itself, the guard checks a finished answer and cannot ask again."""
+        tags = getattr(config.get("callbacks"), "tags", ())
+        if any(tag.startswith("seq:step:") and tag != "seq:step:1" for tag in tags):
+            raise TypeError(MISWIRED)
+        once = Answering(self.chain, max_retries=0, fallback=self.answering.fallback)
+        given = RunnableLambda(lambda _: value, name=type(self).__name__)
+        return GuardedRunnable(given, once).flow(None, config, streaming)
+
+    def _source(self, message: BaseMessage | None) -> Source:
+        return "model"
+
+
+# `RunnableSequence` would run its own steps, and this one has none.
+for _name in (
+    *("InputType", "OutputType", "get_input_schema", "get_output_schema", "config_specs"),
+    *("get_graph", "batch", "abatch", "transform", "atransform"),
+):
+    setattr(OutputGuard, _name, vars(Runnable)[_name])

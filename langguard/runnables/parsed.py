@@ -1,0 +1,30 @@
+"""The value that a guardrail parsed."""
+
+from typing import Any
+
+from langchain_core.exceptions import OutputParserException
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.config import ensure_config
+
+from langguard.core.run import Run
+
+
+class ParsedOutput(Runnable[Any, Any]):
+    """Gives the value that `Json`, or a guardrail's rewrite, made of the accepted answer."""
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        if isinstance(input, BaseMessage):
+            value = input.additional_kwargs.get("parsed")
+        else:  # a parser before the guard has left only the text
+            run = Run.shared(ensure_config(config))
+            value = run.value if run else None
+        if value is None:
+            raise OutputParserException(
+                "the answer carries no parsed value: put Json(...) last among the output guard's "
+                "rewriting guardrails, and give any fallback as JSON that fits its schema"
+            )
+        return value
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return self.invoke(input, config)

@@ -1,0 +1,68 @@
+"""Where a text waits for its reviewer: outside the conversation's checkpoints, sealed."""
+
+import base64
+import hashlib
+import json
+import uuid
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver, empty_checkpoint
+from langgraph.store.base import BaseStore, GetOp, PutOp
+
+from langguard.core.steps import Call, Steps
+from langguard.core.vault import cipher, expiry, store_batch
+
+FORMAT = 1
+_NAMESPACE = ("langguard", "review")
+_MONTH = 30 * 24 * 3600
+
+
+class Shelf:
+    """One item, in the graph's store or else in a checkpointer thread of its own.
+
+    It is filed under a hash of its ticket and encrypted with the ticket, so that browsing the
+    storage shows nothing to someone who was not given the interrupt.
+    """
+
+    def __init__(
+        self, ticket: str, saver: BaseCheckpointSaver[Any], store: BaseStore | None
+    ) -> None:
+        self._ticket, self._saver, self._store = ticket, saver, store
+        self._key = str(uuid.UUID(hashlib.sha256(f"shelf {ticket}".encode()).hexdigest()[:32]))
+        self._thread: Any = {"configurable": {"thread_id": self._key, "checkpoint_ns": ""}}
+
+    def put(self, item: dict[str, Any]) -> Steps[None]:
+        kind, data = self._saver.serde.dumps_typed(item)
+        packed = json.dumps([kind, base64.b64encode(data).decode()]).encode()
+        value = {"format": FORMAT, "sealed": cipher(self._ticket).encrypt(packed).decode()}
+        if self._store is not None:
+            options = expiry(self._store, _MONTH)
+            yield from store_batch(
+                self._store, [PutOp(_NAMESPACE, self._key, value, False, **options)]
+            )
+            return
+        checkpoint = empty_checkpoint()
+        versions = dict.fromkeys(value, self._saver.get_next_version(None, None))
+        checkpoint["channel_values"], checkpoint["channel_versions"] = value, versions
+        metadata = {"source": "update", "step": -1, "parents": {}}
+        yield Call.method(self._saver, "put", self._thread, checkpoint, metadata, versions)
+
+    def get(self) -> Steps[dict[str, Any] | None]:
+        if self._store is not None:
+            (found,) = yield from store_batch(self._store, [GetOp(_NAMESPACE, self._key)])
+            value = found and found.value
+        else:
+            found = yield Call.method(self._saver, "get_tuple", self._thread)
+            value = found and found.checkpoint["channel_values"]
+        if not value:
+            return None
+        if value["format"] > FORMAT:
+            raise ValueError("this review was written by a newer langguard: upgrade to resume it")
+        kind, data = json.loads(cipher(self._ticket).decrypt(value["sealed"]))
+        return self._saver.serde.loads_typed((kind, base64.b64decode(data)))  # type: ignore[no-any-return]
+
+    def clear(self) -> Steps[None]:
+        if self._store is not None:
+            yield from store_batch(self._store, [PutOp(_NAMESPACE, self._key, None)])
+        else:
+            yield Call.method(self._saver, "delete_thread", self._key)

@@ -1,0 +1,80 @@
+"""Find the model in a runnable, and put the guarded one in its place."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from langchain_core.output_parsers import BaseLLMOutputParser
+from langchain_core.prompts import BasePromptTemplate
+from langchain_core.runnables import Runnable, RunnableBinding, RunnableParallel, RunnableSequence
+
+from langguard.core.answering import Answering
+from langguard.runnables.input_guard import InputGuard, Pipe
+from langguard.runnables.model import GuardedModel
+from langguard.runnables.models import chat_model_in, is_structured
+from langguard.runnables.opaque import GuardedRunnable
+from langguard.runnables.parsed import ParsedOutput
+
+Step = Runnable[Any, Any]
+
+
+def wrap(runnable: Step, answering: Answering) -> Step:
+    return _swapped(runnable, answering) or GuardedRunnable(runnable, answering)
+
+
+def pipe(steps: Sequence[Step], answering: Answering) -> Pipe:
+    """`steps | output_guard`."""
+    for index in reversed(range(len(steps))):
+        if guarded := _swapped(steps[index], answering):
+            if stray := _stray_step(steps[index], steps[index + 1 :]):
+                raise TypeError(
+                    f"only output parsers may stand between the model and an output guard, and "
+                    f"{stray.get_name()} is not one. Move it after the guard, or guard all of it "
+                    f"with output_guard.wrap(chain)."
+                )
+            return Pipe(*steps[:index], guarded, *steps[index + 1 :])
+    # Any of the remaining steps may be calling a model, so all of them are hidden.
+    first = max((i + 1 for i, step in enumerate(steps) if isinstance(step, InputGuard)), default=0)
+    while first < len(steps) and isinstance(steps[first], BasePromptTemplate):
+        first += 1
+    if not (hidden := steps[first:]):
+        raise TypeError("an output guard needs a model before it: input_guard | llm | output_guard")
+    whole = hidden[0] if len(hidden) == 1 else RunnableSequence(*hidden)
+    return Pipe(*steps[:first], GuardedRunnable(whole, answering))
+
+
+def _swapped(step: Step, answering: Answering) -> Step | None:
+    if isinstance(step, RunnableBinding):
+        # The binding stays outside, so that its tools, tags and callbacks show in traces.
+        bound = _swapped(step.bound, answering)
+        return bound and step.model_copy(update={"bound": bound})
+    if chat_model_in(step):
+        # Retries and fallbacks stay inside, or they would repeat a blocked call.
+        return GuardedModel.around(step, answering, partial(wrap, answering=answering))
+    if raw := _raw_branch(step):
+        return RunnableParallel(raw=wrap(raw, answering))
+    if isinstance(step, RunnableSequence | Pipe):
+        try:
+            return pipe(step.steps, answering)
+        except TypeError:
+            return GuardedRunnable(step, answering)
+    return None
+
+
+def _raw_branch(step: Step) -> Step | None:
+    """The model of `with_structured_output(include_raw=True)`."""
+    if isinstance(step, RunnableParallel) and step.steps__.keys() == {"raw"}:
+        return step.steps__["raw"] if is_structured(step.steps__["raw"]) else None
+    return None
+
+
+def _stray_step(model: Step, following: Sequence[Step]) -> Step | None:
+    if is_structured(_raw_branch(model) or model):
+        following = following[1:]  # the provider's own parser, which has no common base class
+    return next((step for step in following if not _is_parser(step)), None)
+
+
+def _is_parser(step: Step) -> bool:
+    if isinstance(step, RunnableBinding):
+        return _is_parser(step.bound)
+    return isinstance(step, BaseLLMOutputParser | ParsedOutput)

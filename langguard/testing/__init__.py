@@ -1,0 +1,1 @@
+"""Assertions and test doubles for guarded programs."""
