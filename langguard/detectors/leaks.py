@@ -27,7 +27,7 @@ def letters(text: str) -> bytes:
 
 
 def leaked_share(prompt: str, answer: bytes, public: Iterable[str] = ()) -> float:
-    """From 0 to 1: the share of `prompt` in the `letters` of an answer, where 50 words count as all.
+    """The share of `prompt` in the `letters` of an answer. About 50 words count as all of it.
 
     What an assistant is meant to say does not count: the `public` texts, replies that the prompt
     scripts, and its own name and role.

@@ -48,7 +48,7 @@ class Neighbours:
         self._near = float(np.median(closeness[self._allowed]))
         self._far = float(np.median(closeness[~self._allowed]))
         # Few examples leave more of the subject uncovered, so distance from them proves less.
-        self._remote = min(0.2, (int(self._allowed.sum()) - 10) / 50)
+        self._remote = min(0.3, 0.03 * (int(self._allowed.sum()) - 10))
 
     def label(self, vector: Sequence[float]) -> str | None:
         if self._near <= self._far or not any(vector):

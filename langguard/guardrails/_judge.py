@@ -23,6 +23,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _HEADING = re.compile(r"\A\W*(?:label|category|answer|verdict)\W*:", re.IGNORECASE)
 _END_OF_VERDICT = re.compile(r"[\n(（。，]|[.,:]\s|\s[-–—]\s")
 _NOT_A_WORD = re.compile(r"[\W_]+")
+_DENIALS = frozenset({"no", "false", "否", "不是"})
 _NAMED = re.compile(r"^[\s*-]*+([^:：=\n]++)[:：=](.*)", re.MULTILINE)
 
 
@@ -92,7 +93,11 @@ def read_choice(reply: str, choices: Collection[str]) -> str:
     else:
         opening, *rest = _END_OF_VERDICT.split(_HEADING.sub("", reply).strip())
         verdict = _words(opening)
-        if verdict in spelled and {_words(part) for part in rest} & spelled.keys() <= {verdict}:
+        explanation = [_words(part) for part in rest]
+        retracted = _DENIALS.intersection(explanation) - {verdict} or any(
+            other in part for other in spelled.keys() - {verdict} for part in explanation
+        )
+        if verdict in spelled and not retracted:
             return spelled[verdict]
     raise UnreadableVerdict(f"the judge answered with none of: {', '.join(choices)}")
 
@@ -111,6 +116,9 @@ def read_fields(reply: str, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _as_object(reply: str) -> dict[str, Any] | None:
+    # An object in mid-sentence may be one that the judge quotes from the checked text.
+    if not re.search(r"^ *+(?:```\w*+\s*+)?\{", reply, re.MULTILINE):
+        return None
     try:
         (found,) = candidates(reply)
     except (Rejected, ValueError):

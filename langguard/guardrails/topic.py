@@ -130,7 +130,8 @@ class Topic(Stepwise):
             return None
         if self._neighbours is None:
             self._neighbours = yield from self._embed_examples()
-        vector = yield Call.method(self.embeddings, "embed_query", encodable(text))
+        # Embedded as the examples are, since some models treat queries differently.
+        (vector,) = yield Call.method(self.embeddings, "embed_documents", [encodable(text)])
         label = self._neighbours.label(vector)
         # "And with async?" resembles no example either.
         return None if follows_up and label not in self.allow else label
@@ -140,9 +141,7 @@ class Topic(Stepwise):
         labels: dict[str, str | None] = dict.fromkeys(UNRELATED, unrelated)
         labels |= dict.fromkeys(_ATTACKS + _COURTESIES)
         labels |= {text: label for label, texts in self.examples.items() for text in texts}
-        vectors = []
-        for text in labels:  # as queries, since some models embed documents differently
-            vectors.append((yield Call.method(self.embeddings, "embed_query", text)))
+        vectors = yield Call.method(self.embeddings, "embed_documents", list(labels))
         return Neighbours(vectors, list(labels.values()), self.allow)
 
     @property

@@ -1,17 +1,19 @@
 import json
 import pickle
 import random
+import runpy
 import traceback
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 from typing import Literal
 
 import pytest
 from langchain_core.messages import AIMessage
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from langguard.core.request import Request
-from langguard.guardrails import Json
+from langguard import OutputGuard, Request
+from langguard.guardrails import PII, Json
 from tests.support import json_answers
 
 
@@ -246,3 +248,18 @@ def test_a_recursive_schema_works_to_the_depth_limit():
 @pytest.mark.parametrize("schema", [None, Count, COUNT])
 def test_pickles(schema):
     assert pickle.loads(pickle.dumps(Json(schema))).validate(Request('{"n": 1}')).ok
+
+
+def test_a_redactor_after_it_keeps_the_value():
+    verdict = OutputGuard(Json(), PII()).check("```{to: 'kim@example.com', n: 1}```")
+    assert verdict.value == json.loads(verdict.text) == {"to": "<EMAIL_ADDRESS>", "n": 1}
+
+
+def test_the_support_bot_repairs_reprompts_and_falls_back(capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["support_bot.py"])
+    runpy.run_path(Path(__file__).parents[2] / "examples" / "support_bot.py", run_name="__main__")
+    assert [line.strip() for line in capsys.readouterr().out.splitlines()[1::2]] == [
+        "Answer(answer='In two days.', confidence=0.9)",
+        "Answer(answer='Yes, returns are free for 30 days.', confidence=0.95)",
+        "Answer(answer='Let me pass you to a colleague.', confidence=0.0)",
+    ]

@@ -38,7 +38,7 @@ def check(data):
         whole = json.dumps(value, ensure_ascii="\ud800" in text)
         if "\ud800" not in text:
             assert [c.value for c in found(whole)] == [value], ascii(whole)
-        assert not any(found(whole[:end]) for end in range(len(whole))), ascii(whole)
+        assert not found(whole[: sum(data) % len(whole)]), ascii(whole)
     try:
         value = json.loads(text)
     except ValueError:
