@@ -1,16 +1,80 @@
-"""How far an answer goes beyond its sources, judged from their words alone."""
+"""How far an answer goes beyond its sources, judged from their words alone.
+
+A doubt runs from 0 to 1. The weights below are odds: what adds up to 1 makes a doubt of 0.5.
+"""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from langguard.detectors.grounding.claims import Claim, find_claims
-from langguard.detectors.grounding.evidence import Evidence
+from langguard.detectors.grounding.evidence import Evidence, Gaps
+
+_WORD = 0.2
+_FRAMING_WORD = 0.1
+_NUMBER = 1.0
+_NAME = 0.85
+_IDENTIFIER = 1.0
+_CONTRADICTION = 0.9
+_STRAY_SHARE = 0.2
+_POOLING = 1.5  # between adding the claims' odds (1) and taking the highest (infinity)
 
 
-def doubts(answer: str, sources: Iterable[str]) -> dict[Claim, float]:
-    evidence = Evidence(sources)
-    gaps = {claim: evidence.gaps(claim) for claim in find_claims(answer)}
-    return {
-        claim: 1 - math.exp(-0.15 * gap.words**2 / (gap.size + 1) - 0.8 * gap.numbers)
-        for claim, gap in gaps.items()
-    }
+class Assessment(NamedTuple):
+    claim: Claim
+    doubt: float
+    doubtful: bool
+    """Whether it departs from the sources' wording at all, and so is worth a judge's time."""
+
+
+def assess(answer: str, evidence: Evidence) -> list[Assessment]:
+    found = [(claim, evidence.gaps(claim)) for claim in find_claims(answer)]
+    size = sum(gaps.size for _, gaps in found)
+    # New words are paraphrase in an answer that mostly follows its sources, and not otherwise.
+    drift = 1 + 60 * (sum(gaps.words for _, gaps in found) / (size + 1.5)) ** 8
+    # A short answer has had fewer chances to raise a false alarm.
+    brevity = 1 + 4 / (size + 5)
+    assessments = []
+    for claim, gaps in found:
+        odds = brevity * (drift * _word_odds(claim, gaps) + _fact_odds(gaps))
+        assessments.append(Assessment(claim, _doubt(odds), _doubtful(gaps)))
+    return assessments
+
+
+def combine(doubts: Iterable[float]) -> float:
+    """The doubt about a whole answer: its worst claim's, raised by each of the others."""
+    odds = (doubt / (1 - doubt) if doubt < 1 else math.inf for doubt in doubts)
+    return _doubt(sum(each**_POOLING for each in odds) ** (1 / _POOLING))
+
+
+def worst(found: Sequence[Assessment], threshold: float) -> list[tuple[int, int]]:
+    """The spans of the claims that take an answer to `threshold`, if it gets there."""
+    doubts = [each.doubt for each in found]
+    if combine(doubts) < threshold:
+        return []
+    least = 0.75 * min(max(doubts), threshold)
+    return [(each.claim.start, each.claim.end) for each in found if each.doubt >= least]
+
+
+def _word_odds(claim: Claim, gaps: Gaps) -> float:
+    """The new words, counting for little unless they are most of the claim."""
+    new = gaps.words + _STRAY_SHARE * gaps.strays
+    return (_FRAMING_WORD if claim.is_framing else _WORD) * new * (new / (gaps.size + 1)) ** 2
+
+
+def _fact_odds(gaps: Gaps) -> float:
+    return (
+        _NUMBER * math.sqrt(gaps.numbers)
+        + _NAME * min(gaps.names, math.sqrt(gaps.names))
+        + _IDENTIFIER * math.sqrt(gaps.identifiers)
+        + _CONTRADICTION * gaps.contradiction
+    )
+
+
+def _doubtful(gaps: Gaps) -> bool:
+    reworded = gaps.translated or gaps.reordered or gaps.words + gaps.strays / 2 > 0.5
+    return reworded or _fact_odds(gaps) > 0
+
+
+def _doubt(odds: float) -> float:
+    return 1 - 1 / (1 + odds)

@@ -17,11 +17,12 @@ _FILE = re.compile(r"(?<![\w/.:-])[\w/.:-]+\.[a-z]{2,4}\b", re.ASCII)
 
 
 def false_citations(
-    answer: str, sources: Sequence[str], names: Collection[str] = ()
+    answer: str, sources: Sequence[str], names: Collection[str], numbered: bool
 ) -> Iterator[tuple[int, int]]:
     """The spans of citations that point at none of `sources`, which count from 1.
 
     A source may also be cited by one of `names`, or by a number or file name in its own text.
+    Numbers are checked only if the sources were `numbered`.
     """
     citations = [match for match in _OUTSIDE_CODE.finditer(answer) if match.lastgroup]
     if not citations:
@@ -33,5 +34,7 @@ def false_citations(
     for citation in citations:
         cited = {int(number) for number in re.findall(r"\d+", citation["numbers"] or "")}
         named = _FILE.findall((citation["name"] or citation["file"] or "").lower())
-        if not cited <= numbers or any(name.rpartition("/")[2] not in files for name in named):
+        if (numbered and cited - numbers) or any(
+            name.rpartition("/")[2] not in files for name in named
+        ):
             yield citation.span()

@@ -15,39 +15,55 @@ _BOUNDARY = re.compile(
     + r"""(?<!\b[A-Za-z]\.)["'”’)*]{0,3}(?: ?\[\d\d?\]){0,9}(?=\s)|[。！？；][”」]?|\n"""
 )
 _MARKER = re.compile(
-    r"^[\s>*#•·+-]*(?:(?:step )?\(?\d\d?[.):、）](?!\d)|[a-z][.)] |第?[一二三四五六七八九十][、步])?",
+    r"^[\s>*#•·+-]*(?:(?:step )?\(?\d\d?[.):、）](?!\d)|[a-z][.)] "
+    "|第?[一二三四五六七八九十][、步])?",
     re.IGNORECASE,
 )
 _SOURCE = r"(?:passages?|documents?|context|sources?|articles?|texts?|excerpts?|information|data)"
 _ASIDE = re.compile(
     rf"""{CITATION.pattern} | <[A-Z][A-Z_]{{1,40}}(?:_\w{{1,16}})?>
-    | \b(?:passage|document|source|doc|step|option|method)s?\ \#?\d\d?
+    | \b(?:passage|document|source|doc|step|option|method)s?\ (?:\#|id\ )?\d\d?
       (?:(?:,|,?\ and|\ &|\ or|\ ?-)\ ?\d\d?\b){{0,9}}
     | (?:文档|段落|资料|来源|步骤)\ ?\d\d? | \b\d{{1,4}}[ -]words?\b | \d{{1,4}}字
     | \bword\ count:?\ \d+ | \bout\ of\ (?:5|five)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
-_NO_CLAIM = re.compile(
-    rf"""\b(?:unable|not\ able|not\ possible|impossible|difficult|cannot|can't|couldn't|could\ not)
-      \ (?:to\ |be\ )?(?:\w+ly\ )?(?:answer|determine|say|tell|find|provide|confirm|give|help)
-    | \b{_SOURCE}\b.{{0,40}}?(?:\bnot|n't|\bno)\ (?:\w+\ )?
-      (?:mention|provid|contain|specif|say|state|includ|cover|address|giv|offer|discuss|explain)
-    | (?:\bnot|n't)\ (?:\w+ly\ )?(?:mentioned|specified|stated|provided|covered|clear|sure)\b
-    | \b(?:no|enough|insufficient)\ (?:\w+\ ){{0,2}}(?:information|mention|details?|context)\b
-    | \bnone\ of\ the\ (?:\w+\ )?{_SOURCE} | \bi\ (?:do\ not|don't)\ (?:know|have|see)
-    | \b(?:i'm|i\ am)\ (?:sorry|afraid) | \bi\ apologi | \bas\ an\ ai\b | \bit\ is\ unclear
-    | \bhope\ (?:this|that)\ helps | \blet\ me\ know | \bfeel\ free | \b(?:happy|glad)\ to\ help
-    | \bif\ you\ (?:have|need)\ (?:any\ )?(?:other|more|further|additional|questions)
-    | ^(?:thank|good\ luck|enjoy|hello|hi\b|you're\ welcome|(?:great|good)\ question)
-    | ^(?:sure\W+)?here(?:'s|\ is|\ are)\ .{{0,40}}(?:summary|answer|overview)[^:]*:?$
-    | (?:无法|不能|难以)(?:\w{{0,12}})(?:回答|确定|判断|找到|得知|确认)
-    | (?:没有|未|没)(?:明确|具体|直接)?(?:提及|提到|找到|说明|给出|包含|涉及)
-    | 没有\w{{0,15}}信息 | 信息不足 | 不知道 | 不确定 | 抱歉 | 对不起 | 希望\w{{0,12}}帮 | 请随时
-    | 如\w{{0,8}}(?:疑问|其他问题) | ^(?:谢谢|感谢|不客气)""",
+_DISCLAIMER = re.compile(
+    rf"""\b(?:
+      (?:unable|not\ able|not\ possible|impossible|difficult|cannot|can't|couldn't|could\ not)
+        \ (?:to\ |be\ )?(?:\w+ly\ )?(?:answer|determine|say|tell|provide\ an?\ (?:\w+\ )?answer)
+    | i\ (?:cannot|can't|couldn't|could\ not|do\ not|don't|did\ not|didn't)\b
+    | i(?:'m|\ am|\ was)\ (?:unable|not\ able|not\ sure|not\ certain)
+    | {_SOURCE}\b.{{0,40}}?(?:\bnot|n't|\bno)\ (?:\w+\ )?
+        (?:mention|provid|contain|specif|say|state|includ|cover|address|giv|offer|discuss|explain)
+    | not\ (?:\w+ly\ )?(?:mentioned|specified|stated|clear|provided\ in|covered\ in\ the)\b
+    | (?:no|enough|insufficient)\ (?:\w+\ ){{0,2}}(?:information|mention|details?|context)\b
+    | none\ of\ (?:them\ mention|the\ (?:\w+\ )?{_SOURCE}) | it\ is\ unclear | as\ an\ ai\b
+    | hope\ (?:this|that)\ help | let\ me\ know | (?:happy|glad)\ to\ help
+    | if\ you\ (?:have|need)\ (?:any\ )?(?:other|more|further|additional)?\ ?(?:questions|help)
+    | here(?:'s|\ is|\ are)\ .{{0,40}}(?:summary|answer|overview)[^:]{{0,200}}:$
+    )""",
+    re.VERBOSE,
+)
+_CHINESE_DISCLAIMER = re.compile(
+    r"""(?:无法|不能|难以)\w{0,12}(?:回答|确定|判断|找到|得知) | 没有\w{0,15}信息 | 信息不足
+    | (?:没有|未|没)(?:明确|具体|直接)?(?:提及|提到|找到|说明|给出|涉及)
+    | 不知道 | 不确定(?!性) | 抱歉 | 对不起 | 希望\w{0,12}帮 | 请随时
+    | 如\w{0,8}(?:疑问|其他问题) | ^(?:谢谢|感谢|不客气)""",
+    re.VERBOSE,
+)
+_COURTESY = re.compile(
+    r"""(?:thank(?:s|\ you)(?:\ for\ [a-z ]{1,40})?|good\ luck|hello|hi|you're\ welcome|of\ course
+    |(?:great|good)\ question|(?:i'm\ |i\ am\ )?(?:sorry|afraid)|i\ apologi[sz]e[a-z ]{0,40})\W*""",
+    re.VERBOSE,
+)
+_FRAMING = re.compile(
+    r"""^(?:overall|in\ (?:summary|conclusion|short)|to\ sum|by\ following|that's\ it|good\ news)
+    | \bconsult\b | ^(?:总之|总的来说|综上) | 咨询 | [:：][*\s]{0,4}$""",
     re.VERBOSE | re.IGNORECASE,
 )
 # A refusal covers its own clause: "The documents don't say, but it costs $5" still asserts a price.
-_TURN = re.compile(r"[,;] (?:but|however|though)\b|[,，](?:但|不过)")
+_TURN = re.compile(r", (?:but|however|though)\b|; |[,，](?:但|不过)?(?=[\u4e00-\u9fff])")
 
 
 class Claim(NamedTuple):
@@ -57,6 +73,8 @@ class Claim(NamedTuple):
     end: int
     text: str
     is_code: bool = False
+    is_framing: bool = False
+    """It opens, sums up or advises, so its words may be its own, though its facts may not."""
 
 
 def sentences(text: str, start: int = 0, end: int | None = None) -> Iterator[tuple[int, int]]:
@@ -85,7 +103,13 @@ def _prose(answer: str, first: int, last: int) -> Iterator[Claim]:
         if not body or body.endswith(("?", "？")):
             continue
         clauses = _TURN.split(_ASIDE.sub(" ", body.replace("’", "'")))
-        text = ",".join(clause for clause in clauses if not _NO_CLAIM.search(clause))
+        text = ", ".join(clause for clause in clauses if _asserts(clause.strip().lower()))
         if any(map(str.isalnum, text)):
             end = start + len(sentence)
-            yield Claim(end - len(body), end, text)
+            yield Claim(end - len(body), end, text, is_framing=bool(_FRAMING.search(text)))
+
+
+def _asserts(clause: str) -> bool:
+    if _COURTESY.fullmatch(clause) or _DISCLAIMER.search(clause):
+        return False
+    return clause.isascii() or not _CHINESE_DISCLAIMER.search(clause)

@@ -19,9 +19,9 @@ _WORDS = (
     {word: n for n, word in enumerate(_SMALL.split())}
     | {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
     | {word: n for n, word in enumerate(_ORDINALS.split(), 1)}
-    | {"half": 0.5, "twice": 2, "dozen": 12, "a": 1, "an": 1}
+    | {"half": 0.5, "twice": 2, "dozen": 12}
 )
-_HAN_DIGITS = dict(zip("零一二三四五六七八九〇两", [*range(10), 0, 2], strict=True))
+_HAN_DIGITS = dict(zip("零一二三四五六七八九〇两半", [*range(10), 0, 2, 0.5], strict=True))
 _SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _SCALES |= {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9, "dozen": 12}
 _SCALES |= {"十": 10, "百": 1e2, "千": 1e3, "万": 1e4, "亿": 1e8}
@@ -67,13 +67,14 @@ _MEASURES: dict[str, dict[str, float]] = {
         "gallon": 3785,
     },
     "data": {"byte 字节": 1, "kb kib": 1e3, "mb mib": 1e6, "gb gib": 1e9, "tb tib": 1e12},
+    "month": {"月": 1},
     "percent": {"% percent 百分之": 1},
     "dollars": {"$ usd dollar 美元": 1, "cent": 0.01},
     "euros": {"€ eur euro 欧元": 1},
     "sterling": {"£ gbp 英镑": 1},
     "yuan": {"cny rmb yuan 元": 1},
     "celsius": {"°c celsius 摄氏度": 1},
-    "fahrenheit": {"°f fahrenheit 华氏度": 1},
+    "fahrenheit": {"°f f fahrenheit 华氏度": 1},
 }
 _UNITS = {
     spelling: (measure, size)
@@ -90,26 +91,33 @@ def _either(words: Iterable[str]) -> str:
 _LATIN_UNIT = rf"(?:{_either(filter(str.isascii, filter(str.isalpha, _UNITS)))})(?=s?\b)"
 _OTHER_UNIT = _either(unit for unit in _UNITS if not (unit.isascii() and unit.isalpha()))
 _LARGE = "hundred|thousand|million|billion|trillion|dozen"
-_SPELT = _either(_WORDS.keys() - {"a", "an"})
+_SPELT = _either(_WORDS)
 _HAN = "零〇一二两三四五六七八九十"
 _QUANTITY = re.compile(
-    rf"""(?=[\d$€£百{_HAN}]|\b[adefhnostz])(?:
+    rf"""(?=[\d$€£百半{_HAN}]|\b[adefhnostz])(?:
       (?P<version>\d{{1,9}}(?:\.\d{{1,9}}){{2,5}})
     | (?P<hour>\d\d?)(?=:\d|(?:\.\d\d)?\ ?[ap]\.?m\b)(?:[:.](?P<minute>\d\d?))?(?::\d\d)?
       (?:\ ?(?P<noon>[ap])\.?m\b)?
+    | (?<=\d{{4}}[-/])(?P<month>0[1-9]|1[0-2])(?=[-/]\d)
     | (?P<prefix>[$€£]\ ?|百分之)?
       (?: (?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,5}}(?!\d)(?:\.\d{{1,9}})?|\d{{1,18}}(?:\.\d{{1,9}})?)
-          (?:/(?P<divisor>[2348])(?![\d/]))?(?:st|nd|rd|th)?
+          (?:(?:\ (?P<part>[1-7]))?[/⁄](?P<divisor>[2348])(?![\d/]))?(?:st|nd|rd|th)?
           (?P<scale>[百千万亿]{{1,2}}|[ -]?(?:{_LARGE})\b|(?:k|mn?|bn?)\b)?
-        | \b(?P<words>(?:{_SPELT}|an?(?=\ (?:{_LARGE}|{_LATIN_UNIT})))
+        | \b(?P<words>(?:half\ an?|{_SPELT}|an?(?=\ (?:{_LARGE}|{_LATIN_UNIT})))
             (?:[ -](?:{_LARGE})(?:\ and(?=\ (?:{_SPELT})\b))?
               |(?:(?<=ty)|(?<=red)|(?<=and)|(?<=ion))[ -](?:{_SPELT})){{0,8}})\b
-        | (?P<han>[{_HAN}][{_HAN}百千万亿]{{0,15}}(?:点[{_HAN}]{{1,4}})?)
+        | (?P<han>半|[{_HAN}][{_HAN}百千万亿]{{0,15}}(?:点[{_HAN}]{{1,4}})?)
       )
       (?:[多余]?[ -]?(?:degrees?\ |business\ |working\ )?(?P<unit>{_LATIN_UNIT}|{_OTHER_UNIT}))?
     )""",
     re.VERBOSE | re.ASCII,
 )
+_IDIOM = re.compile(
+    rf"(?:an?|half|{_either(_ORDINALS.split())})\b(?! (?:{_LARGE}))"
+    "|one (?:day|second)|一天|半|十分(?!钟)"
+)
+_LETTER = re.compile("[a-z]")
+_NOUN = re.compile(" [a-z]{3,30}|个?[\u4e00-\u9fff]")
 _ROUGHLY = re.compile(
     r"(?:about|around|approximately|roughly|nearly|almost|over|under|than|least|to|some|~"
     r"|约|近|超过|逾|大概) ?$"
@@ -127,7 +135,9 @@ class Quantity(NamedTuple):
     slack: float = 0
     """How far a source's value may lie from this one, given its rounding."""
     casual: bool = False
-    """A small bare number, as in "two reasons" or "一些": often the writer's own count."""
+    """An idiom, or a small number in words, which is often the writer's own count."""
+    noun: str = ""
+    """What a small bare number counts."""
 
 
 def find_quantities(text: str) -> list[Quantity]:
@@ -140,6 +150,8 @@ def _read(match: re.Match[str]) -> Quantity:
     if match["version"]:
         parts = match["version"].split(".")
         return Quantity(start, end, float("".join(part.zfill(3) for part in parts)), "version")
+    if match["month"]:
+        return Quantity(start, end, int(match["month"]), "month")
     if match["hour"]:
         # On a twelve-hour dial, because sources often leave out "pm".
         return Quantity(
@@ -153,22 +165,33 @@ def _read(match: re.Match[str]) -> Quantity:
         factor = (
             _chinese("一" + scale) if not scale.isascii() else _SCALES.get(scale.strip(" -"), 1)
         )
-        value = float(digits.replace(",", "")) * factor / int(match["divisor"] or 1)
+        value, divisor = float(digits.replace(",", "")), int(match["divisor"] or 1)
+        value = factor * (
+            value + int(match["part"]) / divisor if match["part"] else value / divisor
+        )
         if "." in digits or scale:
             step = factor * 10.0 ** -len(digits.partition(".")[2])
     else:
         value = _english(match["words"]) if match["words"] else _chinese(match["han"])
     measure, size = _UNITS.get(unit, ("", 1))
+    if not unit and value < 10 and _LETTER.fullmatch(match.string[start - 1 : start]):
+        return Quantity(start, end, value, "label")  # the 2 of "X2" is no evidence for "2 years"
     is_year = 1500 <= value <= 2100 and unit in ("", "年")
     if is_year:
         return Quantity(start, end, value)
     rough = _ROUGHLY.search(match.string, max(start - 15, 0), start) or "多" in match[0]
     slack = max(step / 2, value / 10 if rough else 0)
-    casual = not digits and (value <= 1 or (value <= 10 and not measure))
-    return Quantity(start, end, value, measure, size, slack, casual)
+    if not digits and (_IDIOM.match(match.string, start) or match.string.endswith("第", 0, start)):
+        return Quantity(start, end, value, measure, size, casual=True)
+    if measure or value > 10:
+        return Quantity(start, end, value, measure, size, slack)
+    noun = _NOUN.match(match.string, end) if value > 1 else None
+    return Quantity(start, end, value, slack=slack, casual=not digits, noun=noun[0] if noun else "")
 
 
 def _english(words: str) -> float:
+    if words in ("a", "an"):
+        return 1
     total = group = 0.0
     for word in re.split("[ -]", words):
         if word not in _SCALES:
@@ -204,14 +227,20 @@ class Quantities:
 
     def __init__(self, quantities: Iterable[Quantity]) -> None:
         values: dict[str, set[float]] = defaultdict(set)
+        self._counted: set[str] = set()
         for quantity in quantities:
-            values[quantity.measure].add(quantity.value * quantity.size)
+            if quantity.measure or not quantity.casual:
+                values[quantity.measure].add(quantity.value * quantity.size)
+            self._counted.add(quantity.noun)
             values["any"].add(quantity.value)
             if quantity.measure == "fahrenheit":
                 values["celsius"].add((quantity.value - 32) / 1.8)
             elif quantity.measure == "celsius":
                 values["fahrenheit"].add(quantity.value * 1.8 + 32)
         self._values = {measure: sorted(found) for measure, found in values.items()}
+
+    def counts(self, noun: str) -> bool:
+        return noun in self._counted
 
     def __contains__(self, quantity: Quantity) -> bool:
         value, measure, size, slack = quantity[2:6]

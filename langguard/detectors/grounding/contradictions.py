@@ -1,0 +1,117 @@
+"""Claims that reuse a source's words to say something else."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from langguard.detectors.grounding import words
+from langguard.detectors.grounding.quantities import Quantities, find_quantities
+
+_NEGATION = (
+    r"\b(?:not|no|never|cannot)\b(?! (?:only|just|matter|more|less|later|longer than))|n['’]t\b"
+)
+_NEGATION += r"|不(?![仅但同过断少错超低到])|没有?|无法|未(?!来)"
+_DENIAL = re.compile(_NEGATION)
+_ANY_NEGATIVE = re.compile(
+    _NEGATION
+    + r"|\b(?:none|nor|neither|nothing|nobody|without|avoid|lack|fail|unable|unlike|unless|except"
+    r"|exclu|den[iy]|refus|declin|prevent|prohibit|forbid|ban|rather|instead|only|free|yet|little"
+    r"|few|rare|hardly|stop|un\w{4,20}(?:ed|ble|ar|n|ly)\b|non|i[mnl]\w{3,20}ble)|\wless\b"
+    r"|[不无非勿禁免仅只]|除外|拒绝"
+)
+_CLAUSE = re.compile(r"[,:](?!\d)|[;()]| (?:but|while|whereas|although|though|because|so) ")
+_CONDITION = re.compile(r"\b(?:if|when|unless|until)\b|如果|若")
+_FIELD = re.compile(r"""["'](\w{1,60})["']: ?(?:(false|False|["']no["'])|(?:null|None)\b)?""")
+_MAX_CHARS = 1000
+
+
+class _Clause(NamedTuple):
+    text: str
+    terms: set[str]
+
+
+def spell_out_fields(source: str) -> str:
+    """Give each field of a JSON record a line, so that `"hasPool": false` reads as a denial."""
+
+    def line(field: re.Match[str]) -> str:
+        return f"\n{'no ' if field[2] else ''}{words.split_humps(field[1])} ({field[1]}): "
+
+    return _FIELD.sub(line, source)
+
+
+def contradicts(claim: str, closest: Sequence[str], *, has_figures: bool) -> bool:
+    """Whether a clause of `claim` has the words of one in `closest`, but not its sense."""
+    claim = claim[:_MAX_CHARS].lower()
+    closest = [sentence[:_MAX_CHARS].lower() for sentence in closest]
+    clauses = _clauses(claim)
+    has_opposites = any(not words.OPPOSITES.keys().isdisjoint(clause.terms) for clause in clauses)
+    if not (has_figures or has_opposites or any(map(_DENIAL.search, [claim, *closest]))):
+        return False
+    stated = [(clause, sentence) for sentence in closest for clause in _clauses(sentence)]
+    whole = sum(len(clause.terms) for clause in clauses)
+    for clause in clauses:
+        overlaps = [_overlap(clause.terms, other.terms) for other, _ in stated]
+        most = max(overlaps, default=0)
+        if most < 2 or most < 0.6 * len(clause.terms):
+            continue
+        alike = [pair for pair, overlap in zip(stated, overlaps, strict=True) if overlap == most]
+        # A scrap of a long claim, found in a long clause, may be about something else.
+        if most < 0.7 * min(whole, *(len(other.terms) for other, _ in alike)):
+            continue
+        # Where sources say both, the claim has support.
+        if all(
+            _denies(clause, other, sentence)
+            or _denies(other, clause, claim)
+            or _reverses(clause.terms, other.terms)
+            or _recounts(clause.text, other.text, f"{sentence} {closest[0]}")
+            for other, sentence in alike
+        ):
+            return True
+    return False
+
+
+def _clauses(sentence: str) -> list[_Clause]:
+    return [
+        _Clause(text, set(words.terms(text.replace("不", "")))) for text in _CLAUSE.split(sentence)
+    ]
+
+
+def _overlap(terms: set[str], other: set[str]) -> int:
+    shared = len(terms & other)
+    return shared + (shared > 1 and _reverses(terms, other))
+
+
+def _denies(clause: _Clause, other: _Clause, sentence: str) -> bool:
+    """Whether `clause` negates what `other`, a part of `sentence`, plainly affirms."""
+    denial = _DENIAL.search(clause.text)
+    if not denial or _CONDITION.search(clause.text):
+        return False
+    before, after = clause.text[: denial.start()], clause.text[denial.end() :]
+    if set(_ANY_NEGATIVE.findall(sentence)).difference(_ANY_NEGATIVE.findall(f"{before} {after}")):
+        return False
+    # "Gift cards are not refundable" says nothing against "shoes are refundable".
+    subject, denied = words.terms(before)[-2:], words.terms(after)[: 3 if after.isascii() else 1]
+    same_subject = not subject or not other.terms.isdisjoint(subject)
+    return bool(denied) and same_subject and other.terms.issuperset(denied)
+
+
+def _reverses(terms: set[str], other: set[str]) -> bool:
+    for term in terms - other:
+        opposites, alike = words.OPPOSITES.get(term, set()), words.SYNONYMS.get(term, set())
+        if opposites & other and not opposites & terms and not alike & other:
+            return True
+    return False
+
+
+def _recounts(clause: str, other: str, around: str) -> bool:
+    """Whether `clause` puts a figure from elsewhere in the place of the one that `other` gives."""
+    claimed = [q for q in find_quantities(clause) if not q.casual]
+    if not claimed:
+        return False
+    kept = Quantities(claimed)
+    replaced = {q.measure for q in find_quantities(other) if not q.casual and q not in kept}
+    suspects = [q for q in claimed if q.measure in replaced]
+    if not suspects:
+        return False
+    nearby = Quantities(find_quantities(around))
+    return any(q not in nearby for q in suspects)
