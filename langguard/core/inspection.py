@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolCall
 
 from langguard.core import execute, trace
 from langguard.core.chain import Chain, redact
@@ -96,10 +96,13 @@ class Inspection:
             if result.outcome == "rewrite" and guardrail.mode == "enforce":
                 yield from self._rewrite(guardrail, result)
 
-    def conclude(self) -> Steps[Verdict]:
-        """Apply the guardrails that remain, and sum up."""
+    def apply_all(self) -> Steps[None]:
         while not self.finished:
             yield from self.apply(self.waiting[0])
+
+    def conclude(self) -> Steps[Verdict]:
+        """Apply the guardrails that remain, and sum up."""
+        yield from self.apply_all()
         instruction = self._retry.instruction if self._retry else None
         if self._failures:
             yield from self._hide_rejected()
@@ -162,8 +165,17 @@ class Inspection:
         tool = request.tool_call["name"] if request.tool_call else None
         self._checks.append(
             Check(
-                *(self._stage, guardrail.name, guardrail.version, request.attempt),
-                *(result.outcome, enforced, ms, result.score, result.label, result.entities, tool),
+                self._stage,
+                guardrail.name,
+                guardrail.version,
+                request.attempt,
+                result.outcome,
+                enforced,
+                ms,
+                result.score,
+                result.label,
+                result.entities,
+                tool,
             )
         )
         if not result.ok:
@@ -229,7 +241,7 @@ class Inspection:
     def _concealed(self, request: Request) -> Steps[Request]:
         if not any(redactor.restores for redactor in self._redacted_by):
             return request
-        parts = [request.text, request.message, request.value]
+        parts: list[Any] = [request.text, request.message, request.value]
         text, message, value = yield from self.chain.conceal(parts, self.run)
         request = replace(request, text=text, message=message, value=value)
         return _with_arguments(request) if request.tool_call else request
@@ -277,9 +289,10 @@ def _with_arguments(request: Request) -> Request:
     if isinstance(request.value, dict):
         request = replace(request, text=as_json(request.value), value=None)
     try:
-        return replace(request, tool_call={**request.tool_call, "args": json.loads(request.text)})
+        call: ToolCall = {**request.tool_call, "args": json.loads(request.text)}
     except ValueError:
         return request  # the tool guard refuses it at the end
+    return replace(request, tool_call=call)
 
 
 def _redacted(redactor: Redactor, request: Request, run: Run) -> Steps[tuple[Request, Result]]:

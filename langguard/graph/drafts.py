@@ -1,31 +1,82 @@
 """Answers that no guardrail has accepted yet. State holds only their ids."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain_core.messages import AIMessage
+from langgraph.types import Command
 
-from langguard.core.answering import Attempt
+from langguard.core.answering import Attempt, with_usage
+from langguard.core.fields import map_data
 from langguard.core.inspection import Inspection
+from langguard.core.messages import as_json, calls_tools
+from langguard.core.steps import Steps
 from langguard.core.table import Table
 from langguard.core.verdict import Verdict
+from langguard.graph.turn import Turn
 
 
 @dataclass
 class Draft:
     inspection: Inspection
     text: str
-    """As the model wrote it."""
+    """The answer as `update` may repeat it."""
     update: dict[str, Any]
-    """The rest of what the node returned. It waits too, since it may repeat the answer."""
+    """The rest of what the node returned, which waits with the answer."""
     goto: Any
     node: str | None
-    shown: bool
+    shown: bool = False
     """Whether its redacted text has already streamed."""
     spent: list[AIMessage] = field(default_factory=list)
     """The token usage of this draft and of those rejected before it."""
     verdict: Verdict | None = None
     retry: Attempt | None = None
+
+    def conclude(self) -> Steps[Verdict]:
+        """Finish the check, and bring the rest of the update in line with it."""
+        inspection = self.inspection
+        yield from inspection.apply_all()
+        if self.update != {"messages": []}:
+            chain = inspection.chain
+            if chain.judges:
+                self.reword((yield from chain.conceal(inspection.request.text, inspection.run)))
+            self.update = yield from inspection.redact_beside(self.update, 0, chain.hiders)
+        verdict = yield from inspection.conclude()
+        if isinstance(verdict.message, AIMessage):
+            return replace(verdict, message=with_usage(verdict.message, self.spent))
+        return verdict
+
+    def reword(self, new: str) -> None:
+        """Where the node copied its answer into other keys, they get the `new` text."""
+        old, self.text = self.text, new
+        if old and old != new:
+            # Nested values are seen as JSON.
+            forms = {old: new, as_json(old)[1:-1]: as_json(new)[1:-1]}
+
+            def swap(text: str) -> str:
+                form = next((form for form in reversed(forms) if form in text), None)
+                return (
+                    text
+                    if form is None
+                    else new
+                    if text == old
+                    else text.replace(form, forms[form])
+                )
+
+            self.update = {key: map_data(value, swap) for key, value in self.update.items()}
+
+    def accept(self, verdict: Verdict, turn: Turn) -> Steps[Any]:
+        """The update that puts the answer into the state."""
+        chain = self.inspection.chain
+        message = yield from turn.release(verdict, chain, shown=self.shown, node=self.node)
+        update: dict[str, Any] = {"status": None, "failures": []}
+        if not calls_tools(message):
+            yield from turn.finish()
+            value = message.additional_kwargs.get("parsed")
+            update |= {"status": "answered", "structured_response": value}
+        update |= {**self.update, "messages": [*self.update["messages"], message]}
+        update |= turn.update("pass", draft=None)
+        return Command(update=update, goto=self.goto) if self.goto else update
 
 
 DRAFTS: Table[Draft] = Table(10_000)

@@ -18,7 +18,7 @@ from langgraph.types import Command, Overwrite
 from pydantic import BaseModel
 
 from langguard.core import steps
-from langguard.core.chain import open_ledger, redaction_for
+from langguard.core.chain import Chain, open_ledger, redaction_for
 from langguard.core.errors import InputBlocked
 from langguard.core.fields import map_data
 from langguard.core.inputs import Screening
@@ -27,7 +27,9 @@ from langguard.core.redactor import Redactor
 from langguard.core.request import Request
 from langguard.core.run import Run
 from langguard.core.steps import END, Call, Flow, Source, Steps
-from langguard.graph.nodes import NO_DRAFT, DraftNode, InputGuardNode, OutputGuardNode
+from langguard.graph.draft_node import DraftNode
+from langguard.graph.nodes import InputGuardNode
+from langguard.graph.output_node import NO_DRAFT, OutputGuardNode
 from langguard.graph.turn import ENTRY_KEY, Entry
 from langguard.runnables.base import HidesInput
 from langguard.runnables.input_guard import InputGuard
@@ -38,7 +40,8 @@ Graph = CompiledStateGraph[Any, Any, Any, Any]
 def guard_graph(graph: Graph, guard: InputGuard, *, keep: Collection[str] = ()) -> Graph:
     """Return `graph` with the guard's redactors applied before each run starts.
 
-    A graph checkpoints its input before any node runs, so no node can keep it out.
+    A graph checkpoints its input before any node runs, so no node can keep it out. If the graph
+    has no `InputGuardNode` or `GuardMiddleware`, the whole guard runs here, and raises to block.
 
     Args:
         graph: A compiled graph or agent.
@@ -50,29 +53,25 @@ def guard_graph(graph: Graph, guard: InputGuard, *, keep: Collection[str] = ()) 
     if not isinstance(guard, InputGuard):
         raise TypeError(f"guard_graph takes an InputGuard, not {type(guard).__name__}")
     parts = list(_parts(graph))
-    kinds = {type(part) for part in parts}
-    if OutputGuardNode in kinds and DraftNode not in kinds:
+    drafts = [part for part in parts if isinstance(part, DraftNode)]
+    if any(isinstance(part, OutputGuardNode) for part in parts) and not drafts:
         raise TypeError(NO_DRAFT)
-    if DraftNode in kinds and OutputGuardNode not in kinds:
-        raise TypeError("a DraftNode needs an OutputGuardNode after it to release its answer")
     middleware = [part for part in parts if hasattr(part, "output_chain")]
-    screens = InputGuardNode in kinds or bool(middleware)
-    if guard.chain.judges and not screens:
-        raise TypeError(
-            "guard_graph applies only redactors, and nothing in this graph would run the guard's "
-            "other guardrails: add InputGuardNode(guard) or GuardMiddleware(input=guard)"
-        )
-    outputs = [part.guard.chain for part in parts if isinstance(part, DraftNode)]
+    screens = bool(middleware) or any(isinstance(part, InputGuardNode) for part in parts)
+    outputs = [part.guard.chain for part in drafts]
     outputs += [part.output_chain for part in middleware]
     restorers = [restorer for chain in outputs for restorer in chain.restorers]
+    chain = guard.chain.subset(guard.chain.hiders) if screens else guard.chain
     guarded = GuardedGraph.__new__(GuardedGraph)
-    vars(guarded).update(vars(graph), door=_Door(guard, frozenset(keep), restorers, screens))
+    vars(guarded).update(vars(graph), door=_Door(chain, frozenset(keep), restorers, screens))
     return guarded
 
 
 def _parts(graph: Graph) -> Iterator[Any]:
     """The object behind each node: a runnable, or the middleware whose hook the node is."""
     for node in graph.nodes.values():
+        if isinstance(node.bound, CompiledStateGraph):
+            yield from _parts(node.bound)
         yield getattr(getattr(node.bound, "func", None), "__self__", node.bound)
 
 
@@ -98,7 +97,7 @@ class GuardedGraph(HidesInput, Graph):
 
 @dataclasses.dataclass(frozen=True)
 class _Door:
-    guard: InputGuard
+    chain: Chain
     keep: frozenset[str]
     restorers: list[Redactor]
     screens: bool
@@ -112,7 +111,7 @@ class _Door:
         }
         run = Run(config)
         run.share(config)
-        run.audit_to(self.guard.chain.sinks)
+        run.audit_to(self.chain.sinks)
         try:
             yield from run.watch(self._run(graph, value, given or {}, config, kwargs, run))
         finally:
@@ -129,8 +128,7 @@ class _Door:
     ) -> Flow[None]:
         request = Request("", config=config)
         yield from self._reserve(graph, config, run)
-        chain = self.guard.chain.subset(self.guard.chain.hiders)
-        screening = Screening(chain, run, request)
+        screening = Screening(self.chain, run, request)
         resumes = value is None or isinstance(value, Command)
         value = yield from self._redacted(value, screening)
         screening.note_texts()
@@ -139,11 +137,7 @@ class _Door:
             if resumes or not self.screens:
                 raise InputBlocked.of(verdict)
             entry.blocked, value = verdict, {"messages": [HumanMessage("")]}
-        inner = run.share(
-            {**given, "configurable": {**given.get("configurable", {}), ENTRY_KEY: entry}}
-        )
-        if "configurable" not in given:  # a subgraph finds its parent's in the context
-            inner["configurable"] = {**config["configurable"], **inner["configurable"]}
+        inner = run.share({**given, "configurable": {**config["configurable"], ENTRY_KEY: entry}})  # type: ignore[typeddict-item]
         source = yield from Source.open(
             Call.method(super(GuardedGraph, graph), "stream", value, inner, **kwargs)
         )
@@ -161,7 +155,7 @@ class _Door:
 
     def _reserve(self, graph: GuardedGraph, config: RunnableConfig, run: Run) -> Steps[None]:
         """After a restart, the thread may hold placeholders that the vault no longer knows."""
-        for redactor in self.guard.chain.hiders:
+        for redactor in self.chain.hiders:
             if (ledger := (yield from open_ledger(redactor, run))) is not None and not len(ledger):
                 state = yield from _state(graph, config)
                 map_data(state and state.values, ledger.reserve)

@@ -19,8 +19,10 @@ from langguard.core.inputs import Screening, documents_in
 from langguard.core.scrub import is_interrupt
 from langguard.core.steps import Call, Steps
 from langguard.core.verdict import Check, Failure, Verdict, is_chinese
+from langguard.graph.draft_node import DraftNode
 from langguard.graph.entry import Graph, guard_graph
-from langguard.graph.nodes import DraftNode, InputGuardNode, Node, OutputGuardNode
+from langguard.graph.nodes import InputGuardNode, Node
+from langguard.graph.output_node import OutputGuardNode
 from langguard.graph.prompt import Prompt, prompt_builder, question_of
 from langguard.graph.state import GuardState, route_guard
 from langguard.graph.turn import Turn

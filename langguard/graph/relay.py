@@ -129,7 +129,7 @@ class Relay:
         shown = trace.emptied(message)
         if call.live is not None:
             if call.tokens:
-                last = AIMessageChunk("", id=call.id, chunk_position="last")
+                last = AIMessageChunk(content="", id=call.id, chunk_position="last")
                 yield from self._send(call, [*(yield from call.live.step(None)), last])
             shown.id = message.id
             if not call.live.stopped and len(text_of(message)) <= self.chain.max_chars:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
@@ -22,6 +22,8 @@ from langguard.graph.replay import replay
 from langguard.graph.state import Route, StateFailure, values_of
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.review import Review
+
+T = TypeVar("T")
 
 ENTRY_KEY = "__langguard_entry"
 
@@ -133,7 +135,9 @@ class Turn:
         value = message.additional_kwargs.get("parsed")
         return {
             **self.update("block", draft=None),
-            "messages": [message], "status": "blocked", "failures": failures,
+            "messages": [message],
+            "status": "blocked",
+            "failures": failures,
             "structured_response": value,
         }
 
@@ -146,7 +150,7 @@ class Turn:
             message = yield from replay(message, self.config, node)
         return (yield from self.for_state(message, chain))
 
-    def for_state(self, value: Any, chain: Chain) -> Steps[Any]:
+    def for_state(self, value: T, chain: Chain) -> Steps[T]:
         return (
             (yield from chain.conceal(value, self.run))
             if self.entry and self.entry.restores
