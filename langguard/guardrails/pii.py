@@ -56,15 +56,19 @@ class PII(Redactor):
         if names or recognizers or analyzer or not self.entities <= builtin.ENTITIES:
             models = ("en", "zh") if names is True else tuple(names or ())
             self._extras = Extras(entities, models, recognizers, analyzer, language)
-        elif not self.entities:
+            self.entities = self._extras.entities
+        if not self.entities:
             raise ValueError("entities is empty, so nothing would be found")
+        if not isinstance(self.strategy, str) and (unknown := set(self.strategy) - self.entities):
+            raise ValueError(f"strategy names {sorted(unknown)}, not among {sorted(self.entities)}")
+        self.blocking = self._extras is not None
         if preload or self.timeout:
             validators.preload()
         builtin.scanner(self.entities, threshold)
 
     @property
-    def blocking(self) -> bool:  # type: ignore[override]
-        return self._extras is not None or not validators.are_loaded()
+    def streams(self) -> bool:
+        return self._extras is None and super().streams
 
     def find(self, text: str) -> list[Finding]:
         findings = builtin.scanner(self.entities, self.threshold).find(text)

@@ -1,18 +1,27 @@
-"""Street addresses that a cue or a form label introduces."""
+"""Street addresses in Latin letters."""
 
 import re
 from collections.abc import Iterator
 
-from langguard.detectors.pii.lexicon import FUNCTION_WORDS
+from langguard.detectors.pii.lexicon import FUNCTION_WORDS, PARTICLES
 from langguard.detectors.pii.names import words_at
-from langguard.detectors.pii.rules import CAPITAL, COLON, HAN, LABELLED, LETTER, VERB_GAP, Rule
+from langguard.detectors.pii.rules import (
+    CAPITAL,
+    COLON,
+    LABELLED,
+    LETTER,
+    SAME_PHRASE,
+    VERB_GAP,
+    Rule,
+)
 from langguard.findings import Finding
 
 _ABBREVIATIONS = "st|ave|rd|blvd|dr|ln|ct|pl|sq|hwy|pkwy|apt|ste|fl|bldg|str|ul|no|p\\.o|[a-z]"
 _STREETS = (
     "street|st|avenue|ave|road|rd|boulevard|blvd|drive|dr|lane|ln|court|ct|place|pl|square|sq|way"
     "|highway|hwy|parkway|pkwy|terrace|circle|crescent|close|trail|plaza|alley|gardens|broadway"
-    "|rue|rua|calle|avenida|via|ul|utca|[^\\W\\d]{0,20}(?:stra(?:ss|ß)e|straat|gatan|vägen|weg|vej|veien|katu)"
+    "|rue|rua|calle|avenida|via|ul|utca"
+    "|[^\\W\\d]{0,20}(?:stra(?:ss|ß)e|straat|gatan|vägen|weg|vej|veien|katu)"
 )
 _STREET = re.compile(rf"\b(?:{_STREETS}|apt|apartment|suite|flat|box)\b", re.I)
 _LOWER_CASE_STREET = re.compile(
@@ -24,13 +33,12 @@ _TOKEN = re.compile(
     rf"(?P<word>(?i:{_ABBREVIATIONS})\.(?=[ ,])|#?[{LETTER}0-9]++(?:[-/'’][{LETTER}0-9]+)*+)"
     rf"(?![:@_(=]|\.[{LETTER}0-9]| (?i:number|name|address):)"
 )
-_PARTICLES = frozenset(
-    "de del della des di do da du la le van von upon apt apt. suite unit".split()
-)
+_JOINING = PARTICLES | {"des", "do", "upon", "apt", "apt.", "suite", "unit"}
 _HOUSE = re.compile(
-    rf"\b\d{{1,6}}[A-Za-z]?,? [{CAPITAL}][{LETTER}.]|[{LETTER}]{{3}}\.? \d{{1,5}}\b"
+    rf"\b\d{{1,6}}[A-Za-z]?,? [{CAPITAL}][{LETTER}.]|[{LETTER}]{{3}}\.? \d{{1,5}}[A-Za-z]?\b"
 )
 _LINE_END = re.compile(r" *(?:[\r\n.,?!\"']|\Z)")
+_POSTCODE = re.compile(r"[A-Za-z],? \d{4,5}\b|\b\d{5} [A-Z]|\d \d[A-Z]{2}\b")
 _NOT_POSTAL = re.compile(r"(?:ip|ipv\d|mac|memory|e-?mail|web|wallet|base|server)[ _]?\Z", re.I)
 _ONLY_FOR_HOMES = re.compile(
     "address|addr|street|(?:liv|resid)\\w+ [ao]|residence|ship|地址|住址", re.I
@@ -38,19 +46,19 @@ _ONLY_FOR_HOMES = re.compile(
 
 
 def _end_of_address(text: str, position: int) -> int:
-    """Follow capitalised words and numbers. Further lines count if they hold nothing else."""
+    """Follow capitalised words and numbers. A further line needs a postcode, or no other words."""
     end = line_start = position
     first_line = True
     while token := _TOKEN.match(text, position):
         word, position = token["word"], token.end()
         if "\n" in token["gap"]:
             first_line, line_start = False, end
-        if word in _PARTICLES:
+        if word in _JOINING:
             continue
         if word[0].islower() or (word.lower() in FUNCTION_WORDS and not _is_code(word)):
             break
         end = position
-    if not first_line and (end == line_start or not _LINE_END.match(text, end)):
+    if not (first_line or _LINE_END.match(text, end) or _POSTCODE.search(text, line_start, end)):
         end = line_start
     return end - (text[end - 1] == ".")
 
@@ -83,54 +91,9 @@ def _read(text: str, start: int, end: int) -> Iterator[Finding]:
     yield Finding(position, stop, "LOCATION", LABELLED)
 
 
-_NUMBER = "(?:[A-Za-z]?[0-9]{1,5}|[A-Z]|[一二三四五六七八九十百零甲乙丙]{1,4})"
-_NUMBERED = f"{_NUMBER} ?(?:号楼|号院|[号號栋幢座室层楼樓弄期段组]|单元)"
-_AREA = "[省市区區县縣镇乡州]"
-_ROAD = "街道|大道|胡同|[路街巷村]|小区|大厦|广场|花园|公寓|中心|[园苑]"
-_FILLER = f"(?:(?!电话|手机|联系|收件|邮编|[的了请我你他是在])[{HAN}A-Za-z ])"
-_CHINESE = re.compile(
-    rf"(?:{_FILLER}{{0,10}}?(?:{_NUMBERED}|{_AREA}|{_ROAD}))++"
-    r"(?:[A-Z]?[0-9]{1,4}(?:-[0-9]{1,4}){0,3}(?![0-9点个件年月天元])[号室]?)?"
-)
-_HAS_ROAD, _HAS_AREA, _HAS_NUMBER = map(re.compile, (_ROAD, _AREA, _NUMBERED))
-
-
-def _read_chinese(text: str, start: int, end: int) -> Iterator[Finding]:
-    if address := _CHINESE.match(text, end - 1):
-        signs = [bool(sign.search(address[0])) for sign in (_HAS_ROAD, _HAS_AREA, _HAS_NUMBER)]
-        if sum(signs) >= 2:
-            yield Finding(*address.span(), "LOCATION", LABELLED)
-
-
-_SEND = "ship|shipped|deliver|delivered|send|sent|mail|mailed|post|bill"
-_OBJECT = r"(?:it|them|this|(?:the|my|a) [a-z]{3,12}) "
-RULES = (
-    Rule(
-        ("LOCATION", "PERSON"),
-        rf"(?:(?:(?i:\b(?:(?:[a-z]{{4,8}}_?)?address(?:[ _]?(?:line[ _]?)?1)?|addr|street|residence"
-        rf"|(?:{_SEND}) to))|地址|住址){COLON}[0-9{CAPITAL}]"
-        rf"|(?i:\b(?:address(?: is|es are| was| to| as| with|\? it(?: i|')s)(?: now)?|(?:live[sd]?|living|reside[sd]?|residing) (?:at|on|in)"
-        rf"|(?:{_SEND}) (?:{_OBJECT})?to|mov(?:ed|ing) to)){VERB_GAP}"
-        rf"(?:[0-9]|[{CAPITAL}]))",
-        r"(?:[^\n!?;<]|(?<!\n)\n){0,200}",
-        _read,
-        open_ended=True,
-    ),
-    Rule(
-        ("LOCATION",),
-        f"(?:地址|住址|住所|居住地|户籍地|住在|家住|现住|居住于|[寄送搬][到至往]|改[到成为])"
-        f"(?:{COLON}|[是为在]?[：:]? ?)[{HAN}]",
-        f"[{HAN}A-Za-z0-9 -]{{0,80}}",
-        _read_chinese,
-        open_ended=True,
-    ),
-)
-
-
 _NUMBER_AND_NAME = re.compile(
     rf"(?<![\w.,$-])(?:(?:\d{{1,6}}[A-Za-z]? ){{1,2}}[{CAPITAL}]|(?:P\.?O\.? Box|PSC|Unit) \d\d)"
 )
-_DISTRICT = re.compile(f"[{HAN}]{{2,3}}[省市区县]|[{HAN}]{{2,4}}(?:路|街|大道) ?[0-9]{{1,5}} ?号")
 
 
 def find_without_cue(text: str) -> Iterator[Finding]:
@@ -141,6 +104,24 @@ def find_without_cue(text: str) -> Iterator[Finding]:
             stop = start + _end_of_address(text[start : start + 200], 0)
             if _STREET.search(text, start, stop):
                 yield Finding(start, stop, "LOCATION", LABELLED)
-    for district in _DISTRICT.finditer(text):
-        for found in _read_chinese(text[district.start() : district.start() + 80], 0, 1):
-            yield found._replace(start=district.start(), end=district.start() + found.end)
+
+
+_SEND = "ship|shipped|deliver|delivered|send|sent|mail|mailed|post|bill"
+_LABEL = (
+    r"(?i:\b(?:(?:[a-z]{4,8}_?)?address(?:[ _]?(?:line[ _]?)?1)?|addr|street|residence"
+    f"|(?:{_SEND}) to))|地址|住址"
+)
+_PHRASE = (
+    r"(?i:\b(?:address(?: is|es are| was| to| as| with|\? it(?: i|')s)(?: now)?"
+    "|(?:live[sd]?|living|reside[sd]?|residing) (?:at|on|in)|mov(?:ed|ing) to"
+    f"|(?:{_SEND}) (?:(?:it|them|this|(?:the|my|a) [a-z]{{3,12}}) )?to))"
+)
+RULES = (
+    Rule(
+        ("LOCATION", "PERSON"),
+        f"(?:(?:{_LABEL}){COLON}|{_PHRASE}{VERB_GAP})[0-9{CAPITAL}]",
+        rf"(?:{SAME_PHRASE}(?:[^\n!?;<]|(?<!\n)\n)){{0,200}}",
+        _read,
+        open_ended=True,
+    ),
+)

@@ -4,8 +4,8 @@ import fnmatch
 import re
 from collections.abc import Iterable
 
-_NUMBER = re.compile(r"[\d ()+-]+")
-_SEPARATOR = re.compile(r"[ ()+-]")
+_NUMBER = re.compile(r"(?!\d+(?:\.\d{1,3}){3}$)[\d .()+-]+")
+_SEPARATOR = re.compile(r"\D")
 
 
 def _canonical(value: str) -> str:

@@ -10,7 +10,7 @@ _Search = Callable[[bytes, int, int], list[tuple[int, int]]]
 
 def encode(text: str) -> bytes:
     """Lone surrogates become one `?` each, so that offsets survive."""
-    return text.encode(errors="replace")
+    return text.encode("utf-8", "replace")
 
 
 def searcher(pattern: str) -> _Search:

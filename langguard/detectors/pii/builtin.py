@@ -2,7 +2,15 @@
 
 from functools import lru_cache
 
-from langguard.detectors.pii import addresses, chinese_names, iban, internet, names, numbers
+from langguard.detectors.pii import (
+    addresses,
+    chinese_addresses,
+    chinese_names,
+    iban,
+    internet,
+    names,
+    numbers,
+)
 from langguard.detectors.pii.scanner import Scanner
 
 _RULES = (
@@ -12,6 +20,7 @@ _RULES = (
     *names.RULES,
     *chinese_names.RULES,
     *addresses.RULES,
+    *chinese_addresses.RULES,
 )
 _UNFINISHED = (*internet.UNFINISHED, *numbers.UNFINISHED, *iban.UNFINISHED)
 

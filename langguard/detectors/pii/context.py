@@ -14,7 +14,8 @@ def _words(english: str, chinese: str = "") -> str:
 
 _PHONE = _words(
     "phones?|telephone|cellphone|phonenumber|tel|ph|mobile|mob|cell|fax|landline|hotline|helpline"
-    "|whatsapp|wechat|wx|vx|sms|dial|desk|telefon|contact number|my number|his number|her number",
+    "|whatsapp|wechat|wx|vx|sms|dial|desk|telefon"
+    "|contact number|(?:my|his|her|our|their|office|work|home|direct|callback|emergency) number",
     "电话|電話|手机|手機|座机|传真|热线|致电|拨打|联系方式|联络|微信",
 )
 _CALL = _words(
@@ -48,14 +49,16 @@ _PATTERNS = {
     rf"|(?i:\b(?:call|ring|text|reach|contact) (?:me|us|him|her|them)|\bcall |\b[tmp]:){_FILLER}"
     rf"|{_TRAILING}(?i:office|fax|mobile|cell|home|work|phone|is my (?:number|phone|cell))\b",
     "near phone": rf"(?:{_PHONE}|{_CALL}){_NEARBY}|\x00.*(?:电话|手机)",
+    "personal": r"(?:\b(?:at|on) |@.*)\x00|\x00.*@",
     "card": f"{_CARD}{_FILLER}",
     "near card": rf"{_CARD}{_NEARBY}|\x00.*(?:银行卡|信用卡|is my card)",
     "ssn": f"{_SSN}{_FILLER}",
     "near ssn": rf"{_SSN}{_NEARBY}|\x00.*(?i:\bssn\b|is my social)",
     "resident": rf"(?:身份证|身分證|证件|證件|(?i:id.?card|resident id|national id)){_FILLER}",
     "near resident": rf"{_RESIDENT}{_NEARBY}|\x00.*身份证",
-    "reference": rf"(?:{_REFERENCE}|单){_FILLER}|(?:[$€£¥￥]|://[!-~]*/|[a-z]_id\W*)\x00",
+    "reference": rf"(?:{_REFERENCE}|单){_FILLER}|(?:[$€£¥￥]|/[a-z][!-~]*/|[a-z](?:_id|Id)\W*)\x00",
 }
+LABELS = frozenset({"phone", "card", "ssn", "resident"})
 _NAMES = list(_PATTERNS)
 
 

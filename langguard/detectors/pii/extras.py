@@ -34,6 +34,8 @@ class Extras:
         if analyzer and language not in analyzer.supported_languages:
             raise ValueError(f"language must be one of {analyzer.supported_languages}")
         self._wanted = builtin.ENTITIES if entities is None else frozenset(entities)
+        if models and self._wanted.isdisjoint(ner.ENTITIES):
+            self._wanted |= {"PERSON", "LOCATION"}
         self._models, self._analyzer, self._language = models, analyzer, language
         offered = set(analyzer.get_supported_entities(language)) if analyzer else set()
         self._analyzed = sorted(offered if entities is None else offered & self._wanted)
@@ -49,6 +51,9 @@ class Extras:
                 raise ValueError(f"unknown entity {entity!r}; did you mean {', '.join(close)}?")
             elif not models:
                 raise ValueError(f"only a model finds {entity}: pass names=True")
+        self.entities = self._wanted.union(
+            self._analyzed, *(recognizer.supported_entities for recognizer in recognizers)
+        )
         ner.models.load(models)
 
     def find(self, text: str) -> Iterator[Finding]:

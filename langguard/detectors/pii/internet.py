@@ -19,13 +19,13 @@ _LOGIN = re.compile(
     r"(?://|\b(?:ssh|scp|sftp|ssh-copy-id) (?:-\w+ (?:\S+ )?)*)$|://[^\s/@,;\"']*:$"
 )
 _PRIVATE_OR_MISTYPED = re.compile(
-    r"local|localdomain|internal|intranet|corp|lan|test|example|invalid|(?:com|net|org|cn)[a-z]*"
+    r"local|localdomain|internal|intranet|corp|lan|test|example|invalid|(?:com|net|org|cn)[a-z0-9]*"
     r"|con|cmo|ocm|vom|coom"
 )
 _MAIL_WORD = re.compile(r"mail|contact|邮箱|邮件", re.I)
 _VERSION = re.compile(
-    r"(?:(?:version|\bver|\bv|release|build|firmware|section|chapter|clause|\boid|§|版本号?)"
-    r"(?:\W|_| is| to|为|是){0,6}|[=<>~]=|[a-z]/|[a-z]-)$",
+    r"(?:(?:version|\bver|release|build|firmware|section|chapter|clause|\boid|§|版本号?)"
+    r"(?:\W|_| is| to|为|是){0,6}|\bv\.? ?|[=<>~]=|[a-z]/|[a-z]-)$",
     re.I,
 )
 _NETWORK_WORD = re.compile(r"ip(?:v4|s)?\b|addr|host|server|dns|ping|from|//|地址|服务器", re.I)
@@ -41,8 +41,8 @@ def _read_email(text: str, start: int, end: int) -> Iterator[Finding]:
     *domain, suffix = value.replace("%40", "@").rpartition("@")[2].split(".")
     if is_top_level_domain(suffix) or (domain and domain[-1] in ("com", "org", "net", "cn")):
         yield Finding(start, end, "EMAIL_ADDRESS", VERIFIED)
-    elif suffix.isalpha() and len(suffix) > 1 and text[end : end + 1] != "(":
-        if _MAIL_WORD.search(text, 0, start):
+    elif len(suffix) > 1 and text[end : end + 1] != "(":
+        if suffix.isalpha() and _MAIL_WORD.search(text, 0, start):
             yield Finding(start, end, "EMAIL_ADDRESS", LABELLED)
         elif _PRIVATE_OR_MISTYPED.fullmatch(suffix):
             yield Finding(start, end, "EMAIL_ADDRESS", SHAPED)

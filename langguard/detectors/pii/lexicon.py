@@ -8,11 +8,17 @@ def _words(name: str) -> frozenset[str]:
 
 
 GIVEN_NAMES = _words("given_names")
+AMBIGUOUS_NAMES = _words("ambiguous_names")
+"""Given names that are also ordinary words."""
+PARTICLES = _words("particles")
+"""Words that stay in lower case inside a name, such as `van`."""
 FUNCTION_WORDS = _words("function_words")
 """Words that end a name or an address, even with a capital."""
 THING_WORDS = _words("thing_words")
 """A name with one of these in it is not a person's."""
 PRODUCT_NAMES = _words("product_names")
+NOT_CHINESE_NAMES = _words("not_chinese_names")
+"""Words and parts of phrases that look like a surname and a given name."""
 
 COMMON_SURNAMES = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩邓冯曹彭曾肖萧田董潘袁蔡蒋余于杜叶程魏"
@@ -38,14 +44,4 @@ GIVEN_CHARACTERS = (
     "星晴曦彤紫依伊可乐一亦语书诺柔清润淼源泉渊滨涵沛汉立正世士元长广新向少绍启继承中力威武雄彦恒"
     "诚谦良善友达进凡群锐锦钰钧岩磊楠栋梁杨柳桦枫彪虎骏驰燕鸣羽翼君卿宜容素巧凌灵聪敬景智昌盛茂亚"
     "偉靜麗強軍艷傑濤剛華紅鵬輝蘭鳳穎凱寧龍軒詩夢遠曉國雲飛陽榮貴慶興東寶瑩潔愛"
-)
-NOT_CHINESE_NAMES = frozenset(
-    "高兴 高中 高大 高光 高峰 高亮 高山 高清 高超 高明 高雅 高贵 高达 高新 高智 高可 高一 高飞 高强 高铁 "
-    "方向 方正 方可 方程 黄金 黄河 黄山 黄海 黄花 江南 江山 江河 金一 金子 金星 金钢 金刚 金银 金山 金花 "
-    "马力 马达 石子 石英 周一 周长 周可 白天 白云 白雪 白花 白银 白露 白金 万一 万达 万家 万元 任一 任丽 "
-    "余光 许可 许诺 叶子 林子 林立 田中 程中 程一 程可 武汉 武士 武力 雷达 雷鸣 夏天 夏长 龙头 黎明 严正 "
-    "毛利 毛衣 陶子 钱可 史诗 史学 王国 王子 王家 曾一 曾向 罗汉 罗丹 段中 段小 张力 张一 孙子 孔子 孟子 "
-    "秦汉 唐诗 韩国 苏东 范文 陆军 何一 何可 何进 何向 何启 于一 于大 于小 于中 于新 于可 于文 于学 于安 "
-    "于信 于国 于家 于长 于平 于正 于子 于语 于智 于元 于心 于成 于东 于南 于海 于天 于世 于少 于广 于建 "
-    "于向 于立 于进 于思 于光 于美 于利 于力 于书 于清 于启 于继 于源 于容 于金 于云 于星 于友 于诗 于爱".split()
 )

@@ -27,6 +27,8 @@ DASHES = "\u2010\u2011\u2012\u2013\u2014\u2212"
 COLON = r"""["'*_]{0,2} ?[:：][*_]{0,2}[ \t\x{3000}]{0,8}(?:\r?\n {0,4})?["'“*]{0,2}"""
 """From a label to its value, in plain text, Markdown or JSON. For RE2."""
 VERB_GAP = r""":?[ \n]["“*]{0,2}"""
+SAME_PHRASE = r"(?<! (?:is|in|to|by|if) )(?<! (?:and|the|for|but|was) )(?<![a-z]{4}\. )"
+"""Fails after words that no name or address runs past. For a rule's `reach`."""
 
 Reader = Callable[[str, int, int], Iterable[Finding]]
 

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-from langguard.detectors.pii.automata import encode, matcher, searcher, spans
+from langguard.detectors.pii.automata import matcher, searcher, spans
 from langguard.detectors.pii.folding import DISGUISED, INVISIBLE, Folded
 from langguard.detectors.pii.rules import BEFORE, Rule
 from langguard.findings import Finding, merge
@@ -43,7 +43,7 @@ class Scanner:
         self._entities, self._threshold = entities, threshold
 
     def find(self, text: str) -> list[Finding]:
-        data = text.encode("utf-8", "replace")
+        data = encode(text)
         if not (present := self._present(data)):
             return []
         if self._disguised in present and (folded := Folded(text)).text != text:
@@ -53,7 +53,7 @@ class Scanner:
         for rule, start, end, horizon in self._candidates(text, data, present):
             base = max(0, start - BEFORE)
             # `<PHONE_NUMBER>` is no label, or a second pass would find more than the first.
-            if placeholder := _UP_TO_PLACEHOLDER.match(text, base, start):
+            if placeholder := _UP_TO_PLACEHOLDER.match(text, max(0, base - 2), start):
                 base = placeholder.end()
             for left, right, entity, score in rule.read(
                 text[base : horizon + 1], start - base, end - base
@@ -65,7 +65,7 @@ class Scanner:
         return sorted([*closed, *_cut_short(open_ended, closed, text)]) if open_ended else closed
 
     def settled(self, text: str) -> int:
-        data = text.encode("utf-8", "replace")
+        data = encode(text)
         cut = len(text) - len(data[self._unfinished(data, 0, len(data))[0][0] :].decode())
         if not (present := self._present(data)):
             return cut

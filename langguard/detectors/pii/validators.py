@@ -3,7 +3,6 @@
 Importing Presidio imports spaCy, which takes a second or two, and most texts never need it.
 """
 
-import sys
 from functools import cache
 from typing import Any
 
@@ -30,10 +29,6 @@ def _suffixes() -> frozenset[str]:
 def preload() -> None:
     _recognizer("CreditCardRecognizer")
     _suffixes()
-
-
-def are_loaded() -> bool:
-    return hasattr(sys.modules.get("presidio_analyzer"), "AnalyzerEngine")
 
 
 def is_top_level_domain(label: str) -> bool:

@@ -26,7 +26,8 @@ _PERSON = re.compile(
     f"|{_TRANSLITERATED}{{2,}}|[{HAN}]+(?:·[{HAN}]+)+"
 )
 _PLACE = re.compile(
-    f"(?:{_CITIES})[{HAN}]*|[{HAN}]+(?:[省市区县镇乡村州国路街岛]|大道|广场|机场)|{_TRANSLITERATED}{{2,}}"
+    f"(?:{_CITIES})[{HAN}]*|[{HAN}]+(?:[省市区县镇乡村州国路街岛]|大道|广场|机场)"
+    f"|{_TRANSLITERATED}{{2,}}"
 )
 _SIGN = re.compile(
     f"{SURNAME}[{GIVEN_CHARACTERS}]|[{COMMON_SURNAMES}小阿老·省市区县镇乡村州国路街岛]"
@@ -43,11 +44,11 @@ class Editor:
 
     def review(self, sentence: str, reading: Reading) -> Iterator[Finding]:
         for start, end, entity, _ in reading.entities:
-            if entity not in ("PERSON", "LOCATION"):
-                yield Finding(start, end, entity, LABELLED)
-            elif entity == "LOCATION" and _PLACE.fullmatch(sentence, start, end):
-                yield Finding(start, end, entity, LABELLED)
-            elif entity == "PERSON" and _PERSON.fullmatch(sentence, start, end):
+            if (
+                entity not in ("PERSON", "LOCATION")
+                or (entity == "LOCATION" and _PLACE.fullmatch(sentence, start, end))
+                or (entity == "PERSON" and _PERSON.fullmatch(sentence, start, end))
+            ):
                 yield Finding(start, end, entity, LABELLED)
         boundaries = {*reading.word_starts, len(sentence)}
         for surname in _COMMON_SURNAME.finditer(sentence):

@@ -3,7 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from langguard.detectors.pii.lexicon import FUNCTION_WORDS, GIVEN_NAMES, PRODUCT_NAMES, THING_WORDS
+from langguard.detectors.pii.lexicon import (
+    AMBIGUOUS_NAMES,
+    FUNCTION_WORDS,
+    GIVEN_NAMES,
+    PRODUCT_NAMES,
+    THING_WORDS,
+)
 from langguard.detectors.pii.names import is_thing, words_at
 from langguard.detectors.pii.ner.models import Model, Reading
 from langguard.detectors.pii.rules import CAPITAL, HAN, LABELLED, LETTER, SHAPED
@@ -39,10 +45,11 @@ class Editor:
     def prepare(self, sentence: str) -> str | None:
         """The sentence as the model should see it, if it could hold a name."""
         words = _WORD.findall(sentence)
+        if len(_HAN.findall(sentence)) > 3 * len(words):
+            # The Latin words in a Chinese sentence are mostly terms.
+            return None if GIVEN_NAMES.isdisjoint(map(str.lower, words)) else sentence
         if self._uncased or not GIVEN_NAMES.isdisjoint(words):
             return _WHOLE_WORD.sub(self._recase, sentence)
-        if len(_HAN.findall(sentence)) > len(words):
-            return sentence if not GIVEN_NAMES.isdisjoint(map(str.lower, words)) else None
         proper = any(
             word[0].isupper() and len(word) > 1 and not self._is_term(word) for word in words
         )
@@ -101,7 +108,7 @@ class Editor:
 
     def _recase(self, word: re.Match[str]) -> str:
         """Models lean on capitals, and people leave them out."""
-        name = word[0] in GIVEN_NAMES and word[0] not in _ALSO_WORDS
+        name = word[0] in GIVEN_NAMES and word[0] not in AMBIGUOUS_NAMES
         if name or (self._uncased and not self._technical and not self._is_ordinary(word[0])):
             return word[0][0].upper()[0] + word[0][1:]
         return word[0]
@@ -109,7 +116,7 @@ class Editor:
     def _is_ordinary(self, word: str) -> bool:
         """Takes a word in lower case."""
         if word in _EVERYDAY or word in self._dictionary:
-            return word not in GIVEN_NAMES or word in _ALSO_WORDS
+            return word not in GIVEN_NAMES or word in AMBIGUOUS_NAMES
         stem = _INFLECTION.sub("", word)
         return len(stem) > 3 - word.endswith(("ing", "ed")) and not self._dictionary.isdisjoint(
             (stem, stem + "e", stem + "y", stem[:-1])
@@ -117,15 +124,9 @@ class Editor:
 
     def _is_term(self, word: str) -> bool:
         lower = word.lower()
-        if lower in GIVEN_NAMES and lower not in _ALSO_WORDS:
+        if lower in GIVEN_NAMES and lower not in AMBIGUOUS_NAMES:
             return self._technical and (lower in _EVERYDAY or lower in self._terms)
         return lower in _EVERYDAY or (lower in self._terms and not self._uncased)
 
     def _is_unfamiliar(self, word: str) -> bool:
         return word.istitle() and not (self._is_term(word) or self._is_ordinary(word.lower()))
-
-
-_ALSO_WORDS = frozenset(
-    "amber bill bob carol daisy dale dean frank grace hazel holly jack jan jasmine jay jean lily "
-    "lin marina mark mason max nick pat randy rob robin rose ruby sue ted terry victor yang".split()
-)

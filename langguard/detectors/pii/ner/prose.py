@@ -4,20 +4,22 @@ import re
 from collections.abc import Iterator
 
 _FENCE = re.compile(r"^[ \t>]{0,12}(?:```|~~~)(.*)$", re.MULTILINE)
-_DATA_FENCES = frozenset({"text", "txt", "plaintext", "markdown", "md", "csv", "email"})
+_DATA_FENCES = frozenset({"text", "txt", "plaintext", "markdown", "md", "csv", "json", "email"})
 _NOT_PROSE = re.compile(
     r"`[^`\n]{1,200}`|https?://[^\s)\"'<]+|</?[A-Za-z][^<>\n]{0,80}>|\\\(.{1,200}?\\\)|[*#|]+"
     r"|(?<![!-~])[!-~]{60,}"
 )
 _CODE_LINE = re.compile(
-    r"^[ \t]*+(?:(?:def|class|import|return|const|let|var|public|private|function|from \S+ import) "
-    r".*[(=:;{.].*|import \w+(?: as \w+)?|[\w.\[\]]++ ?[-+:]?= .*|[\w.]++\(.*|.*(?:\);|\) ?\{)[ \t]*"
+    r"^[ \t]*+(?:(?:def|class|import|return|const|let|var|public|private|function"
+    r"|from \S+ import) .*[(=:;{.].*|import \w+(?: as \w+)?|[\w.\[\]]++ ?[-+:]?= .*"
+    r"|[\w.]++\(.*|.*(?:\);|\) ?\{)[ \t]*"
     r"|(?://|>>>|\$) .*)$",
     re.MULTILINE,
 )
 # Bounded, because the model's memory grows with the length of what it reads.
 _SENTENCE = re.compile(
-    r"\S(?:[^\n。！？]{0,500}?(?:(?<=[a-z]{4})[.!?](?= [A-Z])|[。！？]|$)|[^\n]{0,500}(?= )|[^\n]{0,500})",
+    r"\S(?:[^\n。！？]{0,500}?(?:(?<=[a-z]{4})[.!?](?= [^a-z])|[。！？]|$)"
+    r"|[^\n]{0,500}(?= )|[^\n]{0,500})",
     re.MULTILINE,
 )
 

@@ -1,0 +1,60 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from langguard.guardrails import PII
+
+
+@pytest.fixture(scope="module")
+def pii():
+    try:
+        return PII(names=True)
+    except ImportError as error:
+        pytest.skip(str(error))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Sarah Connor moved to Denver last year.", "<PERSON> moved to <LOCATION> last year."),
+        ("please ask patricia desrosiers about it", "please ask <PERSON> about it"),
+        ("We spoke to Mr. Okonkwo's lawyer.", "We spoke to Mr. <PERSON>'s lawyer."),
+        ("Meet at 12 Baker Street tonight.", "Meet at <LOCATION> tonight."),
+        (
+            "Has Mrs. Thibodeaux called? 请告诉我，谢谢。",
+            "Has Mrs. <PERSON> called? 请告诉我，谢谢。",
+        ),
+        ("昨天王建国去了杭州。", "昨天<PERSON>去了<LOCATION>。"),
+        ("请把报告发给Sarah Connor，谢谢", "请把报告发给<PERSON>，谢谢"),
+        ("\ud800 Ask Sa\u200brah Connor.", "\ud800 Ask <PERSON>."),
+        ('{"note": "Ask Sarah Connor"}', '{"note": "Ask <PERSON>"}'),
+        ('```json\n{"owner": "Sarah Connor"}\n```', '```json\n{"owner": "<PERSON>"}\n```'),
+    ],
+    ids=ascii,
+)
+def test_names_and_places_need_no_cue(pii, text, expected):
+    assert pii.redact(text) == expected
+    assert pii.redact(expected) == expected
+
+
+def test_code_and_products_are_spared(pii):
+    text = (
+        "Install Django and Kafka with Docker, then call `Alice.greet()`.\n"
+        "```python\nclass Jordan(Base):\n    city = Paris(Madison)\n```\n"
+        "这个方法的方向是对的，大家都很高兴。"
+    )
+    assert pii.redact(text) == text
+
+
+def test_only_the_entities_asked_for_are_found(pii):
+    text = "Sarah Connor moved to Denver."
+    assert PII(["LOCATION"], names=["en"]).redact(text) == "Sarah Connor moved to <LOCATION>."
+
+
+def test_a_pickled_copy_serves_many_threads(pii):
+    pickled = pickle.dumps(pii)
+    assert len(pickled) < 10_000
+    with ThreadPoolExecutor(4) as pool:
+        results = set(pool.map(pickle.loads(pickled).redact, ["Ask Sarah Connor."] * 8))
+    assert results == {"Ask <PERSON>."}

@@ -1,0 +1,73 @@
+import random
+import re
+
+import pytest
+
+from langguard.core.streaming import TextStream
+from langguard.guardrails import PII
+from tests.guardrails.test_pii import FOUND, ORDINARY
+from tests.support.chunking import assert_streams_alike, mean_held
+
+SAMPLES = [re.sub("[⟦⟧]", "", text) for texts in FOUND.values() for text in texts] + ORDINARY
+VALUES = [value for texts in FOUND.values() for value in re.findall("⟦(.*?)⟧", " ".join(texts))]
+CUES = [
+    "my name is ",
+    "Name: ",
+    "Ship to: ",
+    "姓名：",
+    "地址",
+    "phone ",
+    "order ",
+    "card ",
+    " office",
+]
+GLUE = [*" \n.,-+(:@'_x1a的，\u200b\u00a0５", "", "", " ext. ", "\n\n", "\u200b" * 70, " " * 40]
+
+ENGLISH = (
+    "The committee met on Tuesday, and after three hours of discussion it agreed that the library "
+    "should stay open until 9 in the evening. Nobody expected the decision to be controversial, "
+    "but letters kept arriving for weeks. I am told that most of them were polite. "
+)
+CHINESE = (
+    "委员会周二开会，经过3个小时的讨论，同意图书馆开放到晚上九点。"
+    "用户可以通过App联系管理员，地址不变。"
+)
+
+
+def mixture(rng):
+    parts = []
+    for _ in range(rng.randint(1, 8)):
+        part = rng.choice(rng.choice([SAMPLES, VALUES, CUES]))
+        if rng.random() < 0.3:
+            part = part[rng.randint(0, len(part)) :] if rng.random() < 0.5 else part[:-1]
+        parts += part, *rng.choices(GLUE, k=rng.randint(0, 2))
+    return "".join(parts)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"entities": ["PHONE_NUMBER", "LOCATION"], "threshold": 0.3}], ids=str
+)
+def test_any_chunking_gives_the_whole_text_result(options):
+    rng = random.Random(1)
+    assert_streams_alike(PII(**options), (mixture(rng) for _ in range(100)))
+
+
+def test_redacting_twice_equals_redacting_once():
+    pii, rng = PII(), random.Random(2)
+    for _ in range(300):
+        once = pii.redact(rng.choice(["; ", "\n", "，"]).join(rng.sample(SAMPLES + VALUES, 3)))
+        assert pii.redact(once) == once
+
+
+@pytest.mark.parametrize("prose", [ENGLISH, CHINESE], ids=["English", "Chinese"])
+def test_prose_is_held_back_by_a_few_characters(prose):
+    assert mean_held(PII(), prose) <= 4
+
+
+def test_text_after_a_finding_does_not_wait_for_the_line_to_end():
+    text = f"My name is Kim Lee and I live at 12 Main St and my number is 415-555-0132 so {ENGLISH}"
+    assert TextStream(PII()).feed(text).endswith("polite. ")
+
+
+def test_what_cannot_stream_exactly_is_held():
+    assert PII(["URL"]).settled(ENGLISH) == 0
