@@ -1,0 +1,5 @@
+"""`python -m langguard`."""
+
+from langguard.cli import main
+
+raise SystemExit(main())
