@@ -8,7 +8,8 @@ import ahocorasick
 
 from langguard.detectors.normalize import normalize
 
-_SPACES = re.compile("  +")
+_SPACES = re.compile("   *")
+_NON_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 # Thai, Lao, Myanmar, Khmer, Chinese, Japanese and Korean put no space around a word.
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u11ff\u1780-\u17ff\u2e80-\ufaff\uff66-\uffdc\U00020000-\U0003ffff]"
@@ -33,10 +34,15 @@ class _Folding(dict[int, str]):
 
 
 _FOLDING = _Folding()
+# The same for ASCII, as bytes, which translate many times faster.
+_BYTE_FOLDING = bytes(ord(_FOLDING[code] or " ") if code < 128 else code for code in range(256))
+_INVISIBLE_BYTES = bytes(code for code in range(128) if not _FOLDING[code])
 
 
 def _fold(text: str) -> str:
-    folded = text.translate(_FOLDING)
+    if not text.isascii():
+        text = _NON_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)
+    folded = text.encode().translate(_BYTE_FOLDING, _INVISIBLE_BYTES).decode()
     return _SPACES.sub(" ", folded) if "  " in folded else folded
 
 

@@ -1,8 +1,9 @@
 import pickle
 
 import pytest
+from langchain_core.language_models import FakeListChatModel
 
-from langguard.core.request import Request
+from langguard import OutputGuard, Request
 from langguard.guardrails import Keywords
 from tests.support.chunking import PROSE, assert_streams_alike, mean_held, mixtures
 
@@ -46,6 +47,12 @@ def test_it_blocks_by_default_and_only_the_instruction_quotes_the_term():
     assert (result.outcome, result.details["spans"]) == ("failure", [(4, 11)])
     assert "INITECH" in result.instruction
     assert "initech" not in repr(result).lower()
+
+
+def test_a_reprompt_gets_an_answer_without_the_term():
+    guard = OutputGuard(Keywords(["Initech"], action="reprompt"))
+    model = FakeListChatModel(responses=["Ask Initech.", "Ask us."])
+    assert guard.wrap(model).invoke("Who sells it?").text == "Ask us."
 
 
 def test_whole_words_can_be_turned_off():

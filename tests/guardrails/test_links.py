@@ -7,7 +7,7 @@ import pytest
 from langchain_core.documents import Document
 from markdown_it import MarkdownIt
 
-from langguard.core.request import Request
+from langguard import OutputGuard, Request
 from langguard.guardrails import Links
 from tests.support.chunking import PROSE, assert_streams_alike, mean_held, mixtures
 
@@ -135,6 +135,12 @@ def test_disguised_markup_is_found(text):
 )
 def test_allowed_links_and_other_text_stay(text):
     assert links.redact(text) == text
+
+
+def test_a_guard_hands_over_its_documents():
+    url = "https://wiki.test/Go_(game)"
+    verdict = OutputGuard(unaware).check(f"{url} {url}?d=1", documents=DOCUMENTS)
+    assert verdict.text == f"{url} <URL>"
 
 
 def test_sources_hold_for_one_request_only():

@@ -1,6 +1,7 @@
 import json
 import pickle
 import textwrap
+from itertools import product
 
 import pytest
 
@@ -98,6 +99,15 @@ def test_prose_after_a_key_without_its_end_stays():
 def test_a_value_is_known_by_what_introduces_it(around, shape):
     text = around % (value := fill(shape))
     assert [text[f.start : f.end] for f in secrets.find(text)] == [value]
+
+
+def test_names_syntaxes_and_neighbours_combine():
+    names = ["API_KEY", "apiKey", "x-api-key", "ACCESS_TOKEN", "clientSecret", "DB_PASSWORD", "pwd"]
+    syntaxes = ["%s=%s", '%s = "%s"', "%s: %s", '"%s": "%s",', "%s   := '%s'", "'%s' => '%s'"]
+    neighbours = ["", "user_id=1&", "const ", "public_key: a\n", "配置", "key: a, "]
+    for seed, (name, syntax, before) in enumerate(product(names, syntaxes, neighbours)):
+        text = before + syntax % (name, value := fill("{a32}", seed))
+        assert [text[f.start : f.end] for f in secrets.find(text)] == [value], text
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ _OPERATOR = (
 _INTRODUCERS = (
     rf"""{_KEYWORD}[\\"'`*\]]{{0,3}}[ \t]{{0,20}}{_OPERATOR}""",
     r"""(?:_(?:KEY|TOKEN|SECRET|PASSWORD)|-[kK]ey)["'],""",  # A function's arguments.
-    "_(?:KEY|TOKEN|SECRET|PASSWORD) ",  # A Dockerfile.
+    "(?:KEY|TOKEN|SECRET|PASSWORD) ",  # A Dockerfile.
     "--(?:password|token|secret|api-key) ",
     r"curl (?:-u|--user) [\w.@-]{1,40}:",
     "(?:[pP]assword|[sS]ecret|[tT]oken|[kK]ey)>",
@@ -41,10 +41,13 @@ _URL = re.compile(
     rf"{_USER}([{_PLAIN}&;,@]{{1,256}}|(?!\d+[/?#])[{_PLAIN}&;,/?#]{{1,128}})@", re.ASCII
 )
 _PASSWORD_NAME = re.compile("pass|pwd|curl|密码|密碼|口令", re.IGNORECASE)
-_HARMLESS_NAME = re.compile(
-    r"(?:pub(?:lic|lishable)?|primary|foreign|partition|sort|cache|idempotency|object|site|page)"
-    r"[ _-]?(?:key|token)|[_-](?:id|ur[il]|name|path|file|type|hash|address|arn|regex|sha\d+)\b|P<",
+_HARMLESS_PREFIX = re.compile(
+    r"(?:pub(?:lic|lishable)?|primary|foreign|partition|sort|cache|idempotency|object|page)"
+    r"[ _-]?\Z|\(\?P<\Z",
     re.IGNORECASE,
+)
+_HARMLESS_SUFFIX = re.compile(
+    r"[_-](?:id|ur[il]|name|path|file|type|hash|address|arn|regex|sha\d+)\b", re.IGNORECASE
 )
 
 
@@ -53,7 +56,10 @@ def find_assigned(text: str) -> Iterator[Finding]:
     for name_start, start in automata.spans(_NEXT_NAME, automata.encode(text)):
         name = text[name_start:start]
         quoted = text[start - 1] in "\"'`"
-        if start < judged or _HARMLESS_NAME.search(text, max(0, name_start - 12), start):
+        if start < judged or _HARMLESS_SUFFIX.search(name):
+            continue
+        is_password_name = _PASSWORD_NAME.search(name)
+        if not is_password_name and _HARMLESS_PREFIX.search(text, name_start - 12, name_start):
             continue
         if not quoted and _CODE.match(text, start):
             continue
@@ -64,7 +70,7 @@ def find_assigned(text: str) -> Iterator[Finding]:
             continue  # A placeholder such as <password>, not an XML element.
         closed = quoted and text.startswith(text[start - 1], judged)
         value = match[0] if closed else match[0].rstrip(".,;:)]}").removesuffix("**")
-        if _PASSWORD_NAME.search(name):
+        if is_password_name:
             if len(value) >= 8 and is_password(value):
                 yield Finding(start, start + len(value), "PASSWORD")
         elif is_random(value):
