@@ -118,12 +118,11 @@ def redact(
 def _as_guardrail(given: Any, factory: Factory | None) -> Guardrail:
     if isinstance(given, type):
         given = factory(given) if factory else given()
-    if isinstance(given, Redactor):
-        if type(given).find is Redactor.find and not given.is_async:
-            raise TypeError(f"{type(given).__name__} must implement find or afind")
-    elif not isinstance(given, Guardrail):
-        if not callable(given):
-            kind = type(given).__name__
-            raise TypeError(f"a guardrail is a Guardrail, its class or a function, not {kind}")
-        return Function(given)
-    return given
+    if isinstance(given, Redactor) and type(given).find is Redactor.find and not given.is_async:
+        raise TypeError(f"{type(given).__name__} must implement find or afind")
+    if isinstance(given, Guardrail):
+        return given
+    if not callable(given):
+        kind = type(given).__name__
+        raise TypeError(f"a guardrail is a Guardrail, its class or a function, not {kind}")
+    return Function(given)

@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from pydantic import BaseModel, ValidationError
 
 M = TypeVar("M", bound=BaseMessage)
+Model = TypeVar("Model", bound=BaseModel)
 Redact = Callable[[str], str]
 Path = tuple[Any, ...]
 
@@ -94,7 +95,8 @@ def _map_json(value: Any, redact: Redact) -> Any:
 
 def _map_pair(key: Any, item: Any, redact: Redact) -> tuple[Any, Any]:
     if isinstance(item, str) and (pair := _map_json({key: item}, redact)):
-        return next(iter(pair.items()))
+        ((key, item),) = pair.items()
+        return key, item
     return map_data(key, redact), map_data(item, redact)
 
 
@@ -193,7 +195,8 @@ def map_message(
 def _blocks(blocks: list[Any], redact: Redact, side: Callable[[Any], Any]) -> list[Any]:
     result: list[Any] = []
     run: list[Any] = []
-    for block in [*blocks, {}]:
+    end: Any = {}
+    for block in [*blocks, end]:
         if is_text(block):
             if isinstance(block, dict):
                 block = {**side({**block, "text": None}), "text": block["text"]}
@@ -213,14 +216,14 @@ def _text_run(blocks: list[Any], redact: Redact) -> list[Any]:
 
 
 def _text_of(block: Any) -> str:
-    return block if isinstance(block, str) else block["text"]  # type: ignore[no-any-return]
+    return block if isinstance(block, str) else block["text"]
 
 
 def _with_text(block: Any, text: str) -> Any:
     return text if isinstance(block, str) else {**block, "text": text}
 
 
-def _copy(model: Any, fields: dict[str, Any]) -> Any:
+def _copy(model: Model, fields: dict[str, Any]) -> Model:
     changes = {name: new for name, new in fields.items() if new != getattr(model, name)}
     return model.model_copy(update=changes) if changes else model
 

@@ -23,7 +23,11 @@ def hide(
     """A config and a context under which only `handlers` hear of a call."""
     given = config.get("configurable") or {}
     configurable = {key: value for key, value in given.items() if not key.startswith(_OUTER)}
-    hidden: Any = {**config, "callbacks": handlers or [], "configurable": configurable}
+    hidden: Any = {
+        **config,
+        "callbacks": [] if handlers is None else handlers,
+        "configurable": configurable,
+    }
     hidden.pop("run_id", None)
     hidden.pop("run_name", None)
     context = copy_context()

@@ -1,6 +1,5 @@
 """A redactor at work on one request."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -24,7 +23,7 @@ class Redaction:
         self._learns = ledger is not None and not redactor.restores
         self._blocks = "block" in redactor.strategies
 
-    def find(self, text: str) -> Iterable[Finding]:
+    def findings(self, text: str) -> list[Finding]:
         redactor, ledger = self.redactor, self.ledger
         findings = redactor.findings(text)
         if self._blocks and self._rejection is None:
@@ -84,8 +83,8 @@ class _Known:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
 
-    def find(self, text: str) -> Iterable[Finding]:
-        return self._ledger.find(text)
+    def findings(self, text: str) -> list[Finding]:
+        return list(self._ledger.find(text))
 
     def settled(self, text: str) -> int:
         return 0

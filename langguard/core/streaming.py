@@ -1,7 +1,6 @@
 """Replace a redactor's findings in a text, whole or as it arrives."""
 
 import json
-from collections.abc import Iterable
 from typing import Protocol
 
 from langguard.core.jsontext import Position, Unescaped, fill_string
@@ -17,7 +16,7 @@ class Finder(Protocol):
 
     lookbehind: int
 
-    def find(self, text: str) -> Iterable[Finding]: ...
+    def findings(self, text: str) -> list[Finding]: ...
     def settled(self, text: str) -> int: ...
     def replacement(self, entity: str, value: str) -> str: ...
 
@@ -25,7 +24,7 @@ class Finder(Protocol):
 def redact(finder: Finder, text: str) -> str:
     if "\\" in text:
         return TextStream(finder).feed(text, last=True)
-    findings = list(finder.find(text))
+    findings = finder.findings(text)
     return TextStream(finder).replace(text, 0, len(text), findings)[0] if findings else text
 
 
@@ -51,7 +50,7 @@ class TextStream:
         cut = len(text) if last else self._settled(text, view)
         released = ""
         if cut > start:
-            findings = list(finder.find(text)) if view is None else self._find_both(text, view)
+            findings = finder.findings(text) if view is None else self._find_both(text, view)
             released, cut = self.replace(text, start, cut, findings)
             if view is None:
                 self._context = text[max(0, cut - finder.lookbehind) : cut]
@@ -79,12 +78,12 @@ class TextStream:
                 start=view.raw_index(view.index(found.start, round_up=True)),
                 end=view.raw_index(view.index(found.end)),
             )
-            for found in self._finder.find(text)
+            for found in self._finder.findings(text)
         ]
         if view.text != text:
             findings += [
                 found._replace(start=view.raw_index(found.start), end=view.raw_index(found.end))
-                for found in self._finder.find(view.text)
+                for found in self._finder.findings(view.text)
             ]
         return findings
 

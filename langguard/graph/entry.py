@@ -126,17 +126,18 @@ class _Door:
         kwargs: Any,
         run: Run,
     ) -> Flow[None]:
-        request = Request("", config=config)
+        # No run has started that events could belong to, so the graph's node sends them.
+        request = Request("", config={**config, "callbacks": None} if self.screens else config)
         yield from self._reserve(graph, config, run)
         screening = Screening(self.chain, run, request)
         resumes = value is None or isinstance(value, Command)
         value = yield from self._redacted(value, screening)
         screening.note_texts()
-        entry = Entry(run, None, bool(self.restorers))
-        if not (verdict := screening.verdict).ok:
+        entry = Entry(verdict := screening.verdict, bool(self.restorers))
+        if not verdict.ok:
             if resumes or not self.screens:
                 raise InputBlocked.of(verdict)
-            entry.blocked, value = verdict, {"messages": [HumanMessage("")]}
+            value = {"messages": [HumanMessage("")]}
         inner = run.share({**given, "configurable": {**config["configurable"], ENTRY_KEY: entry}})  # type: ignore[typeddict-item]
         source = yield from Source.open(
             Call.method(super(GuardedGraph, graph), "stream", value, inner, **kwargs)

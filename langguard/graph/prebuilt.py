@@ -131,7 +131,7 @@ class _Retrieve(Node):
         self._retriever, self._chain = retriever, guard.chain
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
-        if turn.entry and turn.entry.blocked is not None:
+        if turn.entry and not turn.entry.verdict.ok:
             return {}
         question, request = question_of(turn.messages), replace(turn.request, attempt=0)
         hidden, context = hide(turn.config)

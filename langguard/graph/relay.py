@@ -20,7 +20,7 @@ from langguard.core.messages import as_json, safe_metadata, text_of
 from langguard.core.request import Request
 from langguard.core.run import Run
 from langguard.core.scrub import is_interrupt
-from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.core.steps import Abandoned, Call, Steps, adrive, drive
 
 
 @dataclass
@@ -48,6 +48,7 @@ class Relay:
         if callbacks:
             self.config = merge_configs(self.config, {"callbacks": list(callbacks)})
         self._heard = trace.listening(self.config)
+        self._over = False
         self._calls: dict[UUID, _ModelCall] = {}
         self.prompt: list[BaseMessage] | None = None
         """What the last model call was sent."""
@@ -81,6 +82,7 @@ class Relay:
                 raise
             error = caught
         finally:
+            self._over = True
             self.run.count(self.replies)
         raise (yield from self._scrubbed(error, rejected))
 
@@ -110,6 +112,8 @@ class Relay:
             call.live = yield from Live.open(self.chain, self.request, self.run)
 
     def token(self, run_id: UUID, chunk: Any) -> Steps[None]:
+        if self._over:  # cancelled, and only this can stop a model on a thread
+            raise Abandoned
         call = self._calls.get(run_id)
         if call is not None and isinstance(chunk, ChatGenerationChunk):
             call.tokens.append(chunk.text)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 
+from langguard.core import trace
 from langguard.core.answering import Answering, accepted, refusal
 from langguard.core.chain import Chain
 from langguard.core.fields import with_text
@@ -32,8 +33,7 @@ ENTRY_KEY = "__langguard_entry"
 class Entry:
     """What `guard_graph` learnt before the graph started."""
 
-    run: Run
-    blocked: Verdict | None
+    verdict: Verdict
     restores: bool
     """Whether it puts the vault's values back on the way out, so that state need not hold them."""
 
@@ -77,8 +77,11 @@ class Turn:
             if chain.judges
             else None
         )
-        if self.entry and self.entry.blocked is not None:
-            verdict, messages = self.entry.blocked, self.messages
+        if self.entry and not self.kept:
+            acted = [check for check in self.entry.verdict.checks if check.outcome != "success"]
+            yield from trace.announce_checks(self.config, acted)
+        if self.entry and not self.entry.verdict.ok:
+            verdict, messages = self.entry.verdict, self.messages
         elif review and (decided := (yield from review.pending())):
             verdict = review.outcome(*decided)
             self.run.add(verdict.checks[0])

@@ -64,7 +64,8 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         calls = tool_calls.chain if tool_calls else Chain([])
         restorers = [each for each in chain.restorers if each not in calls.guardrails]
         self._rules = ToolRules(
-            calls.subset([*calls.guardrails, *restorers]), tool_results and tool_results.chain
+            calls.subset([*calls.guardrails, *restorers]),
+            tool_results.chain if tool_results else None,
         )
         self._guards_tools = bool(self._rules.calls.guardrails or tool_results)
         self._sinks = [
@@ -105,9 +106,9 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
     def _begin(self, state: Any) -> Steps[dict[str, Any]]:
         turn = Turn({**state, "guard": None}, ensure_config())
         turn.run.audit_to(self._sinks)
-        last, denials = turn.messages[-1:] or [None], []
-        if isinstance(last[0], AIMessage):  # tool calls that the caller put in
-            for call in last[0].tool_calls:
+        denials = []
+        if turn.messages and isinstance(last := turn.messages[-1], AIMessage):
+            for call in last.tool_calls:  # put in by the caller
                 verdict = yield from check_call(self._rules.calls, call, turn.request, turn.run)
                 denials += [] if verdict.ok else [denial(call, verdict)]
         update = yield from turn.run.watch(turn.screen(self.input))
@@ -146,7 +147,7 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         else:
             # The tool itself does the checking, so a later middleware cannot change the call
             # behind the guard's back, not even by picking another tool.
-            tools = [self._proxy(tool) for tool in request.runtime.tools]
+            tools: list[BaseTool] = [self._proxy(tool) for tool in request.runtime.tools]
             request = replace(
                 request,
                 tool=self._proxy(request.tool),

@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessag
 from langgraph.types import Command
 
 from langguard.core.answering import (
+    Answering,
     Attempt,
     call_as_text,
     misfit,
@@ -44,11 +45,8 @@ class ModelCall:
         handler: Callable[[Any], Call],
         turn: Turn,
     ) -> None:
-        self._input, self._answering, self._chain = (
-            input_guard,
-            output_guard.answering,
-            output_guard.chain,
-        )
+        self._input, self._chain = input_guard, output_guard.chain
+        self._answering: Answering = output_guard.answering
         self._request, self._handler, self._turn = request, handler, turn
         self._callbacks: list[BaseCallbackHandler] = []
         self._drafts: list[AIMessage] = []

@@ -55,6 +55,9 @@ class Attaching(RunnableSequence[Any, Any]):
 class _Tail(Attaching):
     """`output_guard | parser`, still waiting for its model."""
 
+    head: Attaching
+    tail: Any
+
     def attach(self, steps: Sequence[Runnable[Any, Any]]) -> Any:
         return self.head.attach(steps) | self.tail
 

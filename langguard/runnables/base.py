@@ -61,7 +61,7 @@ async def _without_input(events: Any) -> AsyncIterator[Any]:
     first = True
     async with aclosing(events):
         async for event in events:
-            if first and event["event"] == "on_chain_start":
+            if first:
                 event["data"]["input"] = dict(DEFERRED_INPUT)
             first = False
             yield event

@@ -113,7 +113,7 @@ class Exchange:
             note = message.response_metadata.get("langguard")
             metadata = {"langguard": note} if note else {}
             yield AIMessageChunk(
-                "", id=message.id, response_metadata=metadata, chunk_position="last"
+                content="", id=message.id, response_metadata=metadata, chunk_position="last"
             )
 
     def _held(self, attempt: Attempt) -> Steps[Verdict]:

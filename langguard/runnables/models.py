@@ -4,7 +4,7 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import Runnable, RunnableWithFallbacks
+from langchain_core.runnables import RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.tools import BaseTool
@@ -32,10 +32,10 @@ def is_structured(runnable: object) -> bool:
     return isinstance(runnable, RunnableWithFallbacks) and is_structured(runnable.runnable)
 
 
-def silenced(runnable: Any, taken: list[BaseCallbackHandler]) -> Runnable[Any, Any]:
+def silenced(runnable: Any, taken: list[BaseCallbackHandler]) -> Any:
     """A copy with no cache and no callbacks of its own. Those are added to `taken`."""
     changes: dict[str, Any]
-    callbacks = None
+    callbacks: Any = None
     if isinstance(runnable, BaseChatModel):
         callbacks = runnable.callbacks
         quiet = not (callbacks or runnable.verbose or runnable.cache)
@@ -53,7 +53,7 @@ def silenced(runnable: Any, taken: list[BaseCallbackHandler]) -> Runnable[Any, A
         first, *rest = (silenced(each, taken) for each in runnable.runnables)
         changes = {"runnable": first, "fallbacks": rest}
     else:
-        return runnable  # type: ignore[no-any-return]
+        return runnable
     found: Any = {"callbacks": callbacks}
     taken += [handler for handler in handlers_of(found) if handler not in taken]
     return runnable.model_copy(update=changes) if changes else runnable

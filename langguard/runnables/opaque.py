@@ -94,7 +94,9 @@ class _Opaque(Exchange):
             self._gives_text = isinstance(chunk, str)
             if not self._gives_text and not isinstance(chunk, AIMessageChunk):
                 return
-        released = yield from live.step(AIMessageChunk(chunk) if isinstance(chunk, str) else chunk)
+        released = yield from live.step(
+            AIMessageChunk(content=chunk) if isinstance(chunk, str) else chunk
+        )
         for piece in released:
             self.released = True
             yield piece.content if self._gives_text else piece

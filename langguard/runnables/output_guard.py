@@ -19,7 +19,7 @@ from langguard.runnables.guard import Guard, GuardOptions
 from langguard.runnables.opaque import GuardedRunnable
 
 
-class OutputGuard(Guard, HidesInput, FlowRunnable, Attaching):  # type: ignore[misc]
+class OutputGuard(Guard, HidesInput, FlowRunnable, Attaching):
     """Checks a model's answers, and asks again when a guardrail says so.
 
     Args:

@@ -22,7 +22,7 @@ from langguard.core.request import Request
 from langguard.core.run import Run, recorded
 from langguard.core.scrub import is_interrupt
 from langguard.core.steps import Call, Steps, adrive, drive
-from langguard.core.verdict import Verdict
+from langguard.core.verdict import Failure, Verdict
 from langguard.runnables.models import silenced
 from langguard.runnables.review import Review
 from langguard.runnables.tool_guard import check_call
@@ -101,7 +101,8 @@ class GuardedTool(BaseTool):
         return await adrive(self._steps(tool_input, kwargs))
 
     def _steps(self, tool_input: Any, kwargs: Mapping[str, Any]) -> Steps[Any]:
-        config = ensure_config(kwargs.get("config") or {"callbacks": kwargs.get("callbacks")})
+        given: Any = kwargs.get("config") or {"callbacks": kwargs.get("callbacks")}
+        config = ensure_config(given)
         if not isinstance(tool_input, Mapping):
             tool_input = {next(iter(self.args), "input"): tool_input}
         args = self.inner._filter_injected_args(dict(tool_input))
@@ -125,9 +126,14 @@ class GuardedTool(BaseTool):
         request = Request("", history=history, config=config)
         chain = self.rules.calls
         review = Review.of(config, "tool_call", call["id"] or "") if chain.judges else None
-        if review and _shares_its_task(config, history):
-            review = None  # an answer could not be told apart from another call's
-        verdict, reviewed = yield from _decide(chain, call, request, run, review)
+        # One call's decision could not be told apart from another's in the same task.
+        crowded = review is not None and _shares_its_task(config, history)
+        verdict, reviewed = yield from _decide(
+            chain, call, request, run, None if crowded else review
+        )
+        if crowded and verdict.outcome == "review":
+            advice = Failure("tool_guard", "make this call on its own, so that it can be reviewed")
+            verdict = replace(verdict, failures=(*verdict.failures, advice))
         if verdict.ok:
             shown = yield from chain.conceal(verdict.value, run)
             output = yield from self._traced(

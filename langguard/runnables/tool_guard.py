@@ -77,7 +77,7 @@ class ToolGuard:
         """Guard a tool for a plain `ToolNode`. `results` checks what the tool gives back."""
         from langguard.runnables.tool import GuardedTool, ToolRules
 
-        return GuardedTool.around(tool, ToolRules(self.chain, results and results.chain))
+        return GuardedTool.around(tool, ToolRules(self.chain, results.chain if results else None))
 
     def _check(self, call: Mapping[str, Any], config: RunnableConfig) -> Steps[Verdict]:
         whole = ToolCall(name=call["name"], args=call.get("args", {}), id=call.get("id"))

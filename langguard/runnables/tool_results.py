@@ -57,7 +57,11 @@ def _screened(output: Any, chain: Chain, request: Request, run: Run) -> Steps[An
         )
         if verdict.ok:
             return verdict.message
-        changes = {"content": _withheld(verdict), "artifact": None, "additional_kwargs": {}}
+        changes: dict[str, Any] = {
+            "content": _withheld(verdict),
+            "artifact": None,
+            "additional_kwargs": {},
+        }
         return output.model_copy(update={**changes, "status": "error"})
     if isinstance(output, Command):
         return (yield from _command(output, chain, request, run))
