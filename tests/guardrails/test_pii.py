@@ -34,6 +34,7 @@ FOUND = {
         "**Phone:** ⟦555 0132⟧",
         "Call me on ⟦9472 7916⟧ about order 12345678.",
         "⟦416 60 039⟧ (office)",
+        "In case ⟦415-555-0132⟧ is busy. 查一下订单，⟦13812345678⟧",
         "kim,⟦415-555-0132⟧,42",
         "手机⟦13812345678⟧，或⟦+86 138-1234-5678⟧。",
         "打⟦１３８１２３４５６７８⟧。座机⟦010-62345678转123⟧、⟦（0755）8234 5678⟧",
@@ -49,6 +50,7 @@ FOUND = {
         "⟦4111-1111-1111-1111⟧, ⟦3782 822463 10005⟧, ⟦2223003122003222⟧",
         "My card number is ⟦4111 1111 1111 1112⟧.",
         "卡号⟦6222 0212 3456 7890 123⟧。",
+        "I paid for the order. ⟦4111 1111 1111 1111⟧ is the one.",
         "Pay order 1234 with card ⟦4111111111111111⟧",
     ],
     "IBAN_CODE": [
@@ -114,6 +116,7 @@ ORDINARY = [
     "pi = 3.14159265358979, x = 0.4111111111111111, max = 2147483647 + 4294967296",
     "commit 3f2a13812345678b9c, id 550e8400-e29b-41d4-a716-446655440000",
     "md5 de41d8cd98f00b204e9800998ecf8427",
+    "Call 1000000 times. Contact us 0900-1700. The mobile market grew by 12 345 678 units.",
     "ISBN 978-0-306-40615-7, ZIP 62704-1234, rows 1 2 3 4 5 6 7 8 9 10",
     "npm i react@18.2.0; git clone git@github.com:a/b.git; icon@2x.png; y = x@w.transpose(0, 1)",
     "postgres://app:hunter@db.example.com/app and ssh root@example.com",
@@ -162,6 +165,11 @@ def test_numbers_in_one_run_are_told_apart():
 def test_an_address_stops_where_a_phone_number_starts():
     text = "Ship to: Kim Lee, 12 Main St, Springfield, 415-555-0132"
     assert PII().redact(text) == "Ship to: <PERSON>, <LOCATION>, <PHONE_NUMBER>"
+
+
+def test_chinese_delivery_details():
+    text = "收货信息：张伟 13912345678 浙江省杭州市西湖区文三路90号"
+    assert PII().redact(text) == "收货信息：<PERSON> <PHONE_NUMBER> <LOCATION>"
 
 
 def test_validate_rewrites():

@@ -32,11 +32,13 @@ def find_without_cue(text: str) -> Iterator[Finding]:
             yield found._replace(start=district.start(), end=district.start() + found.end)
 
 
+_CUE = "地址|住址|住所|居住地|户籍地|住在|家住|现住|居住于|[寄送搬][到至往]|改[到成为]"
+# Delivery details are written as name, mobile number, address.
+_MOBILE = "1[3-9][0-9]{9}[ ，,]{1,2}"
 RULES = (
     Rule(
         ("LOCATION",),
-        f"(?:地址|住址|住所|居住地|户籍地|住在|家住|现住|居住于|[寄送搬][到至往]|改[到成为])"
-        f"(?:{COLON}|[是为在]?[：:]? ?)[{HAN}]",
+        f"(?:(?:{_CUE})(?:{COLON}|[是为在]?[：:]? ?)|{_MOBILE})[{HAN}]",
         f"[{HAN}A-Za-z0-9 -]{{0,80}}",
         _read,
         open_ended=True,

@@ -32,11 +32,14 @@ _SSN = _words(
 )
 _RESIDENT = _words("id|idcard|identity|identification", "身份证|身分證|证件|證件|证号")
 _REFERENCE = _words(
-    "orders?|invoice|tracking|ticket|ref|reference|serial|sn|sku|part|model|version|build|port|isbn"
-    "|issn|doi|ean|upc|imei|timestamp|time|epoch|seed|hash|commit|transaction|txn|confirmation"
-    "|case|patent|pid|size|total|error|code|booking|receipt|shipment|batch|item|product",
-    "订单|单号|编号|流水|序列|版本|端口|时间戳|批次|型号|货号|工单|发票|金额|交易",
+    "orders?|invoice|tracking|ticket|ref|reference|serial|sn|sku|version|build|port|isbn|issn|doi"
+    "|ean|upc|imei|timestamp|epoch|seed|hash|commit|txn|confirmation|patent|pid"
+    r"|(?:part|model|case|error|item|product|batch|transaction|booking|receipt|shipment)"
+    r"[ _]?(?:number|no|id|code|#)",
+    "订单|单号|编号|流水|序列|版本|端口|时间戳|批次|型号|货号|工单|发票|金额|交易号",
 )
+# A reference hides a number from the rules, so its label must be unmistakably the number's own.
+_DIRECTLY = r"""(?:[ \t:：=#_*"'`(-]|(?i:numbers?|no\.?|id|code|is|was)|[号號码碼是为為])*\x00"""
 _FILLER = (
     r"(?:[^\pL\pN\x00]|(?i:numbers?|num|no|nr|id|is|was|are|it|s|me|us|him|her|them|at|on|to|back"
     r"|directly|now|here|new)|[号號码碼是为為我的了]|改成|换成)*\x00"
@@ -56,7 +59,7 @@ _PATTERNS = {
     "near ssn": rf"{_SSN}{_NEARBY}|\x00.*(?i:\bssn\b|is my social)",
     "resident": rf"(?:身份证|身分證|证件|證件|(?i:id.?card|resident id|national id)){_FILLER}",
     "near resident": rf"{_RESIDENT}{_NEARBY}|\x00.*身份证",
-    "reference": rf"(?:{_REFERENCE}|单){_FILLER}|(?:[$€£¥￥]|/[a-z][!-~]*/|[a-z](?:_id|Id)\W*)\x00",
+    "reference": rf"{_REFERENCE}{_DIRECTLY}|(?:[$€£¥￥]|/[a-z][!-~]*/|[a-z](?:_id|Id)\W*)\x00",
 }
 LABELS = frozenset({"phone", "card", "ssn", "resident"})
 _NAMES = list(_PATTERNS)

@@ -74,7 +74,8 @@ def _without_joined_ends(run: str, before: str, after: str) -> str:
 
 
 def _blank(run: str, spans: list[tuple[int, int]]) -> str:
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     for start, end in spans:
         parts += run[position:start], "_" * (end - start)
         position = end

@@ -28,7 +28,7 @@ def predefined() -> dict[str, list[Any]]:
     by_entity: dict[str, list[Any]] = {}
     for _, cls in inspect.getmembers(predefined_recognizers, inspect.isclass):
         if issubclass(cls, PatternRecognizer):
-            recognizer = cls()
+            recognizer = cls()  # type: ignore[call-arg]
             by_entity.setdefault(recognizer.supported_entities[0], []).append(recognizer)
     return by_entity
 

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-from langguard.detectors.pii.automata import matcher, searcher, spans
+from langguard.detectors.pii.automata import encode, matcher, searcher, spans
 from langguard.detectors.pii.folding import DISGUISED, INVISIBLE, Folded
 from langguard.detectors.pii.rules import BEFORE, Rule
 from langguard.findings import Finding, merge

@@ -21,15 +21,16 @@ class Shape(NamedTuple):
 DATE = r"(?:(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d)"
 ORDINARY = re.compile(
     rf"\(?(?:{DATE}(?: \d\d?)?|(?:19|20)\d\d ?- ?(?:19|20)\d\d"
+    r"|[0-2]\d[03]0-[0-2]\d[03]0|20[0-4]\d[01]\d[0-3]\d[ -]?[0-2]\d{5}|\d{1,2}0{6,}"
     r"|\d{1,3}(?:\.\d{1,3}){3}(?:/\d+)?)"
 )
-"""Dates, spans of years, and IP addresses, which have a rule of their own."""
+"""Dates, times, spans of either, round numbers, and IP addresses, which have their own rule."""
 
 _ISSUED = re.compile(r"[3-6]\d{12,18}|(?:2[2-7]|8[12])\d{14}|(?:1\d|21)\d{13}")
 _AMERICAN = re.compile(r"1?[2-9]\d\d[2-9]\d{6}")
 _ARITHMETIC = re.compile(
     r"^[^.]*\.\d+$|\b0\.\d|\.\d+[ /-]+\d+\.|(?:^|[ /-])\d[ /-]+\d(?:$|[ /-])|^[01 ]+$"
-    r"|^0?123456789?0?$|^000|000[ .]?000$"
+    r"|^0?123456789?0?$|^000|000[ .]?000$|^[1-9]\d?(?: \d{3}){2,}$"
 )
 _TYPICAL_GROUPS = re.compile(r"0\d+\D|.*\)|(?:[2-9]\d\d \d{3} |\d\d[ -]\d{4,5}-)\d{4}$")
 _HAS_DATE = re.compile(rf"\b{DATE}\b")
@@ -52,7 +53,8 @@ def _mistyped_resident_id(value: str, digits: str, around: set[str]) -> float:
 
 
 def _card(value: str, digits: str, around: set[str]) -> float:
-    plausible = "card" in around or (_ISSUED.fullmatch(digits) and "reference" not in around)
+    expected = "near card" in around or "reference" not in around
+    plausible = "card" in around or (expected and _ISSUED.fullmatch(digits))
     return VERIFIED if plausible and validators.is_card(digits) else 0
 
 
@@ -60,6 +62,7 @@ def _mistyped_card(value: str, digits: str, around: set[str]) -> float:
     if "card" in around:
         return LABELLED
     plausible = "near card" in around and "phone" not in around and digits[0] != "0"
+    plausible = plausible and not digits.endswith("000000")
     return _unless_reference(SHAPED, around) if plausible and len(digits) > 13 else 0
 
 

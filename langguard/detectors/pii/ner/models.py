@@ -5,10 +5,11 @@ from collections.abc import Collection, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import spacy
 from presidio_analyzer.nlp_engine import NerModelConfiguration, SpacyNlpEngine
+from spacy.language import Language
 
 from langguard.findings import Finding
 
@@ -42,9 +43,9 @@ class Model:
             labels_to_ignore=[label for label in nlp.pipe_labels["ner"] if label not in _LABELS],
         )
         # Handing over the pipeline skips `load`, which would download what is missing.
-        self._engine = SpacyNlpEngine(ner_model_configuration=labels)
-        self._engine.nlp = {self.language: nlp}
-        self._nlp, self._lock = nlp, threading.Lock()
+        engine: Any = SpacyNlpEngine(ner_model_configuration=labels)
+        engine.nlp = {self.language: nlp}
+        self._engine, self._nlp, self._lock = engine, nlp, threading.Lock()
 
     def read(self, sentences: Collection[str]) -> list[Reading]:
         if not sentences:
@@ -61,7 +62,7 @@ class Model:
             ]
 
 
-def _dictionary(nlp: spacy.Language) -> frozenset[str]:
+def _dictionary(nlp: Language) -> frozenset[str]:
     """The ordinary words that the English lemmatizer knows."""
     if "lemmatizer" not in nlp.component_names:
         return frozenset()

@@ -30,7 +30,8 @@ def _blank(match: re.Match[str]) -> str:
 
 def without_code(text: str) -> tuple[str, str]:
     """The text with its code blanked, at the same offsets, and the code itself."""
-    prose, code, position = [], [], 0
+    prose: list[str] = []
+    code, position = [], 0
     fences = _FENCE.finditer(text)
     for opening in fences:
         closing = next(fences, None)
