@@ -14,6 +14,7 @@ from langguard.core.request import Request
 from langguard.core.results import Result
 from langguard.detectors.json.errors import CUT_OFF, Problem, Rejected
 from langguard.detectors.json.extract import candidates
+from langguard.detectors.json.outline import outline
 from langguard.detectors.json.schemas import load_schema
 from langguard.guardrails._judge import stopped_early
 
@@ -56,7 +57,7 @@ class Json(Guardrail):
             return "Reply with one complete JSON value and nothing else."
         return (
             f"This is the JSON Schema of your reply:\n{self._schema_text}\n"
-            "Reply with one complete JSON value that fits it, and nothing else."
+            f"Reply with only the complete JSON, in this form: {outline(self._schema.document)}"
         )
 
     def validate(self, request: Request) -> Result:

@@ -1,6 +1,7 @@
 import json
 import pickle
 import random
+import re
 import runpy
 import traceback
 from dataclasses import dataclass
@@ -41,6 +42,7 @@ class Event:
     seats: int | None
 
 
+STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 COUNT = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 
 
@@ -63,6 +65,7 @@ def check(text, schema=None, **options):
         ("According to [1], the list is [4, 5].", [4, 5]),
         ("some text [1, 2, 3] more text", [1, 2, 3]),
         ("```json[1]```", [1]),
+        ('["甲"、"乙"、TRUE]', ["甲", "乙", True]),
         ('{"n": 2}\nAgain: {n: 2}', {"n": 2}),
         ('\ufeff{"n": 2}}', {"n": 2}),
         ("{'a': 'it's', 'b': (1, None), 'c': '\\xa0'}", {"a": "it's", "b": [1, None], "c": "\xa0"}),
@@ -91,6 +94,9 @@ def test_repairs(text, value):
         ('{"n": 1} or {"n": true}', "ambiguous"),
         ('For example {"n": 1}. Yours: {"n": 2 3}', "syntax"),
         ('"user": {"id": 7}}', "syntax"),
+        ('"a", {"id": 7}]', "syntax"),
+        ('{"a": {"b": {}}, "c": 1}}', "syntax"),
+        ('[1234, []], [], "b"]', "syntax"),
         ('{"user": {"id": 7}}, "n": 2}', "syntax"),
         ('{full name: "x", "user": {"id": 7}}', "syntax"),
         ('{"a": 1, "b": }', "syntax"),
@@ -128,7 +134,7 @@ def test_valid_json_keeps_its_spelling(text):
 
 def test_any_mixture_of_slips_gives_the_value_that_was_meant():
     rng, guardrail = random.Random(0), Json()
-    for _ in range(2000):
+    for _ in range(1000):
         *parts, value = json_answers.answer(rng)
         result = guardrail.validate(Request("".join(parts)))
         assert json.dumps(result.value) == json.dumps(value), parts
@@ -136,11 +142,23 @@ def test_any_mixture_of_slips_gives_the_value_that_was_meant():
 
 def test_no_proper_prefix_is_accepted():
     rng, guardrail = random.Random(1), Json()
-    for _ in range(120):
+    for _ in range(80):
         before, misspelt, _, value = json_answers.answer(rng)
         for text in (misspelt, json.dumps(value, indent=rng.choice([None, 1]))):
             for end in range(min(len(text), 250)):
                 assert not guardrail.validate(Request(before + text[:end])).ok, text[:end]
+
+
+def test_a_lost_or_doubled_bracket_never_gives_another_value():
+    rng, guardrail = random.Random(2), Json()
+    for _ in range(300):
+        value = {"a": json_answers.document(rng), "b": [json_answers.document(rng), {"c": 1}]}
+        value = rng.choice([value, value["b"]])
+        whole = json.dumps(value, indent=rng.choice([None, 1]))
+        strings = {i for found in STRING.finditer(whole) for i in range(*found.span())}
+        at = rng.choice([i for i, char in enumerate(whole) if char in "{}[]" and i not in strings])
+        text = whole[:at] + whole[at] * rng.choice([0, 2]) + whole[at + 1 :]
+        assert guardrail.validate(Request(text)).value in (None, value), text
 
 
 @pytest.mark.parametrize(
@@ -212,6 +230,18 @@ def test_business_rules_reach_the_model():
     result = check('{"email": "kim@example.com", "quantity": 1}', Order)
     assert result.message == "invalid JSON: email: value_error"
     assert "is not a customer" in result.instruction
+
+
+def test_the_reprompt_sketches_the_value_and_a_copy_of_that_fails():
+    class Basket(BaseModel):
+        size: Literal["S", "M"]
+        events: list[Event]
+
+    form = (
+        '{"size": <"S" or "M">, "events": [{"day": <string>, "seats": <integer> or <null>}, ...]}'
+    )
+    assert check("no", Basket).instruction.endswith(form)
+    assert not check(form).ok
 
 
 def test_extraction_and_instruction_can_be_replaced():

@@ -4,7 +4,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 
 from langguard import InputBlocked, InputGuard, OutputGuard, Request
 from langguard.guardrails import Length, MinDocuments, RepeatedQuestion, RepeatPrompt
-from tests.support.judges import Judge
+from langguard.testing import ScriptedModel
 
 IMAGE = {"type": "image", "url": "https://example.com/a.png"}
 
@@ -32,9 +32,9 @@ def test_a_question_is_measured_without_its_documents():
 
 
 def test_a_long_answer_is_asked_for_again():
-    llm = Judge("far too many words", "short")
+    llm = ScriptedModel(["far too many words", "short"])
     assert OutputGuard(Length(10, on_fail="reprompt")).wrap(llm).invoke("hi").text == "short"
-    assert "at most 10 characters" in llm.case
+    assert "at most 10 characters" in llm.requests[-1].messages[-1].text
 
 
 @pytest.mark.parametrize(

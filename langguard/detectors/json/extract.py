@@ -22,8 +22,14 @@ _HOLDS_DATA = re.compile(
 )
 _KEY_BEFORE = re.compile(r"""(?:\A|[\n,])\s*+["'][^"'\n]*+["']\s*+:\s*+\Z""")
 _MORE_AFTER = re.compile(
-    r"""[\s}\]]*+(?:[,，]?\s*+["'“][^"'”\n]*+["'”]\s*+[:：]|[,，][^{\[]{0,200}?[}\]])"""
+    r"""[\s}]*+(?:
+        \]
+      | ["'“][^"'”\n]*+["'”]\s*+[:：]
+      | [,，]\s*+(?:["'“{\[\d-]|true|false|null|[^{\[]{0,200}?[}\]])
+    )""",
+    re.VERBOSE,
 )
+_SPARE_BRACE = re.compile(r"\s*+\}")
 _MARK = re.compile(r"\[\s*+(?:\d{1,3}(?:\s*+[,，]\s*+\d{1,3})*+\s*+)?\]|\[\[\d{1,3}\]\]|\{\}")
 _FOOTNOTE = re.compile(r"\[\d{1,2}\]")
 _SUBSCRIPT = re.compile(r"""(?<=[A-Za-z0-9_\])])(?<!json)(?<!JSON)\[(?:\d+|"\w+"|'\w+')\]""")
@@ -68,15 +74,16 @@ def candidates(text: str) -> list[Candidate]:
             if _HOLDS_DATA.search(text, start, end):
                 raise Rejected(reason)
         elif _is_mark(text, start, end):
-            marks.append(read)
+            if len(read.value) > _MOST_CITED and not _is_fragment(text, start, end):
+                marks.append(read)
         elif _is_fragment(text, start, end):
             raise Rejected(MALFORMED)
         else:
             while found and isinstance(read.value, dict) and _FOOTNOTE.fullmatch(found[-1].text):
                 found.pop()
             found.append(read)
-    if found := found or [mark for mark in marks if len(mark.value) > _MOST_CITED]:
-        return found
+    if found or marks:
+        return found or marks
     raise Rejected(reason)
 
 
@@ -156,5 +163,8 @@ def _is_mark(text: str, start: int, end: int) -> bool:
 
 def _is_fragment(text: str, start: int, end: int) -> bool:
     """Whether this value is part of a larger one that lost a bracket."""
+    # With a brace too many, any of the inner objects may be the one that was closed too soon.
+    if _SPARE_BRACE.match(text, end) and text.count("{", start, end) != 1:
+        return True
     before = text[max(0, start - _CONTEXT) : start]
     return bool(_MORE_AFTER.match(text, end) or (":" in before and _KEY_BEFORE.search(before)))

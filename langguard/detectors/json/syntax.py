@@ -30,7 +30,7 @@ _TOKEN = re.compile(
         | `(?!``)(?:[^`\\]++|\\.)*+`
         | [‘’](?:[^‘’\\]++|\\.|(?<=[A-Za-z])’(?=[A-Za-z]))*+’
       )
-    | (?P<mark>[{{}}\[\](),:｛｝［］，：])
+    | (?P<mark>[{{}}\[\](),:｛｝［］，、：])
     | (?P<word>[\w$@.+-]++(?:['’]\w++)*+)
     | (?P<comment>(?://|\#\s)[^\r\n]*+|/\*.*?\*/)
     | (?P<stop>```|</(?:{THOUGHT})>|["'`“”‘’]|/\*|\Z)
@@ -38,8 +38,8 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
-_MARKS = dict(zip("{}[](),:｛｝［］，：", "{}[][],:{}[],:", strict=True))
-_LITERALS = {"True": "true", "False": "false", "None": "null"}
+_MARKS = dict(zip("{}[](),:｛｝［］，、：", "{}[][],:{}[],,:", strict=True))
+_LITERALS = {"true": "true", "false": "false", "null": "null", "None": "null"}
 _LOOSE_NUMBER = re.compile(r"\+?(-?)(?=\.?\d)(\d*+)(?:\.(\d*+))?([eE].+)?")
 _NEEDS_ESCAPING = re.compile(r'[\\"\x00-\x1f]')
 _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)|["\x00-\x1f]', re.DOTALL)
@@ -131,7 +131,7 @@ def _value(token: str) -> str:
     if ("." in token or token[0] == "+") and (number := _LOOSE_NUMBER.fullmatch(token)):
         sign, whole, fraction, exponent = number.groups("")
         return f"{sign}{whole or 0}{f'.{fraction or 0}' if '.' in token else ''}{exponent}"
-    return _LITERALS.get(token, token)
+    return _LITERALS.get(token) or _LITERALS.get(token.lower(), token)
 
 
 def _string(token: str) -> str:
