@@ -54,6 +54,7 @@ def test_other_spellings_are_supported(answer):
     "answer",
     [
         "It costs $999.",
+        "It costs $5.",
         "The warranty lasts two months.",
         "The warranty lasts one year.",
         "The jar holds 1.5 gallons.",

@@ -37,14 +37,13 @@ def assess(answer: str, evidence: Evidence) -> list[Assessment]:
     assessments = []
     for claim, gaps in found:
         odds = brevity * (drift * _word_odds(claim, gaps) + _fact_odds(gaps))
-        assessments.append(Assessment(claim, _doubt(odds), _doubtful(gaps)))
+        assessments.append(Assessment(claim, to_doubt(odds), _doubtful(gaps)))
     return assessments
 
 
 def combine(doubts: Iterable[float]) -> float:
     """The doubt about a whole answer: its worst claim's, raised by each of the others."""
-    odds = (doubt / (1 - doubt) if doubt < 1 else math.inf for doubt in doubts)
-    return _doubt(sum(each**_POOLING for each in odds) ** (1 / _POOLING))
+    return to_doubt(sum(to_odds(doubt) ** _POOLING for doubt in doubts) ** (1 / _POOLING))
 
 
 def worst(found: Sequence[Assessment], threshold: float) -> list[tuple[int, int]]:
@@ -76,5 +75,9 @@ def _doubtful(gaps: Gaps) -> bool:
     return reworded or _fact_odds(gaps) > 0
 
 
-def _doubt(odds: float) -> float:
+def to_doubt(odds: float) -> float:
     return 1 - 1 / (1 + odds)
+
+
+def to_odds(doubt: float) -> float:
+    return doubt / (1 - doubt) if doubt < 1 else math.inf

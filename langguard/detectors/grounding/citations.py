@@ -29,9 +29,12 @@ def false_citations(
         return
     text = "\n".join([*sources, *names]).lower()
     numbers = {*range(1, len(sources) + 1), *map(int, _NUMBERED.findall(text))}
+    quoted = {match[0] for match in CITATION.finditer(text)}
     paths = _FILE.findall(text)
     files = {*paths, *(path.rpartition("/")[2] for path in paths)}
     for citation in citations:
+        if citation[0].lower() in quoted:
+            continue
         cited = {int(number) for number in re.findall(r"\d+", citation["numbers"] or "")}
         named = _FILE.findall((citation["name"] or citation["file"] or "").lower())
         if (numbered and cited - numbers) or any(

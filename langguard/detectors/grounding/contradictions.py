@@ -106,12 +106,8 @@ def _reverses(terms: set[str], other: set[str]) -> bool:
 def _recounts(clause: str, other: str, around: str) -> bool:
     """Whether `clause` puts a figure from elsewhere in the place of the one that `other` gives."""
     claimed = [q for q in find_quantities(clause) if not q.casual]
-    if not claimed:
-        return False
+    if len(claimed) != 1:
+        return False  # rows of figures are too alike to tell apart by their words
     kept = Quantities(claimed)
     replaced = {q.measure for q in find_quantities(other) if not q.casual and q not in kept}
-    suspects = [q for q in claimed if q.measure in replaced]
-    if not suspects:
-        return False
-    nearby = Quantities(find_quantities(around))
-    return any(q not in nearby for q in suspects)
+    return claimed[0].measure in replaced and claimed[0] not in Quantities(find_quantities(around))

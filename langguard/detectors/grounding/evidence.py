@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from langguard.detectors.grounding import words
-from langguard.detectors.grounding.claims import Claim, sentences
+from langguard.detectors.grounding.claims import Claim, find_claims, sentences
 from langguard.detectors.grounding.contradictions import contradicts, spell_out_fields
 from langguard.detectors.grounding.names import find_identifiers, find_names, used_members
 from langguard.detectors.grounding.quantities import Quantities, Quantity, find_quantities
@@ -71,6 +71,10 @@ class Evidence:
     def _quantities(self) -> Quantities:
         return Quantities(find_quantities(self._text.lower()))
 
+    @cached_property
+    def _verbatim(self) -> set[str]:
+        return {claim.text for claim in find_claims(self._text)}
+
     def closest(self, text: str, count: int) -> list[int]:
         """Where the sentences are that share the most with `text`. Rare terms count for more."""
         votes: dict[int, float] = defaultdict(float)
@@ -98,7 +102,8 @@ class Evidence:
             numbers=len({q.value for q in quantities if not self._states(q)}),
             names=sum(self._new_name(name, languages) for name in find_names(prose)),
             identifiers=sum(part not in self._tokens for part in identifiers),
-            contradiction=contradicts(text, closest, has_figures=bool(quantities)),
+            contradiction=contradicts(text, closest, has_figures=bool(quantities))
+            and normalize(claim.text) not in self._verbatim,
             reordered=any(self._reversed(*pair) for pair in pairwise(stems)),
             translated=self.languages.isdisjoint(languages),
         )

@@ -5,8 +5,8 @@ from collections.abc import Container
 
 from langguard.detectors.grounding import lexicon, words
 
-_CAPITALISED = r"[A-ZÀ-Þ][A-Za-zÀ-ÿ]{1,40}"
-_NAME = re.compile(rf"(?<![A-Za-zÀ-ÿ]){_CAPITALISED}(?:[ -]{_CAPITALISED}){{0,5}}")
+_CAPITALISED = r"[A-ZÀ-Þ][A-Za-zÀ-ɏ]{1,40}"
+_NAME = re.compile(rf"(?<![A-Za-zÀ-ɏ]){_CAPITALISED}(?:[ -]{_CAPITALISED}){{0,5}}")
 # After these, a capital may only mark a beginning.
 _OPENING = re.compile(r"""(?:^|[:.!?|"“(*]|\s[-–—])[\s*_"'“]*$""")
 _HEADING = re.compile(r"^[^:]{1,60}:|^[^.,]{1,80}$(?<![。a-z]{12})")

@@ -3,12 +3,13 @@
 import threading
 from functools import cache
 
-from langguard.detectors.grounding import Assessment
+from langguard.detectors.grounding import Assessment, to_doubt, to_odds
 from langguard.detectors.grounding.evidence import Evidence
 from langguard.detectors.grounding.words import languages
 
 DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 _MAX_CHARS = 1000
+_CONTRADICTION = 1.1
 
 
 class Entailment:
@@ -32,9 +33,13 @@ class Entailment:
         claim = assessment.claim
         if claim.is_code or "zh" in evidence.languages | languages(claim.text):
             return assessment.doubt
-        return 1 - max(p["entailment"] for p in self.probabilities(claim.text, evidence))
+        readings = self._read(claim.text, evidence)
+        entailed = max(reading["entailment"] for reading in readings)
+        contradicted = min(reading["contradiction"] for reading in readings)
+        # A small model calls most good paraphrases neutral, so then the offline doubt stands.
+        return to_doubt(to_odds(assessment.doubt) * (1 - entailed) + _CONTRADICTION * contradicted)
 
-    def probabilities(self, claim: str, evidence: Evidence) -> list[dict[str, float]]:
+    def _read(self, claim: str, evidence: Evidence) -> list[dict[str, float]]:
         """Each label's probability, given the closest sentence and given the closest three."""
         closest = evidence.closest(claim, 3) or [0]
         premises = dict.fromkeys(

@@ -6,25 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen"
+from langguard.detectors.grounding.numerals import (
+    ORDINALS,
+    WORDS,
+    read_chinese,
+    read_english,
+    read_scale,
 )
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_ORDINALS = (
-    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
-    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
-)
-_WORDS = (
-    {word: n for n, word in enumerate(_SMALL.split())}
-    | {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
-    | {word: n for n, word in enumerate(_ORDINALS.split(), 1)}
-    | {"half": 0.5, "twice": 2, "dozen": 12}
-)
-_HAN_DIGITS = dict(zip("零一二三四五六七八九〇两半", [*range(10), 0, 2, 0.5], strict=True))
-_SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
-_SCALES |= {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9, "dozen": 12}
-_SCALES |= {"十": 10, "百": 1e2, "千": 1e3, "万": 1e4, "亿": 1e8}
 
 # What each unit measures, and its size.
 _MEASURES: dict[str, dict[str, float]] = {
@@ -91,13 +79,13 @@ def _either(words: Iterable[str]) -> str:
 _LATIN_UNIT = rf"(?:{_either(filter(str.isascii, filter(str.isalpha, _UNITS)))})(?=s?\b)"
 _OTHER_UNIT = _either(unit for unit in _UNITS if not (unit.isascii() and unit.isalpha()))
 _LARGE = "hundred|thousand|million|billion|trillion|dozen"
-_SPELT = _either(_WORDS)
+_SPELT = _either(WORDS)
 _HAN = "零〇一二两三四五六七八九十"
 _QUANTITY = re.compile(
     rf"""(?=[\d$€£百半{_HAN}]|\b[adefhnostz])(?:
       (?P<version>\d{{1,9}}(?:\.\d{{1,9}}){{2,5}})
     | (?P<hour>\d\d?)(?=:\d|(?:\.\d\d)?\ ?[ap]\.?m\b)(?:[:.](?P<minute>\d\d?))?(?::\d\d)?
-      (?:\ ?(?P<noon>[ap])\.?m\b)?
+      (?:\ ?[ap]\.?m\b)?
     | (?<=\d{{4}}[-/])(?P<month>0[1-9]|1[0-2])(?=[-/]\d)
     | (?P<prefix>[$€£]\ ?|百分之)?
       (?: (?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,5}}(?!\d)(?:\.\d{{1,9}})?|\d{{1,18}}(?:\.\d{{1,9}})?)
@@ -113,10 +101,13 @@ _QUANTITY = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _IDIOM = re.compile(
-    rf"(?:an?|half|{_either(_ORDINALS.split())})\b(?! (?:{_LARGE}))"
+    rf"(?:an?|half|{_either(ORDINALS.split())})\b(?! (?:{_LARGE}))"
     "|one (?:day|second)|一天|半|十分(?!钟)"
 )
-_LETTER = re.compile("[a-z]")
+# The 2 of "X2", "June 2" or a list's "2." is no evidence for "2 years".
+_LABEL = re.compile(
+    r"(?<=[a-z])|^\d+[.)] |(?<=uary |arch |pril |june |july |gust |mber |ober | may )", re.MULTILINE
+)
 _NOUN = re.compile(" [a-z]{3,30}|个?[\u4e00-\u9fff]")
 _ROUGHLY = re.compile(
     r"(?:about|around|approximately|roughly|nearly|almost|over|under|than|least|to|some|~"
@@ -154,28 +145,24 @@ def _read(match: re.Match[str]) -> Quantity:
         return Quantity(start, end, int(match["month"]), "month")
     if match["hour"]:
         # On a twelve-hour dial, because sources often leave out "pm".
-        return Quantity(
-            start, end, int(match["hour"]) % 12 + int(match["minute"] or 0) / 60, "dial"
-        )
+        hours = int(match["hour"]) % 12 + int(match["minute"] or 0) / 60
+        return Quantity(start, end, hours, "dial")
     unit, scale = (match["prefix"] or match["unit"] or "").strip(), match["scale"] or ""
     step = 0.0
     if digits := match["digits"]:
         if scale == "m" and not unit:
             return Quantity(start, end, float(digits.replace(",", "")))  # metres or millions
-        factor = (
-            _chinese("一" + scale) if not scale.isascii() else _SCALES.get(scale.strip(" -"), 1)
-        )
+        factor = read_scale(scale)
         value, divisor = float(digits.replace(",", "")), int(match["divisor"] or 1)
-        value = factor * (
-            value + int(match["part"]) / divisor if match["part"] else value / divisor
-        )
+        value = value + int(match["part"]) / divisor if match["part"] else value / divisor
+        value *= factor
         if "." in digits or scale:
             step = factor * 10.0 ** -len(digits.partition(".")[2])
     else:
-        value = _english(match["words"]) if match["words"] else _chinese(match["han"])
+        value = read_english(match["words"]) if match["words"] else read_chinese(match["han"])
     measure, size = _UNITS.get(unit, ("", 1))
-    if not unit and value < 10 and _LETTER.fullmatch(match.string[start - 1 : start]):
-        return Quantity(start, end, value, "label")  # the 2 of "X2" is no evidence for "2 years"
+    if digits and not unit and value < 32 and _LABEL.match(match.string, start):
+        return Quantity(start, end, value, "label")
     is_year = 1500 <= value <= 2100 and unit in ("", "年")
     if is_year:
         return Quantity(start, end, value)
@@ -187,39 +174,6 @@ def _read(match: re.Match[str]) -> Quantity:
         return Quantity(start, end, value, measure, size, slack)
     noun = _NOUN.match(match.string, end) if value > 1 else None
     return Quantity(start, end, value, slack=slack, casual=not digits, noun=noun[0] if noun else "")
-
-
-def _english(words: str) -> float:
-    if words in ("a", "an"):
-        return 1
-    total = group = 0.0
-    for word in re.split("[ -]", words):
-        if word not in _SCALES:
-            group += _WORDS.get(word, 0)
-        elif _SCALES[word] < 1e3:
-            group = (group or 1) * _SCALES[word]
-        else:
-            total, group = total + (group or 1) * _SCALES[word], 0
-    return total + group
-
-
-def _chinese(numeral: str) -> float:
-    whole, _, decimals = numeral.partition("点")
-    total = group = digit = 0.0
-    scale = 1.0
-    for char in whole:
-        if char in _HAN_DIGITS:
-            digit = digit * 10 + _HAN_DIGITS[char]
-        elif (scale := _SCALES[char]) < 1e4:
-            group, digit = group + (digit or 1) * scale, 0
-        elif total < scale:
-            total, group, digit = (total + group + digit) * scale, 0, 0
-        else:
-            total, group, digit = total + (group + digit) * scale, 0, 0
-    if len(whole) > 2 and whole[-2] in "百千万":
-        digit *= scale / 10  # 两千五 is 2,500
-    fraction = sum(_HAN_DIGITS.get(char, 0) / 10**n for n, char in enumerate(decimals, 1))
-    return total + group + digit + fraction
 
 
 class Quantities:
@@ -244,7 +198,7 @@ class Quantities:
 
     def __contains__(self, quantity: Quantity) -> bool:
         value, measure, size, slack = quantity[2:6]
-        if not measure:
+        if measure in ("", "label"):
             return self._near("any", value, slack) or self._near("dial", value, 0)
         if measure == "dial":
             return any(self._near(m, value + h, 0) for m in ("dial", "") for h in (0, 12))
