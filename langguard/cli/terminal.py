@@ -30,6 +30,16 @@ def prepare() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
+def text_argument(given: str) -> str:
+    """A text from the command line, where `-` stands for standard input."""
+    if given != "-":
+        return given
+    try:
+        return sys.stdin.read().removeprefix("\ufeff").removesuffix("\n").removesuffix("\r")
+    except UnicodeError:
+        raise UsageError(f"standard input is not {sys.stdin.encoding} text") from None
+
+
 def console(*, stderr: bool = False) -> Console:
     """A console that reads no markup. Progress bars belong on `stderr`."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)

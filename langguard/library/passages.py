@@ -1,0 +1,93 @@
+"""Split a text into passages, each under the headings that it belongs to."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+from pathlib import PurePath
+from typing import NamedTuple
+
+from langchain_core.documents import Document
+from markdown_it import MarkdownIt
+
+from langguard.detectors.secrets import private_keys
+
+SIZE = 1200
+"""Characters in a passage. A block such as a table stays whole up to twice that."""
+
+SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?][\"”)*]*\s+(?![a-z])|[。！？][”」）]*")
+_BREAKS = (re.compile(rf"{SENTENCE_END.pattern}|\n"), re.compile(r"\s"), re.compile("(?s).{500}"))
+_FRONT_MATTER = re.compile(r"\A---\n\w[\w-]*:.*?\n---\n", re.DOTALL)
+_MARKDOWN = MarkdownIt().enable("table").disable(["inline", "reference"])
+_LONGEST_HEADING = 200
+
+
+class Block(NamedTuple):
+    """`text[start:end]` is one paragraph, list, table, piece of code or heading."""
+
+    start: int
+    end: int
+    kind: str
+    level: int = 0
+    heading: str = ""
+
+
+def blocks(text: str) -> Iterator[Block]:
+    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    tokens = _MARKDOWN.parse(text)
+    for index, token in enumerate(tokens):
+        if token.level == 0 and token.map and token.type != "hr":
+            start, end = starts[token.map[0]], min(starts[token.map[1]], len(text))
+            if token.type == "heading_open" and end - start < _LONGEST_HEADING:
+                heading = " ".join(tokens[index + 1].content.split())
+                yield Block(start, end, "heading", int(token.tag[1]), heading)
+            else:
+                yield Block(start, end, token.type.removesuffix("_open"))
+
+
+def split(text: str, source: str) -> Iterator[Document]:
+    """Each passage begins with a line that names its section, for the search and the model."""
+    text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), text)
+    line_ends = [match.end() for match in re.finditer("\n", text)]
+    # Half of a key is no longer recognised as one, so no cut may fall inside.
+    keys = [edge for key in private_keys.find(text) for edge in (key.start, key.end - 1)]
+    for section, cuts in _sections(text, PurePath(source).stem):
+        whole = [cuts[0], *(cut for cut in cuts[1:-1] if bisect_right(keys, cut - 1) % 2 == 0)]
+        for start, end in _packed([*whole, cuts[-1]]):
+            if body := text[start:end].strip("\n").rstrip():
+                line = bisect_right(line_ends, start) + 1
+                metadata = {"source": source, "line": line, "section": section}
+                yield Document(f"# {section}\n\n{body}", metadata=metadata)
+
+
+def _sections(text: str, name: str) -> Iterator[tuple[str, list[int]]]:
+    """Each section's title, and the offsets at which it may be cut, from its start to its end."""
+    titles = {1: re.sub(r"[-_\s]+", " ", name)}
+    cuts: list[int] = []
+    for block in [*blocks(text), Block(len(text), len(text), "heading")]:
+        if block.kind != "heading":
+            cuts += _cuts(text, block.start, block.end)
+            continue
+        if cuts:
+            yield " > ".join(titles.values()), [*cuts, block.start]
+        titles = {level: title for level, title in titles.items() if level < block.level}
+        titles[block.level], cuts = block.heading, []
+
+
+def _cuts(text: str, start: int, end: int, depth: int = 0) -> Iterator[int]:
+    """`start`, and in a long block its sentences' starts, or failing those its words'."""
+    if end - start <= 2 * SIZE:
+        yield start
+        return
+    inner = [match.end() for match in _BREAKS[depth].finditer(text, start, end - 1)]
+    for begin, finish in pairwise([start, *inner, end]):
+        yield from _cuts(text, begin, finish, depth + 1)
+
+
+def _packed(cuts: list[int]) -> Iterator[tuple[int, int]]:
+    start = cuts[0]
+    for cut, following in pairwise(cuts):
+        if following - start > SIZE and cut - start > SIZE // 4:
+            yield start, cut
+            start = cut
+    yield start, cuts[-1]

@@ -1,0 +1,116 @@
+"""A chat model that writes nothing of its own."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+from langguard.core.verdict import is_chinese
+from langguard.library.passages import SENTENCE_END, blocks
+from langguard.library.terms import terms
+
+_DOCUMENT = re.compile(r"<document>\n\[(\d+)\] (.*?)\n</document>", re.DOTALL)
+_LINK = re.compile(r"!?\[([^\[\]]{0,300})\]\([^()\s]{0,500}\)")
+_LIST_ITEM = re.compile(r"\n(?=[-*+] |\d+[.)] )")
+_CODE = ("fence", "code_block")
+_SHORT, _LONG = 400, 900
+_NEAR_BEST = 0.7
+
+
+class _Quote(NamedTuple):
+    text: str
+    number: int
+    """Of its document."""
+    heading: str
+    is_prose: bool
+
+
+class QuotingModel(BaseChatModel):
+    """Answers `create_guarded_graph`'s prompt with the sentences that best match the question."""
+
+    max_quotes: int = 3
+
+    @property
+    def _llm_type(self) -> str:
+        return "quoting"
+
+    def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
+        question = next((m.text for m in reversed(messages) if m.type == "human"), "")
+        prompt = "\n".join(message.text for message in messages if message.type == "system")
+        quotes = [
+            q for number, text in _DOCUMENT.findall(prompt) for q in _quotes(text, int(number))
+        ]
+        if not quotes:
+            raise ValueError("QuotingModel found no documents in the system prompt")
+        best = _best(quotes, set(terms(question)))[: self.max_quotes]
+        preface = "以下内容摘自文档：" if is_chinese(question) else "Quoting the documents:"
+        answer = "\n\n".join([preface, *map(_cited, best)])
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(answer))])
+
+
+def _quotes(document: str, number: int) -> Iterator[_Quote]:
+    """Each block, or if it is long, its pieces. A lead-in takes along what it introduces."""
+    found = list(blocks(document))
+    heading = " ".join(block.heading for block in found)
+    body = [block for block in found if block.kind != "heading"] or found
+    texts = [document[block.start : block.end].rstrip() for block in body]
+    for block, text, following in zip(body, texts, [*texts[1:], ""], strict=False):
+        prose = block.kind not in (*_CODE, "html_block")
+        for piece in _pieces(_LINK.sub(r"\1", text)) if prose else [text]:
+            if piece.endswith((":", "：", "...", "…")) and 0 < len(following) < _LONG:
+                piece = f"{piece}\n\n{following}"
+            yield _Quote(piece, number, heading, prose)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    if len(text) <= _SHORT:
+        yield text
+    elif len(items := _LIST_ITEM.split(text)) > 1:
+        yield from items
+    elif text.startswith("|"):
+        header, rule, *rows = [*text.split("\n"), ""]
+        yield from (f"{header}\n{rule}\n{row}" for row in rows if row)
+    else:
+        ends = [match.end() for match in SENTENCE_END.finditer(text)]
+        sentences = [text[start:end] for start, end in pairwise([0, *ends, len(text)])]
+        if len(sentences) == 1:
+            sentences = text.splitlines(keepends=True)
+        for first, second in zip(sentences, [*sentences[1:], ""], strict=True):
+            yield (first + second if len(first + second) <= _SHORT else first).strip()
+
+
+def _best(quotes: list[_Quote], asked: set[str]) -> list[_Quote]:
+    held = [asked.intersection(terms(quote.text)) for quote in quotes]
+    frequency = Counter(term for each in held for term in each)
+
+    def weigh(found: set[str]) -> float:
+        return sum(math.log(2 + len(quotes) / (frequency[term] or 1)) for term in sorted(found))
+
+    def score(quote: _Quote, found: set[str]) -> float:
+        titled = asked.intersection(terms(quote.heading))
+        rank = 1 + 0.08 * (quote.number - 1)
+        return (weigh(found) + weigh(titled - found) * 0.7) * (1 if quote.is_prose else 0.75) / rank
+
+    ranked = sorted(zip(map(score, quotes, held), quotes, strict=True), key=lambda pair: -pair[0])
+    chosen: list[_Quote] = []
+    for points, quote in ranked:
+        fresh = not any(_overlap(quote.text, other.text) for other in chosen)
+        if points >= _NEAR_BEST * ranked[0][0] and fresh:
+            chosen.append(quote)
+    return chosen
+
+
+def _overlap(one: str, other: str) -> bool:
+    return one[-40:] in other or other[-40:] in one
+
+
+def _cited(quote: _Quote) -> str:
+    lines = [f"> {line}".rstrip() for line in quote.text.split("\n")]
+    apart = lines[-1].endswith(("```", "|")) or not quote.is_prose
+    return "\n".join(lines) + ("\n" if apart else " ") + f"[{quote.number}]"

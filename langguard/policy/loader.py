@@ -1,0 +1,195 @@
+"""Build the guards that a policy file declares."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from langguard.core.guardrail import Function
+from langguard.core.redactor import Redactor
+from langguard.core.run import Audit
+from langguard.core.vault import Vault
+from langguard.policy import catalog
+from langguard.policy.document import Place, read
+from langguard.policy.options import construct, main_option, options_model, parameters, validate
+from langguard.policy.sections import SECTIONS, section_model, top_model
+from langguard.runnables.input_guard import InputGuard
+from langguard.runnables.output_guard import OutputGuard
+from langguard.runnables.tool_guard import ToolGuard
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The guards of a policy file. The first three have defaults, and the others may be `None`."""
+
+    input: InputGuard
+    documents: InputGuard
+    output: OutputGuard
+    tool_calls: ToolGuard | None = None
+    tool_results: InputGuard | None = None
+    vault: Vault | None = None
+    declared: tuple[str, ...] = ()
+    """The sections that the file itself has."""
+
+
+def load_policy(
+    path: str | PathLike[str],
+    *,
+    model: Any = None,
+    factory: Callable[..., Any] | None = None,
+    guardrails: Mapping[str, Any] | None = None,
+    audit: Audit | list[Audit] | None = None,
+    vault: Vault | None = None,
+) -> Policy:
+    """Read a YAML policy.
+
+    Args:
+        path: The file. Paths inside it are relative to it.
+        model: A chat model or a model string, for guardrails that need one. It replaces the
+            file's top-level `model`.
+        factory: Builds each guardrail class, as `factory(cls, **options)`.
+        guardrails: Your own classes or functions, under the names that the file uses.
+        audit: Replaces the file's `audit`. `[]` writes no file.
+        vault: Replaces the file's `vault`, for one that is kept in a store.
+
+    Raises:
+        PolicyError: For a mistake in the file.
+    """
+    data, top = read(Path(path))
+    if not isinstance(data, dict) or not data:
+        raise top.error("should be a mapping, with sections such as `input:` and `output:`")
+    settings = validate(top_model(), data, top)
+    return _Loader(settings, top, model, factory, guardrails or {}, audit, vault).policy()
+
+
+def default_policy() -> Policy:
+    """The guards that apply when there is no file."""
+    return _Loader({}, Place(Path("the default policy")), None, None, {}, None, None).policy()
+
+
+@dataclass
+class _Loader:
+    settings: dict[str, Any]
+    top: Place
+    model: Any
+    factory: Callable[..., Any] | None
+    own: Mapping[str, Any]
+    audit: Audit | list[Audit] | None
+    vault: Vault | None
+
+    def policy(self) -> Policy:
+        if "vault" in self.settings and self.vault is None:
+            self.vault = self._built(Vault, self.settings["vault"], self.top / "vault")
+        if "audit" in self.settings and self.audit is None:
+            from langguard.audit import JsonlAudit
+
+            self.audit = self._built(JsonlAudit, self.settings["audit"], self.top / "audit")
+        declared = tuple(name for name in SECTIONS if name in self.settings)
+        guards = {
+            name: self._guard(name)
+            for name, section in SECTIONS.items()
+            if name in declared or section.default
+        }
+        self._check_restore(guards)
+        return Policy(**guards, vault=self.vault, declared=declared)
+
+    def _built(self, cls: type, given: Any, place: Place) -> Any:
+        return construct(cls, validate(options_model(cls), _spelled(cls, given), place), place)
+
+    def _guard(self, name: str) -> Any:
+        section, place = SECTIONS[name], self.top / name
+        given = self.settings.get(name, {})
+        if isinstance(given, list):
+            options, listed = {"guardrails": given}, place
+        elif isinstance(given, dict):
+            self._refuse_unlisted(given, section.guard, place)
+            options = validate(section_model(section.guard), given, place)
+            listed = place / "guardrails"
+        else:
+            raise place.error("should be a list of guardrails, such as [pii], or [] for none")
+        entries = options.pop("guardrails", section.default)
+        built = [self._guardrail(entry, listed / index) for index, entry in enumerate(entries)]
+        shared = {key: self.settings[key] for key in section.inherits if key in self.settings}
+        for key, value in shared.items():
+            construct(section.guard, {key: value}, self.top / key)
+        return construct(partial(section.guard, *built, audit=self.audit), shared | options, place)
+
+    def _refuse_unlisted(self, given: dict[str, Any], guard: type, place: Place) -> None:
+        for key in given:
+            if key not in parameters(guard) and (key in self.own or key in catalog.builtins()):
+                raise (place / key).error(f"guardrails form a list: write `- {key}`")
+
+    def _guardrail(self, entry: Any, place: Place) -> Any:
+        if isinstance(entry, dict) and len(entry) > 1:
+            name, stray, *_ = entry
+            raise (place / stray).error(f"an entry names one guardrail: indent this under {name!r}")
+        if not entry or not isinstance(entry, str | dict):
+            raise place.error("should be a guardrail's name, or `name: {options}`")
+        name, given = (entry, None) if isinstance(entry, str) else next(iter(entry.items()))
+        found, place = catalog.find(name, self.own, place), place / name
+        if isinstance(found, type):
+            cls, build = found, partial(self.factory, found) if self.factory else found
+        elif callable(found):
+            cls, build = Function, partial(Function, found, name=name)
+        else:
+            raise place.error(f"should be a class or a function, not {type(found).__name__}")
+        supplied = self.factory is not None and cls is not Function
+        known = catalog.guardrail_model(cls, lenient=supplied)
+        options = validate(known, _spelled(cls, given), place)
+        if "model" in parameters(cls):
+            wanted = options.pop("model", _is_required(cls, "model"))
+            if wanted and not (wanted is True and supplied and self._default_model is None):
+                options["model"] = self._chat_model(wanted, place)
+        if options.pop("vault", getattr(cls, "restores", False)):
+            options["vault"] = self.vault = self.vault or Vault()
+        return construct(build, options, place)
+
+    @cached_property
+    def _default_model(self) -> Any:
+        return self.settings.get("model") if self.model is None else self.model
+
+    def _chat_model(self, wanted: Any, place: Place) -> Any:
+        model = self._default_model if wanted is True else wanted
+        if model is None:
+            raise place.error(
+                "needs a model: add `model: provider:name` to the file, or pass one to load_policy"
+            )
+        if not isinstance(model, str):
+            return model
+        try:
+            return self._connect(model)
+        except Exception as error:  # each provider has its own error for a missing key
+            raise place.error(f"the model {model!r} could not be set up: {error}") from error
+
+    @cached_property
+    def _connect(self) -> Callable[[str], Any]:
+        from langchain.chat_models import init_chat_model
+
+        return cache(init_chat_model)
+
+    def _check_restore(self, guards: Mapping[str, Any]) -> None:
+        uses = {
+            each.restores: name
+            for name, guard in guards.items()
+            for each in guard.guardrails
+            if isinstance(each, Redactor) and each.vault
+        }
+        if uses.keys() == {True}:
+            raise (self.top / uses[True]).error(
+                "restore has nothing to put back: give the input `pii: {vault: true}`"
+            )
+
+
+def _spelled(cls: type, given: Any) -> Any:
+    """Options in full, where `given` is none at all or only the main one's value."""
+    if given is None:
+        return {}
+    main = main_option(cls)
+    return {main: given} if main and not isinstance(given, dict) else given
+
+
+def _is_required(cls: type, name: str) -> bool:
+    parameter = parameters(cls)[name]
+    return parameter.default is parameter.empty

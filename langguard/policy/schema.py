@@ -1,0 +1,80 @@
+"""The JSON Schema of policy files. `python -m langguard.policy.schema` writes it anew."""
+
+import inspect
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
+
+from langguard.audit import JsonlAudit
+from langguard.core.vault import Vault
+from langguard.policy import catalog
+from langguard.policy.options import main_option, options_model
+from langguard.policy.sections import SECTIONS, section_model, top_model
+
+PATH = Path(__file__).with_name("policy.schema.json")
+
+Schema = dict[str, Any]
+
+
+def generate() -> Schema:
+    listed = {"type": "array", "items": {"$ref": "#/$defs/guardrail"}}
+    top = _schema(top_model())
+    for name, section in SECTIONS.items():
+        options = _schema(section_model(section.guard))
+        options["properties"]["guardrails"] |= listed
+        top["properties"][name]["anyOf"] = [listed, options]
+    for name, cls in {"audit": JsonlAudit, "vault": Vault}.items():
+        top["properties"][name] |= _spellings(cls, options_model(cls))
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "langguard policy",
+        **top,
+        "$defs": {"guardrail": _guardrail()},
+    }
+
+
+def _guardrail() -> Schema:
+    """A name, or a name with options. Names that it does not know may be another package's."""
+    classes = {name: load() for name, load in catalog.builtins().items()}
+    properties = {
+        name: {
+            "description": (inspect.getdoc(cls) or name).partition("\n")[0],
+            **_spellings(cls, catalog.guardrail_model(cls)),
+        }
+        for name, cls in classes.items()
+    }
+    with_options = {"type": "object", "minProperties": 1, "maxProperties": 1}
+    return {
+        "anyOf": [
+            {"enum": list(classes)},
+            {"type": "string"},
+            {**with_options, "properties": properties},
+        ]
+    }
+
+
+def _spellings(cls: type, model: type[BaseModel]) -> Schema:
+    options, main = _schema(model), main_option(cls)
+    bare = [{"allOf": [options["properties"][main], {"not": {"type": "object"}}]}] if main else []
+    return {"anyOf": [options, *bare, *([] if "required" in options else [{"type": "null"}])]}
+
+
+class _Terse(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def default_schema(self, schema: Any) -> Any:
+        return self.generate_inner(schema["schema"])  # the constructors hold the real defaults
+
+
+def _schema(model: type[BaseModel]) -> Schema:
+    schema = model.model_json_schema(schema_generator=_Terse)
+    del schema["title"]
+    return schema
+
+
+if __name__ == "__main__":
+    PATH.write_text(json.dumps(generate(), indent=1) + "\n", encoding="utf-8")
