@@ -149,7 +149,7 @@ def with_names(rows, clean):
 
 def main(folder):
     rows, clean = read(folder / "pii"), [row["text"] for row in read(folder / "clean")]
-    pii = PII(preload=True)
+    pii = PII()
     finders = {"PII()": pii.find, **peers()}
     compared = dict(list(finders.items())[:2])
     quality(compared, rows[1::2], [*SHARED, "CN_RESIDENT_ID"], {"answers": clean[1::2]})

@@ -60,8 +60,6 @@ class Guardrail:
     """False promises microseconds and no I/O, which saves async callers a thread hop."""
     needs_documents: bool = False
     """True makes the prebuilt graph run this input guardrail after retrieval."""
-    question_only: bool = False
-    """True skips the documents and tool results that come along with a question."""
     parser: bool = False
     """True for one that reads a value from the final answer. It reads again after a redaction."""
     reply: str | None = None

@@ -9,7 +9,7 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.prompt_values import ChatPromptValue, PromptValue, StringPromptValue
 
 from langguard.core.chain import Chain
-from langguard.core.inspection import Inspection
+from langguard.core.inspection import Inspection, check
 from langguard.core.messages import as_json, text_of, turn_start
 from langguard.core.request import Request, Source
 from langguard.core.run import Run
@@ -71,7 +71,7 @@ class Screening:
             outcome="block" if "block" in outcomes else "review" if failures else "pass",
             failures=failures,
             observed=tuple(failure for each in self.verdicts for failure in each.observed),
-            checks=tuple(check for each in self.verdicts for check in each.checks),
+            checks=tuple(done for each in self.verdicts for done in each.checks),
         )
 
     def screen(self, value: Any) -> Steps[Any]:
@@ -97,7 +97,7 @@ class Screening:
         if isinstance(value, PromptValue):
             return ChatPromptValue(messages=(yield from self.messages(value.to_messages())))
         if isinstance(value, Document):
-            kept = yield from self.documents([value], self.chain)
+            kept = yield from self.documents([value])
             self.verdicts += self.dropped
             return kept[0] if kept else None
         if not isinstance(value, Sequence) or isinstance(value, bytes):
@@ -106,7 +106,7 @@ class Screening:
                 f"template variables, not {type(value).__name__}"
             )
         if value and all(isinstance(item, Document) for item in value):
-            return (yield from self.documents(value, self.chain))
+            return (yield from self.documents(value))
         messages = convert_to_messages(value)
         screened = yield from self.messages(messages)
         return [_like(*each) for each in zip(value, messages, screened, strict=True)]
@@ -158,24 +158,20 @@ class Screening:
         self.verdicts.insert(0, (yield from inspection.conclude()))
         return None if inspection.failed else value
 
-    def _text(self, request: Request, *, question: bool = True) -> Steps[Verdict]:
-        inspection = Inspection(self.chain, request, self.run)
-        question = question and request.source == "user"
-        if not question:
-            inspection.waiting = [each for each in inspection.waiting if not each.question_only]
-        verdict = yield from inspection.conclude()
+    def _text(self, request: Request) -> Steps[Verdict]:
+        verdict = yield from check(self.chain, request, self.run)
         self.verdicts.append(verdict)
-        if question:
+        if request.source == "user":
             self._asked.append((request.text, verdict.text))
         return verdict
 
-    def documents(self, documents: Sequence[Document], chain: Chain) -> Steps[list[Document]]:
+    def documents(self, documents: Sequence[Document]) -> Steps[list[Document]]:
         """Keep, redact or drop each document. A broken guardrail blocks the request instead."""
         kept = []
         for document in documents:
             request = replace(self.request, text=document.page_content, source="document")
-            inspection = Inspection(chain, replace(request, documents=documents), self.run)
-            metadata = yield from inspection.redact_beside(document.metadata, 0, chain.hiders)
+            inspection = Inspection(self.chain, replace(request, documents=documents), self.run)
+            metadata = yield from inspection.redact_beside(document.metadata, 0, self.chain.hiders)
             verdict = yield from inspection.conclude()
             if verdict.ok:
                 changes = {"page_content": verdict.text, "metadata": metadata}
@@ -185,50 +181,50 @@ class Screening:
         return kept
 
     def _variables(self, variables: Mapping[str, Any]) -> Steps[dict[str, Any]]:
-        result, last = dict(variables), []
-        for_sources = self.chain.subset(g for g in self.chain.guardrails if not g.question_only)
+        asked = [
+            key
+            for key, value in variables.items()
+            if self._is_judged(key)
+            and (key == "messages" or (isinstance(value, str) and key not in DOCUMENT_KEYS))
+        ]
+        result = dict(variables)
         for key, value in variables.items():
-            items = list(value) if isinstance(value, list | tuple) else [value]
-            judged = self._judged is None or key in self._judged
-            if not items or value is None:
-                continue
-            if all(isinstance(item, Document) for item in items):
-                kept = yield from self.documents(items, for_sources)
-                result[key] = kept if items[0] is not value else next(iter(kept), Document(""))
-            elif judged and (
-                key == "messages" or (isinstance(value, str) and key not in DOCUMENT_KEYS)
-            ):
-                last.append(key)
-            elif (
-                items[0] is not value
-                and isinstance(items[0], BaseMessage | tuple)
-                and _are_messages(items)
-            ):
-                history = convert_to_messages(items)
-                result[key] = yield from self.messages(history, judge=False)
-                self.request = replace(self.request, history=result[key])
-            elif isinstance(value, str) and key in DOCUMENT_KEYS:
-                request = replace(self.request, text=value, source="document")
-                result[key] = (yield from self._text(request, question=False)).text
-            else:
-                result[key] = yield from self.redact(value, [0])
-                if judged and isinstance(value, Mapping | list | tuple | BaseMessage):
-                    request = replace(self.request, text=as_json(result[key]))
-                    yield from self._text(request, question=False)
-        context = {key: value for key, value in result.items() if key not in last}
-        documents = documents_in(context) or self.request.documents
-        for key in last:
-            self.request = replace(self.request, documents=documents, variables=result)
+            if key not in asked:
+                result[key] = yield from self._companion(key, value)
+        documents = documents_in(result) or self.request.documents
+        self.request = replace(self.request, documents=documents, variables=result)
+        for key in asked:
             result[key] = yield from self._any(variables[key])
         return result
 
+    def _companion(self, key: str, value: Any) -> Steps[Any]:
+        """A variable that comes with the question: documents, earlier messages or other data."""
+        listed = isinstance(value, list | tuple) and len(value) > 0
+        if isinstance(value, Document):
+            return next(iter((yield from self.documents([value]))), Document(""))
+        if listed and all(isinstance(item, Document) for item in value):
+            return (yield from self.documents(value))
+        if listed and (history := _as_messages(value)):
+            history = yield from self.messages(history, judge=False)
+            self.request = replace(self.request, history=history)
+            return history
+        source = replace(self.request, source="document")
+        if isinstance(value, str) and key in DOCUMENT_KEYS:
+            return (yield from self._text(replace(source, text=value))).text
+        value = yield from self.redact(value, [len(value) if isinstance(value, str) else 0])
+        if self._is_judged(key) and (listed or isinstance(value, Mapping | BaseMessage)):
+            yield from self._text(replace(source, text=as_json(value)))
+        return value
 
-def _are_messages(items: list[Any]) -> bool:
+    def _is_judged(self, key: str) -> bool:
+        return self._judged is None or key in self._judged
+
+
+def _as_messages(items: Sequence[Any]) -> list[BaseMessage]:
     try:
-        convert_to_messages(items)
+        return [] if isinstance(items[0], str) else convert_to_messages(items)
     except (ValueError, NotImplementedError):
-        return False
-    return True
+        return []
 
 
 def _blank(message: BaseMessage) -> BaseMessage:

@@ -1,22 +1,19 @@
 """The rules of the chain: one text's way through the guardrails."""
 
-import json
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from langchain_core.messages import AIMessage, ToolCall
-
 from langguard.core import execute, trace
 from langguard.core.chain import Chain, redact
-from langguard.core.fields import with_text
 from langguard.core.guardrail import Guardrail, Stepwise
-from langguard.core.messages import as_json, calls_tools, reparse, text_of, with_value
+from langguard.core.messages import calls_tools
 from langguard.core.redactor import Redactor
 from langguard.core.request import Request
 from langguard.core.results import Outcome, Result
+from langguard.core.rewrites import redacted, rewritten, with_arguments
 from langguard.core.run import Run
 from langguard.core.scrub import is_interrupt, without
 from langguard.core.steps import Steps
@@ -209,7 +206,7 @@ class Inspection:
         return (yield from execute.validate(guardrail, request, self.run))
 
     def _redact(self, redactor: Redactor) -> Steps[Result]:
-        request, result = yield from _redacted(redactor, self.request, self.run)
+        request, result = yield from redacted(redactor, self.request, self.run)
         if redactor.mode == "observe":
             return result
         misfit = type(request.value) is not type(self.request.value) and not self._parser
@@ -244,14 +241,14 @@ class Inspection:
         parts: list[Any] = [request.text, request.message, request.value]
         text, message, value = yield from self.chain.conceal(parts, self.run)
         request = replace(request, text=text, message=message, value=value)
-        return _with_arguments(request) if request.tool_call else request
+        return with_arguments(request) if request.tool_call else request
 
     def _hidden(self, request: Request) -> Steps[Request]:
         """`request` as it would be after every redactor, with nothing restored."""
         request = yield from self._concealed(request)
         for redactor in self.chain.hiders:
             if redactor in self.waiting:
-                request, _ = yield from _redacted(redactor, request, self.run)
+                request, _ = yield from redacted(redactor, request, self.run)
         return request
 
     def _hide_rejected(self) -> Steps[None]:
@@ -268,48 +265,6 @@ class Inspection:
     @property
     def _hider_names(self) -> list[str]:
         return [redactor.name for redactor in self.chain.hiders]
-
-
-def rewritten(request: Request, text: str, value: Any) -> Request:
-    message = request.message
-    if message is not None and text != request.text:
-        message = with_text(message, text)
-        if isinstance(message, AIMessage) and "parsed" in message.additional_kwargs:
-            try:
-                message = with_value(message, reparse(message.additional_kwargs["parsed"], text))
-            except ValueError:
-                message = with_value(message, None)
-    request = replace(request, text=text, message=message, value=value)
-    return _with_arguments(request) if request.tool_call else request
-
-
-def _with_arguments(request: Request) -> Request:
-    """Keep `tool_call` in step with a rewritten text."""
-    assert request.tool_call is not None
-    if isinstance(request.value, dict):
-        request = replace(request, text=as_json(request.value), value=None)
-    try:
-        call: ToolCall = {**request.tool_call, "args": json.loads(request.text)}
-    except ValueError:
-        return request  # the tool guard refuses it at the end
-    return replace(request, tool_call=call)
-
-
-def _redacted(redactor: Redactor, request: Request, run: Run) -> Steps[tuple[Request, Result]]:
-    if request.tool_call and not redactor.covers(request.tool_call["name"]):
-        return request, Result.success()
-    old = request.text if request.message is None else request.message
-    new, redaction = yield from redact(redactor, old, len(request.text), request, run)
-    result = redaction.result()
-    if new is not old:
-        text, message = (new, None) if isinstance(new, str) else (text_of(new), new)
-        request = replace(request, text=text, message=message)
-        if request.tool_call:
-            request = _with_arguments(request)
-    if request.value is not None:
-        value, _ = yield from redact(redactor, request.value, len(request.text), request, run)
-        request = replace(request, value=value)
-    return request, result
 
 
 def _treated(guardrail: Guardrail, result: Result) -> Result:

@@ -85,14 +85,15 @@ class Vault:
         entry.used = now
         if self.store is None or not scope.is_thread:
             return entry.ledger
+        renewal = self.ttl / 10  # not on every use, which would cost a write per request
         items = {item.key: item.value for item in (yield from self._items(scope))}
-        if items and now - max(value["time"] for value in items.values()) > self.ttl:
+        if items and now - max(value["time"] for value in items.values()) > self.ttl + renewal:
             yield from self._forget(scope)
             items = {}
         if not entry.stored <= items.keys():  # expired, or forgotten by another worker
             entry = table.put(scope.key, _Entry())
         for key, value in items.items():
-            stale = now - value["time"] > self.ttl / 2
+            stale = now - value["time"] > renewal
             if stale or key not in entry.stored:
                 pair = self._decrypt(value)
                 entry.ledger.add(*pair)

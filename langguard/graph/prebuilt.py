@@ -145,7 +145,7 @@ class _Retrieve(Node):
             error: BaseException = caught
         else:
             screening = Screening(self._chain, turn.run, request)
-            kept = yield from screening.documents(documents_in({"documents": found}), self._chain)
+            kept = yield from screening.documents(documents_in({"documents": found}))
             yield trace.tell(manager, "on_retriever_end", kept)
             broken = [[f.guardrail, f.message] for f in screening.verdict.failures]
             return {"retrieved": {"documents": kept, "broken": broken}}

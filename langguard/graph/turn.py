@@ -13,9 +13,10 @@ from langguard.core.answering import Answering, accepted, refusal
 from langguard.core.chain import Chain
 from langguard.core.fields import with_text
 from langguard.core.inputs import Screening, documents_in, is_system
-from langguard.core.inspection import check, rewritten
+from langguard.core.inspection import check
 from langguard.core.messages import text_of, turn_start
 from langguard.core.request import Request
+from langguard.core.rewrites import rewritten
 from langguard.core.run import Run
 from langguard.core.steps import Steps
 from langguard.core.verdict import Failure, Verdict

@@ -25,10 +25,11 @@ class PII(Redactor):
         recognizers: Your own Presidio recognizers, run beside the built-in ones.
         analyzer: Your own Presidio `AnalyzerEngine`, run beside the built-in recognizers.
         language: The language that `analyzer` is called with.
-        preload: Import Presidio now, and not when a checksum is first needed.
     """
 
     lookbehind = LOOKBEHIND
+    preload = True
+    """Import Presidio at construction, so that no request waits for it. Short scripts opt out."""
 
     def __init__(
         self,
@@ -40,7 +41,6 @@ class PII(Redactor):
         recognizers: Sequence[Any] = (),
         analyzer: Any = None,
         language: str = "en",
-        preload: bool = False,
         **options: Unpack[RedactorOptions],
     ) -> None:
         super().__init__(**options)
@@ -62,7 +62,7 @@ class PII(Redactor):
         if not isinstance(self.strategy, str) and (unknown := set(self.strategy) - self.entities):
             raise ValueError(f"strategy names {sorted(unknown)}, not among {sorted(self.entities)}")
         self.blocking = self._extras is not None
-        if preload or self.timeout:
+        if self.preload or self.timeout:
             validators.preload()
         builtin.scanner(self.entities, threshold)
 

@@ -1,0 +1,40 @@
+"""A guarded agent: one tool's result is redacted, and another tool is denied."""
+
+from langchain.agents import create_agent
+from langchain_core.tools import tool
+
+from langguard import InputGuard, OutputGuard, ToolGuard
+from langguard.guardrails import PII, PromptInjection, Secrets
+from langguard.middleware import GuardMiddleware
+from langguard.testing import ScriptedModel
+
+
+@tool
+def find_order(number: int) -> str:
+    """Look up an order."""
+    return f"Order {number} has shipped. Contact: kim@example.com"
+
+
+@tool
+def delete_order(number: int) -> str:
+    """Delete an order for good."""
+    return "deleted"
+
+
+llm = ScriptedModel(
+    [
+        ScriptedModel.call("find_order", number=7),
+        ScriptedModel.call("delete_order", number=7),
+        "Order 7 has shipped, and I cannot delete it.",
+    ]
+)
+guards = GuardMiddleware(
+    input=InputGuard(PromptInjection(), PII()),
+    output=OutputGuard(Secrets(), PII()),
+    tool_calls=ToolGuard(deny=["delete_*"]),
+    tool_results=InputGuard(PromptInjection(), PII()),
+)
+agent = create_agent(llm, [find_order, delete_order], middleware=[guards])
+
+for message in agent.invoke({"messages": [("user", "Please cancel order 7.")]})["messages"]:
+    print(f"{message.type}: {message.text or message.tool_calls[0]['name']}")
