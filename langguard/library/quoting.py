@@ -12,13 +12,14 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from langguard.core.verdict import is_chinese
-from langguard.library.passages import SENTENCE_END, blocks
+from langguard.library.passages import SENTENCE_END, Block, blocks
 from langguard.library.terms import terms
 
 _DOCUMENT = re.compile(r"<document>\n\[(\d+)\] (.*?)\n</document>", re.DOTALL)
 _LINK = re.compile(r"!?\[([^\[\]]{0,300})\]\([^()\s]{0,500}\)")
+_PUNCTUATED = re.compile(r"[.!?](?!\w)|[…。！？：]|:$")
 _LIST_ITEM = re.compile(r"\n(?=[-*+] |\d+[.)] )")
-_CODE = ("fence", "code_block")
+_CODE = ("fence", "code_block", "html_block")
 _SHORT, _LONG = 400, 900
 _NEAR_BEST = 0.7
 
@@ -59,13 +60,20 @@ def _quotes(document: str, number: int) -> Iterator[_Quote]:
     found = list(blocks(document))
     heading = " ".join(block.heading for block in found)
     body = [block for block in found if block.kind != "heading"] or found
-    texts = [document[block.start : block.end].rstrip() for block in body]
+    texts = [_readable(document[block.start : block.end], block) for block in body]
     for block, text, following in zip(body, texts, [*texts[1:], ""], strict=False):
-        prose = block.kind not in (*_CODE, "html_block")
-        for piece in _pieces(_LINK.sub(r"\1", text)) if prose else [text]:
-            if piece.endswith((":", "：", "...", "…")) and 0 < len(following) < _LONG:
+        is_code = block.kind in _CODE
+        is_fragment = block.kind == "paragraph" and not _PUNCTUATED.search(text)
+        for piece in [text] if is_code else _pieces(text):
+            introduces = piece.endswith((":", "：", "...", "…")) or following.startswith("```")
+            if introduces and not is_code and text.endswith(piece) and 0 < len(following) < _LONG:
                 piece = f"{piece}\n\n{following}"
-            yield _Quote(piece, number, heading, prose)
+            if piece.strip():
+                yield _Quote(piece, number, heading, not (is_code or is_fragment))
+
+
+def _readable(text: str, block: Block) -> str:
+    return (text if block.kind in _CODE else _LINK.sub(r"\1", text)).rstrip()
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -94,8 +102,8 @@ def _best(quotes: list[_Quote], asked: set[str]) -> list[_Quote]:
 
     def score(quote: _Quote, found: set[str]) -> float:
         titled = asked.intersection(terms(quote.heading))
-        rank = 1 + 0.08 * (quote.number - 1)
-        return (weigh(found) + weigh(titled - found) * 0.7) * (1 if quote.is_prose else 0.75) / rank
+        points = weigh(found | titled) + 0.3 * weigh(found)
+        return points * (1 if quote.is_prose else 0.6) / (1 + 0.1 * (quote.number - 1))
 
     ranked = sorted(zip(map(score, quotes, held), quotes, strict=True), key=lambda pair: -pair[0])
     chosen: list[_Quote] = []
@@ -112,5 +120,5 @@ def _overlap(one: str, other: str) -> bool:
 
 def _cited(quote: _Quote) -> str:
     lines = [f"> {line}".rstrip() for line in quote.text.split("\n")]
-    apart = lines[-1].endswith(("```", "|")) or not quote.is_prose
+    apart = lines[-1].endswith(("```", "|"))
     return "\n".join(lines) + ("\n" if apart else " ") + f"[{quote.number}]"
