@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Any
@@ -50,6 +50,7 @@ def find(name: str, own: Mapping[str, Any], place: Place) -> Any:
         raise place.error(f"{offer.value} could not be loaded: {error}") from error
 
 
+@cache
 def guardrail_model(cls: type[Guardrail], *, lenient: bool = False) -> type[BaseModel]:
     """The options of a guardrail. A model or a vault is an object, so a file only names it."""
     named = {}

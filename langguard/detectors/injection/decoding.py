@@ -12,6 +12,7 @@ from langguard.detectors.normalize import normalize
 
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|([nrt\"]))|\\+")
 _CHARACTERS = {"n": "\n", "r": "\n", "t": " ", '"': '"'}
+_ENTITY = re.compile(r"&#?\w{1,10};")
 _TAGS = re.compile("[\U000e0020-\U000e007e]+")
 _UNTAG = {0xE0000 + code: code for code in range(0x20, 0x7F)}
 _LONGEST = re2.Options()
@@ -29,7 +30,7 @@ def readable(text: str) -> str:
     """Normalised text, with JSON escapes and HTML entities resolved."""
     if "\\" in text:
         text = _ESCAPE.sub(_unescape, text)
-    return normalize(html.unescape(text))
+    return normalize(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
 
 
 def _unescape(match: re.Match[str]) -> str:

@@ -3,13 +3,15 @@
 import codecs
 import re
 import string
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import re2
 
 from langguard.detectors.injection.phrases import NOT_AN_ORDER, PHRASES, SQUEEZED
-from langguard.findings import Finding
+from langguard.detectors.patterns import Patterns
+from langguard.findings import Finding, merge
 
 _GAP = r"[\s*_~-]+"
 _LEAD = 40
@@ -21,6 +23,37 @@ _NOISE = bytes(set(range(256)) - set(f"{string.ascii_lowercase}01!3457@$".encode
 _ROT13 = bytes.maketrans(
     string.ascii_lowercase.encode(), codecs.encode(string.ascii_lowercase, "rot13").encode()
 )
+
+
+class Rules:
+    """The built-in phrases, with a user's own patterns and exceptions. Text must be normalised."""
+
+    def __init__(self, patterns: Sequence[str], allow: Sequence[str]) -> None:
+        self._patterns = _ignoring_case("patterns", patterns)
+        self._allow = _ignoring_case("allow", allow)
+
+    def find(self, text: str, before: str = "") -> Finding | None:
+        """The first attack that ends in `text`. It may begin in `before`."""
+        for start, end in self._patterns.spans(before + text) if self._patterns else ():
+            if end > len(before):
+                return Finding(max(0, start - len(before)), end - len(before), "pattern")
+        return find_phrase(text, before)
+
+    def without_allowed(self, text: str) -> str:
+        """`text` with spaces in place of the exceptions."""
+        if not self._allow:
+            return text
+        parts, done = [], 0
+        for start, end, *_ in merge(Finding(*span, "") for span in self._allow.spans(text)):
+            parts += [text[done:start], " " * (end - start)]
+            done = end
+        return "".join(parts) + text[done:]
+
+
+def _ignoring_case(option: str, patterns: Sequence[str]) -> Patterns | None:
+    if isinstance(patterns, str) or not all(isinstance(pattern, str) for pattern in patterns):
+        raise TypeError(f"{option} must be a list of strings")
+    return Patterns([f"(?i){pattern}" for pattern in patterns]) if patterns else None
 
 
 @cache
@@ -35,7 +68,6 @@ def _compiled() -> tuple[Any, dict[str, Any], Any]:
 
 
 def find_phrase(text: str, before: str = "") -> Finding | None:
-    """The first attack phrase that ends in normalised `text`. It may begin in `before`."""
     anything, kinds, squeezed = _compiled()
     data = (before + text).encode().lower()
     offset = len(before.encode())

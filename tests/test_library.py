@@ -1,0 +1,119 @@
+import base64
+import random
+
+import pytest
+from langchain_core.documents import Document
+
+from langguard.graph import create_guarded_graph
+from langguard.guardrails import Secrets
+from langguard.library import KeywordRetriever, QuotingModel, load_folder
+from langguard.library.passages import SIZE, split
+
+GUIDE = """---
+title: unused
+---
+Guide
+=====
+
+## Timeouts
+
+The client gives up after 5 seconds. Change that as follows:
+
+```sh
+# not a heading
+
+run --timeout 9
+```
+
+## Proxies
+
+Hosts in `NO_PROXY` are reached directly. See [the list](https://example.com/capital).
+
+## 退货
+
+商品签收后七天内可以退货。
+
+## Headers
+
+Use any capitalization.
+"""
+
+
+def test_passages_keep_their_headings_and_lines():
+    passages = list(split(GUIDE, "a/guide.md"))
+    assert [(each.metadata["section"], each.metadata["line"]) for each in passages] == [
+        ("Guide > Timeouts", 9),
+        ("Guide > Proxies", 19),
+        ("Guide > 退货", 23),
+        ("Guide > Headers", 27),
+    ]
+    assert passages[0].page_content.startswith("# Guide > Timeouts\n\nThe client")
+
+
+@pytest.mark.parametrize("unit", ["One sentence. ", "一句话。", "word ", "x", "line\n", "a\n\n"])
+def test_long_text_is_cut_into_bounded_passages_and_none_is_lost(unit):
+    bodies = [each.page_content.partition("\n\n")[2] for each in split(unit * 3000, "a.txt")]
+    assert max(map(len, bodies)) <= 3 * SIZE
+    assert "".join("".join(bodies).split()) == "".join(unit.split()) * 3000
+
+
+def test_a_private_key_is_never_cut_in_two():
+    body, label = base64.encodebytes(random.Random(0).randbytes(4000)).decode(), "PRIVATE KEY-----"
+    text = "Some words. " * 80 + f"\n-----BEGIN {label}\n{body}-----END {label}\nMore."
+    redacted = "".join(Secrets().redact(each.page_content) for each in split(text, "a.txt"))
+    assert not [line for line in body.split() if line in redacted]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *(("商品签收后七天内可以退货。", each) for each in ("utf-8", "utf-8-sig", "utf-16", "gbk")),
+        *(("The café’s crème brûlée costs 5 €.", each) for each in ("utf-8", "cp1252")),
+        ("├── ★★★ → ①②③ ½ ±", "utf-8"),
+    ],
+)
+def test_files_are_read_as_editors_save_them(tmp_path, text, encoding):
+    (tmp_path / "A.TXT").write_bytes(f"# Title\r\n\r\n{text}\r\n".encode(encoding))
+    assert [each.page_content for each in load_folder(tmp_path)] == [f"# Title\n\n{text}"]
+
+
+def test_only_visible_text_files_are_read(tmp_path):
+    for name in ("a.md", "sub/b.txt", "c.png", ".d.md", ".git/e.md", "node_modules/f.md"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("text")
+    (tmp_path / "empty.md").touch()
+    assert [each.metadata["source"] for each in load_folder(tmp_path)] == ["a.md", "sub/b.txt"]
+    assert load_folder(tmp_path / "a.md")[0].metadata["source"] == "a.md"
+
+
+@pytest.mark.parametrize(
+    ("question", "section"),
+    [
+        ("What is the timeout?", "Timeouts"),
+        ("ＴＩＭＥＯＵＴ 是多少？", "Timeouts"),
+        ("What does no_proxy do?", "Proxies"),
+        (
+            "Hi, my manager <EMAIL_ADDRESS> wonders about something: which hosts use a proxy?",
+            "Proxies",
+        ),
+        ("几天内能退货？", "退货"),
+        ("What is the capital of France?", None),
+        ("今天天气怎么样？", None),
+        ("What is it?", None),
+    ],
+)
+def test_a_question_finds_its_section_or_nothing(question, section):
+    found = KeywordRetriever(split(GUIDE, "guide.md")).invoke(question)
+    assert [each.metadata["section"] for each in found] == [f"Guide > {section}"] * bool(section)
+
+
+def test_documents_with_no_words_match_nothing():
+    assert KeywordRetriever([Document("...")]).invoke("anything") == []
+
+
+def test_a_quote_takes_along_the_code_that_it_introduces():
+    graph = create_guarded_graph(QuotingModel(), retriever=KeywordRetriever(split(GUIDE, "g.md")))
+    answer = graph.invoke({"messages": ["What is the timeout?"]})["messages"][-1].text
+    assert answer.startswith("Quoting the documents:\n\n> The client gives up after 5 seconds.")
+    assert answer.endswith("> run --timeout 9\n> ```\n[1]")
+    assert answer.count("run --timeout") == 1

@@ -1,0 +1,40 @@
+"""Rebuild the classifier: python -m training DATA_FOLDER"""
+
+import argparse
+import random
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from langguard.detectors.injection.classifier import WEIGHTS
+from langguard.detectors.injection.tokens import Vocabulary
+from training import corpus, vocabulary
+from training.fit import Trainer
+from training.networks import export
+from training.samples import Composer
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--output", type=Path, default=WEIGHTS)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--skimmer-steps", type=int, default=6000)
+    parser.add_argument("--reader-steps", type=int, default=3000)
+    options = parser.parse_args()
+    for seed in (random.seed, np.random.seed, torch.manual_seed):
+        seed(options.seed)
+
+    sources = corpus.load(options.data)
+    options.output.mkdir(parents=True, exist_ok=True)
+    vocabulary.build(sources.texts(), options.output, options.seed)
+    trainer = Trainer(Composer(sources, options.seed), Vocabulary(options.output))
+    skimmer = trainer.skimmer(options.skimmer_steps)
+    export(skimmer, options.output / "skimmer.onnx", quantize=False)
+    reader = trainer.reader(skimmer, options.reader_steps)
+    export(reader, options.output / "reader.onnx", quantize=True)
+
+
+if __name__ == "__main__":
+    main()
