@@ -1,5 +1,6 @@
 """One request's way through the guards, and its audit record."""
 
+import hmac
 import json
 import logging
 import os
@@ -14,9 +15,10 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables.config import RunnableConfig
 
 from langguard.core.errors import GuardrailError
+from langguard.core.ledger import Ledger
 from langguard.core.results import Outcome
 from langguard.core.scrub import is_interrupt
-from langguard.core.steps import Call, Flow, Steps
+from langguard.core.steps import Call, Flow, Steps, drive
 from langguard.core.table import Table
 from langguard.core.vault import Scope, Vault
 from langguard.core.verdict import Check
@@ -26,11 +28,13 @@ T = TypeVar("T")
 FORMAT = 1
 RUN_KEY = "__langguard_run"
 """The `configurable` key under which a pipe or guarded graph shares its run."""
+KEY_VARIABLE = "LANGGUARD_AUDIT_KEY"
 
 Status: TypeAlias = Literal["answered", "blocked", "cancelled", "error"]
 
 logger = logging.getLogger("langguard.audit")
 _SEVERITY = get_args(Outcome)
+_PROCESS_KEY = os.urandom(32)
 
 
 class Sink:
@@ -38,6 +42,9 @@ class Sink:
 
     def write(self, run: "Run") -> None:
         raise NotImplementedError
+
+    def call(self, run: "Run") -> Call:
+        return Call(partial(self.write, run))
 
 
 Audit: TypeAlias = Sink | Callable[[dict[str, Any]], object]
@@ -71,6 +78,7 @@ class Run:
         self.returned: set[str | None] = set()
         """The calls of tools that return directly that have finished."""
         self._checks: dict[tuple[Any, ...], Check] = {}
+        self._forgotten: list[Ledger] = []
 
     @staticmethod
     def shared(config: RunnableConfig) -> "Run | None":
@@ -131,6 +139,16 @@ class Run:
             ],
         }
 
+    def final_record(self, key: bytes | None = None) -> dict[str, Any]:
+        """The record, with digests that show equal texts to be equal but cannot be guessed from."""
+        key = key or os.environ.get(KEY_VARIABLE, "").encode() or _PROCESS_KEY
+        digests = {
+            name: hmac.digest(key, text.encode(errors="replace"), "sha256")[:16].hex()
+            for name in ("input", "answer")
+            if (text := self.texts.get(name)) is not None
+        }
+        return {**self.record(), "digest": digests}
+
     @classmethod
     def resume(cls, record: Mapping[str, Any] | None, config: RunnableConfig) -> "Run":
         """The run that a graph's state holds as `record`, even if another process began it."""
@@ -177,7 +195,7 @@ class Run:
         self.status = status or ("blocked" if self.blocked else "answered")
         _open_runs.pop(self.id)
         if not self.sinks and logger.isEnabledFor(logging.INFO):
-            record = self.record()
+            record = self.final_record()
             logger.info("%s", json.dumps(record), extra={"langguard": record})
         for sink in self.sinks:
             try:
@@ -187,8 +205,14 @@ class Run:
                 cause = error.strerror if isinstance(error, OSError) else type(error).__name__
                 logger.error("audit sink %r lost request %s: %s", sink, self.id, cause)
 
+    def ledgers(self) -> list[Ledger]:
+        """The request's placeholders, for a sink that has to undo `Restore`."""
+        return self._forgotten or [drive(vault.open(self.scope)) for vault in self.vaults]
+
     def forget_values(self) -> None:
         """Drop the placeholders of a call that has no thread."""
+        if self.status is None and self.thread_id is None:
+            self._forgotten = self.ledgers()  # the record is still to be written
         for vault in self.vaults:
             vault.end_call(Scope(self.call, False))
 
@@ -204,9 +228,7 @@ def recorded(config: RunnableConfig, flow: Callable[[Run], Flow[T]]) -> Flow[T]:
 
 
 def _delivery(sink: Audit, run: Run) -> Call:
-    if isinstance(sink, Sink):
-        return Call(partial(sink.write, run))
-    return Call.function(sink, run.record())
+    return sink.call(run) if isinstance(sink, Sink) else Call.function(sink, run.final_record())
 
 
 _open_runs: Table[Run] = Table(2_000)
