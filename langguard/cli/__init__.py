@@ -9,7 +9,6 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 from langguard.cli import terminal
 
@@ -44,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 passed, 1 blocked or regressed, 2 misuse.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in filter(lambda name: find_spec(f"{__name__}.{name}"), COMMANDS):
+    for name in COMMANDS:
         module = import_module(f"{__name__}.{name}")
         about = module.__doc__ or ""
         command = commands.add_parser(name, help=about.partition("\n")[0], description=about)
