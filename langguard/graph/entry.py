@@ -209,6 +209,8 @@ def _restored(value: Any, restore: Redaction) -> Any:
     if isinstance(value, AIMessage):
         return value if isinstance(value, AIMessageChunk) else restore.apply(value)
     if type(value) is dict:
+        if "parent_config" in value:  # a checkpoint, which LangGraph's server stores as it streams
+            return value
         return {
             key: restore.apply(item) if key == "structured_response" else _restored(item, restore)
             for key, item in value.items()
