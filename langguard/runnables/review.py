@@ -11,7 +11,7 @@ from pydantic import BaseModel, model_validator
 
 from langguard.core.steps import Steps, adrive, drive
 from langguard.core.verdict import Check, Failure, Stage, Verdict
-from langguard.runnables.shelf import Shelf
+from langguard.runnables.shelf import Shelf, fetch
 
 REVIEW = "langguard_review"
 
@@ -54,6 +54,8 @@ class Review:
         configurable = config["configurable"]
         task = [configurable.get("thread_id"), configurable["checkpoint_ns"], stage, name]
         self._stage = stage
+        self.retries = 0
+        """What `keep_retries` last shelved, in any process. `pending` reads it."""
         self._ticket = hashlib.sha256(repr(task).encode()).hexdigest()
         store = configurable["__pregel_runtime"].store
         self._shelf = Shelf(self._ticket, configurable["__pregel_checkpointer"], store)
@@ -67,6 +69,9 @@ class Review:
     def pending(self) -> Steps[tuple[Decision, dict[str, Any]] | None]:
         """The decision on what this task shelved earlier, and that item. Interrupts until made."""
         if (item := (yield from self._shelf.get())) is None:
+            return None
+        if "question" not in item:
+            self.retries = item["retries"]
             return None
         for _ in range(item["answers_before"]):
             interrupt(item["question"])
@@ -95,6 +100,12 @@ class Review:
             yield from self._shelf.put({**item, "reply": verdict.reply, **kept})
             raise
 
+    def keep_retries(self, retries: int) -> Steps[None]:
+        """Shelve the count of a task that retries between two checkpoints. 0 takes it off."""
+        if retries != self.retries:
+            self.retries = retries
+            yield from self._shelf.put({"retries": retries}) if retries else self.close()
+
     def close(self) -> Steps[None]:
         return self._shelf.clear()
 
@@ -118,7 +129,10 @@ class Review:
 
 
 def read_review(graph: Any, paused: Interrupt | Mapping[str, Any]) -> str:
-    """The text that an interrupt asks about. `graph` is the compiled graph that paused."""
+    """The text that an interrupt asks about.
+
+    `graph` is the compiled graph that paused, or a `langgraph_sdk` client of its server.
+    """
     return drive(_read(graph, paused))
 
 
@@ -128,7 +142,10 @@ async def aread_review(graph: Any, paused: Interrupt | Mapping[str, Any]) -> str
 
 def _read(graph: Any, paused: Interrupt | Mapping[str, Any]) -> Steps[str]:
     question = paused.value if isinstance(paused, Interrupt) else paused.get("value", paused)
-    item = yield from Shelf(question["ticket"], graph.checkpointer, graph.store).get()
-    if item is None:
+    if hasattr(graph, "checkpointer"):
+        item = yield from Shelf(question["ticket"], graph.checkpointer, graph.store).get()
+    else:
+        item = yield from fetch(graph, question["ticket"])
+    if item is None or "question" not in item:
         raise LookupError("this review has been decided or has expired")
     return item["text"]  # type: ignore[no-any-return]

@@ -7,6 +7,8 @@ import uuid
 from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver, empty_checkpoint
+from langgraph.checkpoint.serde.base import SerializerProtocol
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.base import BaseStore, GetOp, PutOp
 
 from langguard.core.steps import Call, Steps
@@ -28,7 +30,7 @@ class Shelf:
         self, ticket: str, saver: BaseCheckpointSaver[Any], store: BaseStore | None
     ) -> None:
         self._ticket, self._saver, self._store = ticket, saver, store
-        self._key = str(uuid.UUID(hashlib.sha256(f"shelf {ticket}".encode()).hexdigest()[:32]))
+        self._key = _key(ticket)
         self._thread: Any = {"configurable": {"thread_id": self._key, "checkpoint_ns": ""}}
 
     def put(self, item: dict[str, Any]) -> Steps[None]:
@@ -54,15 +56,32 @@ class Shelf:
         else:
             found = yield Call.method(self._saver, "get_tuple", self._thread)
             value = found and found.checkpoint["channel_values"]
-        if not value:
-            return None
-        if value["format"] > FORMAT:
-            raise ValueError("this review was written by a newer langguard: upgrade to resume it")
-        kind, data = json.loads(cipher(self._ticket).decrypt(value["sealed"]))
-        return self._saver.serde.loads_typed((kind, base64.b64decode(data)))  # type: ignore[no-any-return]
+        return _unseal(value, self._ticket, self._saver.serde) if value else None
 
     def clear(self) -> Steps[None]:
         if self._store is not None:
             yield from store_batch(self._store, [PutOp(_NAMESPACE, self._key, None)])
         else:
             yield Call.method(self._saver, "delete_thread", self._key)
+
+
+def fetch(client: Any, ticket: str) -> Steps[dict[str, Any] | None]:
+    """What a LangGraph server has shelved, through a sync or async `langgraph_sdk` client."""
+    from langgraph_sdk.errors import NotFoundError
+
+    try:
+        found = yield Call.function(client.store.get_item, _NAMESPACE, _key(ticket))
+    except NotFoundError:
+        return None
+    return _unseal(found["value"], ticket, JsonPlusSerializer()) if found else None
+
+
+def _key(ticket: str) -> str:
+    return str(uuid.UUID(hashlib.sha256(f"shelf {ticket}".encode()).hexdigest()[:32]))
+
+
+def _unseal(value: dict[str, Any], ticket: str, serde: SerializerProtocol) -> dict[str, Any]:
+    if value["format"] > FORMAT:
+        raise ValueError("this review was written by a newer langguard: upgrade to resume it")
+    kind, data = json.loads(cipher(ticket).decrypt(value["sealed"]))
+    return serde.loads_typed((kind, base64.b64decode(data)))  # type: ignore[no-any-return]

@@ -139,7 +139,9 @@ def test_killed_mid_review(service, workers, server, database, has_store):
 def test_expired_values_are_swept_from_the_database(database):
     with PostgresStore.from_conn_string(database) as store:
         InputGuard(PII(vault=Vault(store, key=KEY, ttl=0.01))).invoke(EMAIL, THREAD)
-        InputGuard(PII(vault=Vault(store, key=KEY))).invoke(OTHER, {"configurable": {"thread_id": 2}})
+        InputGuard(PII(vault=Vault(store, key=KEY))).invoke(
+            OTHER, {"configurable": {"thread_id": 2}}
+        )
         time.sleep(0.05)
         assert store.sweep_ttl() == 1
         restoring = OutputGuard(Restore(Vault(store, key=KEY)))

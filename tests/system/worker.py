@@ -15,6 +15,8 @@ from tests.support.uses import THREAD, Use, rejects
 
 KEY = "k" * 32
 
+PII()  # loads Presidio before the workers are forked
+
 
 @dataclass
 class Service:
