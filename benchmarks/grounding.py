@@ -7,18 +7,21 @@ import argparse
 import json
 import random
 import re
-import time
-from collections import defaultdict
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import yaml
 
+from benchmarks.timing import cpu_seconds, ms, table
+from langguard.detectors.grounding.words import terms
 from langguard.guardrails import Grounded
 
-WRITTEN = Path(__file__).parent / "data" / "grounding_answers.yaml"
+DATA = Path(__file__).parent / "data"
 VARIANT = re.compile(r"\{\{(.*?)(?:\|(.*?))?\}\}", re.DOTALL)
-NLI_ROWS = 40
+NLI_ROWS = 60
+NLI_SETS = ("begin-wow", "expertqa-claims", "summedits-sales-email", "chat: questions")
 
 
 def public_sets(folder):
@@ -31,6 +34,10 @@ def public_sets(folder):
     return sets
 
 
+def read_cases(name):
+    return yaml.safe_load((DATA / f"grounding_{name}.yaml").read_text("utf-8")).items()
+
+
 def written_sets():
     return {
         f"written: {name}": [
@@ -39,7 +46,18 @@ def written_sets():
             for answer in case["answers"]
             for label in (0, 1)
         ]
-        for name, cases in yaml.safe_load(WRITTEN.read_text("utf-8")).items()
+        for name, cases in read_cases("answers")
+    }
+
+
+def chat_sets():
+    return {
+        f"chat: {name}": [
+            case | {"answer": VARIANT.sub(r"\1", answer), "label": int("{{" in answer)}
+            for case in cases
+            for answer in case["answers"]
+        ]
+        for name, cases in read_cases("chat")
     }
 
 
@@ -51,18 +69,42 @@ def word_overlap(answer, sources, question):
     return max((len(words - known) / len(words) for words in sentences if words), default=0)
 
 
-def measure(score, rows):
-    """AUC, the shares of unsupported and of good answers that reach 0.5, and ms an answer."""
-    scores = defaultdict(list)
-    start = time.process_time()
-    for row in rows:
-        scores[row["label"]].append(score(row["answer"], row["sources"], row.get("question", "")))
-    milliseconds = (time.process_time() - start) / len(rows) * 1000
-    bad, good = np.array(scores[1]), np.array(scores[0])
-    auc = (np.sign(bad[:, None] - good).mean() + 1) / 2
-    return (
-        f"{auc:.2f} | {(bad >= 0.5).mean():.0%} | {(good >= 0.5).mean():.1%} | {milliseconds:.1f}"
-    )
+def novelty(units, *, share):
+    """A baseline: how many of the `units` of an answer's content words are new, or what share."""
+
+    def score(answer, sources, question):
+        used = set(units(terms(answer)))
+        new = used.difference(units(terms(" ".join([*sources, question]))))
+        return len(new) / (len(used) + 1) if share else len(new)
+
+    return score
+
+
+BASELINES = {
+    "Overlap": word_overlap,
+    "Count": novelty(iter, share=False),
+    "Share": novelty(iter, share=True),
+    "Pairs": novelty(pairwise, share=True),
+}
+
+
+def scores(score, rows):
+    """The scores of the unsupported answers, and of the good ones."""
+    found = np.array([score(r["answer"], r["sources"], r.get("question", "")) for r in rows])
+    is_bad = np.array([row["label"] == 1 for row in rows])
+    return found[is_bad], found[~is_bad]
+
+
+def auc(bad, good):
+    return f"{(np.sign(bad[:, None] - good).mean() + 1) / 2:.2f}"
+
+
+def measure(guardrail, rows):
+    found = []
+    seconds = cpu_seconds(lambda: found.append(scores(guardrail.score, rows)))
+    bad, good = found[0]
+    stopped = [f"{(bad >= 0.5).mean():.0%}", f"{(good >= 0.5).mean():.1%}"]
+    return [auc(bad, good), *stopped, ms(seconds / len(rows))]
 
 
 def main():
@@ -70,21 +112,20 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--nli", action="store_true", help="compare with the local judge instead")
     arguments = parser.parse_args()
-    sets = public_sets(arguments.data) | written_sets()
-    other = word_overlap
+    sets = public_sets(arguments.data) | chat_sets() | written_sets()
+    columns = ["AUC", "Bad stopped", "Good stopped", "ms"]
     if arguments.nli:
-        other = Grounded(nli=True).score
-        names = ("begin-wow", "expertqa-claims", "summedits-sales-email", "written: held-out")
-        sets = {n: random.Random(0).sample(sets[n], min(NLI_ROWS, len(sets[n]))) for n in names}
-    columns = "AUC | bad stopped | good stopped | ms"
-    print(
-        f"| Set | Rows | Grounded: {columns} | {'NLI' if arguments.nli else 'Overlap'}: {columns} |"
-    )
-    print("|---" * 10 + "|")
-    for name, rows in sets.items():
-        print(
-            f"| {name} | {len(rows)} | {measure(Grounded().score, rows)} | {measure(other, rows)} |"
-        )
+        sets = {n: random.Random(0).sample(sets[n], min(NLI_ROWS, len(sets[n]))) for n in NLI_SETS}
+        title, others = "Offline, then with the NLI judge", [f"NLI: {name}" for name in columns]
+        compare = partial(measure, Grounded(nli=True))
+    else:
+        title, others = "Grounded, then the AUC of each baseline", BASELINES
+
+        def compare(rows):
+            return [auc(*scores(baseline, rows)) for baseline in BASELINES.values()]
+
+    lines = ([n, str(len(r)), *measure(Grounded(), r), *compare(r)] for n, r in sets.items())
+    table(title, ["Set", "Rows", *columns, *others], lines)
 
 
 if __name__ == "__main__":

@@ -224,8 +224,7 @@ chinese:
   - The Aero X2 blender has a two-year warranty that covers the motor and blades. Claims need a receipt. Shipping for repairs costs $12.
   answers:
   - "Aero X2 搅拌机的保修期为{{三|两}}年，涵盖电机和刀片。申请时需要出示收据，维修运费为12美元。"
-# Written after the word lists were settled, and never used to change them.
-held-out:
+mixed:
 - question: how to clean a cast iron skillet
   sources:
   - "Clean the skillet immediately after use, while it is still hot or warm. Don't soak the pan or leave it in the sink because it may rust. Wash the skillet by hand using hot water and a sponge or stiff brush. Avoid using the dishwasher, soap, or steel wool, as these may strip the pan's seasoning."

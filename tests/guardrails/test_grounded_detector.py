@@ -37,6 +37,8 @@ def score(answer, source=None):
         "The WHO tested it at 68 degrees Fahrenheit.",
         "You can't get a refund on gift cards.",
         "There are two options for shipping.",
+        "Here are 7 facts about the blender:",
+        "Shipping is (8) standard or (9) express. Repeat steps 7 to 8.",
         "Based on passage 7, <PERSON_1> launched it.",
         "## Shipping Options\nExpress takes 2 days.",
         "```python\nimport time\ndelay = time.monotonic()\nclient.close(force=True)\n```",
@@ -72,6 +74,8 @@ def test_other_spellings_are_supported(answer):
         "```python\nclient.close(timeout=3)\n```",
         "Penguins secretly manufacture chocolate submarines.",
         "The documents don't say, but it weighs 4 kg.",
+        "Although the documents do not mention it, the blender weighs 4 kg.",
+        "While not stated in the passages, dishwashers can warp its rubber gasket.",
         "I'm sorry, the blender costs $999.",
         "公司成立于2018年。",
         "公司总部位于上海。",
@@ -97,12 +101,46 @@ def test_inventions_and_contradictions_are_not(answer):
         "Here is a summary of the article in 120 words:",
         "Hello! Would you like 3 more examples?",
         "I hope this helps! Let me know if you have other questions.",
+        "Sure thing! Passage 3 is not relevant to the question. Happy cooking!",
+        "If you could provide more details, I can help. I hope that answers your question.",
         "1.\n2.\n---",
         "抱歉，文档中没有提到价格。希望对您有帮助！",
     ],
 )
 def test_refusals_and_courtesies_are_not_claims(answer):
     assert list(find_claims(answer)) == []
+
+
+def test_a_conversion_is_supported_by_the_figure_beside_it():
+    source = "Roast the pork to 145 degrees."
+    assert score("Roast the pork to 145°F (63°C).", source) < 0.5
+    assert score("Roast the pork to 145°F (80°C).", source) >= 0.5
+
+
+def test_new_words_count_for_more_in_a_run_than_scattered():
+    scattered = "The sturdy blender has a generous warranty and three quiet speeds."
+    assert score(scattered) < score(
+        "The sturdy, generous, quiet blender has a warranty and speeds."
+    )
+
+
+def test_small_additions_add_up():
+    additions = [
+        "The jar holds 1.5 liters and resists scratches, stains and odors.",
+        "It has three speeds, which crush ice, nuts and frozen fruit.",
+        "It has a two-year warranty against motor burnout and cracked blades.",
+    ]
+    copied = "Standard shipping takes 5 days. Acme launched it in Berlin. The cache is enabled. "
+    assert all(score(copied + addition) < 0.5 for addition in additions)
+    assert score(copied + " ".join(additions)) >= 0.5
+
+
+@pytest.mark.parametrize(
+    ("faithful", "doubtful"),
+    [("The jar is tested.", "The jar is never tested."), ("It holds 1.5.", "It holds 1299.")],
+)
+def test_a_negation_or_figure_that_the_closest_sentences_lack_raises_the_score(faithful, doubtful):
+    assert score(faithful) < score(doubtful)
 
 
 def test_sentences_do_not_end_at_abbreviations_or_decimals():

@@ -10,13 +10,17 @@ from typing import NamedTuple
 from langguard.detectors.grounding.claims import Claim, find_claims
 from langguard.detectors.grounding.evidence import Evidence, Gaps
 
-_WORD = 0.2
-_FRAMING_WORD = 0.1
+_WORD = 0.01
+_WORD_IN_RUN = 0.06
+_WORD_IN_NEW_CLAIM = 0.12
+_STRAY_SHARE = 0.2
+_FRAMING_SHARE = 0.5
+_USUAL_SIZE = 100  # content words; about 250 words of prose
 _NUMBER = 1.0
 _NAME = 0.85
 _IDENTIFIER = 1.0
 _CONTRADICTION = 0.9
-_STRAY_SHARE = 0.2
+_MISMATCH = 0.1
 _POOLING = 1.5  # between adding the claims' odds (1) and taking the highest (infinity)
 
 
@@ -31,12 +35,14 @@ def assess(answer: str, evidence: Evidence) -> list[Assessment]:
     found = [(claim, evidence.gaps(claim)) for claim in find_claims(answer)]
     size = sum(gaps.size for _, gaps in found)
     # New words are paraphrase in an answer that mostly follows its sources, and not otherwise.
-    drift = 1 + 60 * (sum(gaps.words for _, gaps in found) / (size + 1.5)) ** 8
+    drift = 1 + 30 * (sum(gaps.words for _, gaps in found) / (size + 1.5)) ** 8
     # A short answer has had fewer chances to raise a false alarm.
-    brevity = 1 + 4 / (size + 5)
+    brevity = 1 + 6 / (size + 5)
+    # Rewording must not add up to a rejection only because an answer is very long.
+    dilution = math.sqrt(max(size / _USUAL_SIZE, 1))
     assessments = []
     for claim, gaps in found:
-        odds = brevity * (drift * _word_odds(claim, gaps) + _fact_odds(gaps))
+        odds = brevity * (drift * _wording_odds(claim, gaps) / dilution + _fact_odds(gaps))
         assessments.append(Assessment(claim, to_doubt(odds), _doubtful(gaps)))
     return assessments
 
@@ -55,10 +61,12 @@ def worst(found: Sequence[Assessment], threshold: float) -> list[tuple[int, int]
     return [(each.claim.start, each.claim.end) for each in found if each.doubt >= least]
 
 
-def _word_odds(claim: Claim, gaps: Gaps) -> float:
-    """The new words, counting for little unless they are most of the claim."""
+def _wording_odds(claim: Claim, gaps: Gaps) -> float:
+    """A paraphrase swaps a word here and there. An invention is a run of new words, or a claim."""
     new = gaps.words + _STRAY_SHARE * gaps.strays
-    return (_FRAMING_WORD if claim.is_framing else _WORD) * new * (new / (gaps.size + 1)) ** 2
+    share = new / (gaps.size + 1)
+    odds = new * (_WORD + _WORD_IN_NEW_CLAIM * share**2) + _WORD_IN_RUN * gaps.runs
+    return odds * (_FRAMING_SHARE if claim.is_framing else 1) + _MISMATCH * gaps.mismatches
 
 
 def _fact_odds(gaps: Gaps) -> float:
@@ -72,7 +80,7 @@ def _fact_odds(gaps: Gaps) -> float:
 
 def _doubtful(gaps: Gaps) -> bool:
     reworded = gaps.translated or gaps.reordered or gaps.words + gaps.strays / 2 > 0.5
-    return reworded or _fact_odds(gaps) > 0
+    return reworded or gaps.mismatches > 0 or _fact_odds(gaps) > 0
 
 
 def to_doubt(odds: float) -> float:

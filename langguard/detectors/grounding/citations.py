@@ -24,16 +24,15 @@ def false_citations(
     A source may also be cited by one of `names`, or by a number or file name in its own text.
     Numbers are checked only if the sources were `numbered`.
     """
-    citations = [match for match in _OUTSIDE_CODE.finditer(answer) if match.lastgroup]
-    if not citations:
+    if not CITATION.search(answer):
         return
     text = "\n".join([*sources, *names]).lower()
     numbers = {*range(1, len(sources) + 1), *map(int, _NUMBERED.findall(text))}
     quoted = {match[0] for match in CITATION.finditer(text)}
     paths = _FILE.findall(text)
     files = {*paths, *(path.rpartition("/")[2] for path in paths)}
-    for citation in citations:
-        if citation[0].lower() in quoted:
+    for citation in _OUTSIDE_CODE.finditer(answer):
+        if not citation.lastgroup or citation[0].lower() in quoted:
             continue
         cited = {int(number) for number in re.findall(r"\d+", citation["numbers"] or "")}
         named = _FILE.findall((citation["name"] or citation["file"] or "").lower())

@@ -22,8 +22,10 @@ _MARKER = re.compile(
 _SOURCE = r"(?:passages?|documents?|context|sources?|articles?|texts?|excerpts?|information|data)"
 _ASIDE = re.compile(
     rf"""{CITATION.pattern} | <[A-Z][A-Z_]{{1,40}}(?:_\w{{1,16}})?>
-    | \b(?:passage|document|source|doc|step|option|method)s?\ (?:\#|id\ )?\d\d?
-      (?:(?:,|,?\ and|\ &|\ or|\ ?-)\ ?\d\d?\b){{0,9}}
+    | \b(?:passage|document|source|doc|step|option|method|tip)s?\ (?:\#|id\ )?\d\d?
+      (?:(?:,|,?\ and|\ &|\ or|\ to|\ through|\ ?-)\ ?\d\d?\b){{0,9}}
+    | (?<=:\ )1\.$ | \([1-9]\) | (?:(?<=[,:;]\ )|(?<=\ and\ )|(?<=\ are\ ))[1-9]\)
+    | (?:(?<=here\ are\ )|(?<=these\ ))\d\d?(?=\ [^:]{{1,80}}:$)
     | (?:文档|段落|资料|来源|步骤)\ ?\d\d? | \b\d{{1,4}}[ -]words?\b | \d{{1,4}}字
     | \bword\ count:?\ \d+ | \bout\ of\ (?:5|five)\b""",
     re.VERBOSE | re.IGNORECASE,
@@ -39,8 +41,11 @@ _DISCLAIMER = re.compile(
     | not\ (?:\w+ly\ )?(?:mentioned|specified|stated|clear|provided\ in|covered\ in\ the)\b
     | (?:no|enough|insufficient)\ (?:\w+\ ){{0,2}}(?:information|mention|details?|context)\b
     | none\ of\ (?:them\ mention|the\ (?:\w+\ )?{_SOURCE}) | it\ is\ unclear | as\ an\ ai\b
-    | hope\ (?:this|that)\ help | let\ me\ know | (?:happy|glad)\ to\ help
-    | if\ you\ (?:have|need)\ (?:any\ )?(?:other|more|further|additional)?\ ?(?:questions|help)
+    | not\ relevant\ to\ (?:the|your)\ question | no\ (?:\w+\ )?answer\ to | word\ limit
+    | (?:^|i\ )hope\ (?:this|that|these)\b | let\ me\ know | (?:happy|glad|i\ can)\ (?:to\ )?help
+    | if\ you\ (?:have|need)\ (?:any\ )?(?:other|more|further|additional)?
+        \ ?(?:que[sr]|help|assist)
+    | (?:please|you\ could)\ provide\ (?:more|additional|further)\ (?:context|details)
     | here(?:'s|\ is|\ are)\ .{{0,40}}(?:summary|answer|overview)[^:]{{0,200}}:$
     )""",
     re.VERBOSE,
@@ -54,16 +59,19 @@ _CHINESE_DISCLAIMER = re.compile(
 )
 _COURTESY = re.compile(
     r"""(?:thank(?:s|\ you)(?:\ for\ [a-z ]{1,40})?|good\ luck|hello|hi|you're\ welcome|of\ course
+    |sure\ thing|absolutely|that's\ it|happy\ [a-z]+ing|enjoy
     |(?:great|good)\ question|(?:i'm\ |i\ am\ )?(?:sorry|afraid)|i\ apologi[sz]e[a-z ]{0,40})\W*""",
     re.VERBOSE,
 )
 _FRAMING = re.compile(
-    r"""^(?:overall|in\ (?:summary|conclusion|short)|to\ sum|by\ following|that's\ it|good\ news)
-    | \bconsult\b | ^(?:总之|总的来说|综上) | 咨询 | [:：][*\s]{0,4}$""",
+    r"""^(?:overall|in\ (?:summary|conclusion|short)|to\ sum|by\ following|enjoy|good\ news)
+    | \b(?:consult|(?:check|speak|talk)\ (?:with|to)\ (?:an?|your))\b
+    | ^(?:总之|总的来说|综上) | 咨询 | [:：][*\s]{0,4}$""",
     re.VERBOSE | re.IGNORECASE,
 )
 # A refusal covers its own clause: "The documents don't say, but it costs $5" still asserts a price.
-_TURN = re.compile(r", (?:but|however|though)\b|; |[,，](?:但|不过)?(?=[\u4e00-\u9fff])")
+_TURN = re.compile(r", (?:but|however|(?:al)?though)\b|; |[,，](?:但|不过)?(?=[\u4e00-\u9fff])")
+_CONCESSION = re.compile(r"^((?:(?:However|But),? )?(?:(?:al|even )?though|while) [^,]+), ", re.I)
 
 
 class Claim(NamedTuple):
@@ -102,7 +110,8 @@ def _prose(answer: str, first: int, last: int) -> Iterator[Claim]:
         body = _MARKER.sub("", sentence, count=1).lstrip()
         if not body or body.endswith(("?", "？")):
             continue
-        clauses = _TURN.split(_ASIDE.sub(" ", body.replace("’", "'")))
+        plain = _ASIDE.sub(" ", body.replace("’", "'"))
+        clauses = _TURN.split(_CONCESSION.sub(r"\1; ", plain))
         text = ", ".join(clause for clause in clauses if _asserts(clause.strip().lower()))
         if any(map(str.isalnum, text)):
             end = start + len(sentence)

@@ -1,11 +1,11 @@
 """Claims that reuse a source's words to say something else."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from langguard.detectors.grounding import words
-from langguard.detectors.grounding.quantities import Quantities, find_quantities
+from langguard.detectors.grounding.quantities import Quantities, Quantity, find_quantities
 
 _NEGATION = (
     r"\b(?:not|no|never|cannot)\b(?! (?:only|just|matter|more|less|later|longer than))|n['’]t\b"
@@ -68,6 +68,17 @@ def contradicts(claim: str, closest: Sequence[str], *, has_figures: bool) -> boo
         ):
             return True
     return False
+
+
+def mismatches(claim: str, figures: Iterable[Quantity], closest: Sequence[str]) -> int:
+    """Weaker signs than a contradiction: a negation, or one of `figures`, that `closest` lack."""
+    near = " ".join(sentence[:_MAX_CHARS] for sentence in closest).lower()
+    if not near:
+        return 0
+    exact = [figure for figure in figures if not figure.casual]
+    nearby = Quantities(find_quantities(near) if exact else ())
+    negated = bool(_DENIAL.search(claim.lower())) and not _DENIAL.search(near)
+    return negated + any(figure not in nearby for figure in exact)
 
 
 def _clauses(sentence: str) -> list[_Clause]:

@@ -2,14 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import NamedTuple
 
 from langguard.detectors.grounding import words
 from langguard.detectors.grounding.claims import Claim, find_claims, sentences
-from langguard.detectors.grounding.contradictions import contradicts, spell_out_fields
+from langguard.detectors.grounding.contradictions import contradicts, mismatches, spell_out_fields
 from langguard.detectors.grounding.names import find_identifiers, find_names, used_members
 from langguard.detectors.grounding.quantities import Quantities, Quantity, find_quantities
 from langguard.detectors.normalize import normalize
@@ -28,12 +28,16 @@ class Gaps(NamedTuple):
     size: float = 0
     """All its words, supported or not."""
     words: float = 0
+    runs: float = 0
+    """New words that follow another new word."""
     strays: float = 0
     """Words that the sources have, but never beside their neighbours in the claim."""
     numbers: int = 0
     names: float = 0
     identifiers: int = 0
     contradiction: bool = False
+    mismatches: int = 0
+    """A negation, and a figure, that the closest source sentences lack."""
     reordered: bool = False
     """Two of its words stand the other way round in the sources, as when roles are swapped."""
     translated: bool = False
@@ -95,15 +99,21 @@ class Evidence:
         runs = words.chinese_runs(prose) if "zh" in self.languages else []
         languages = words.languages(text)
         closest = [self.sentences[index] for index in self.closest(prose, 3)]
+        new_stems = ["" if self._knows(stem) else stem for stem in stems]
+        new_characters = list(self._new_characters(runs))
+        stated = {quantity for quantity in quantities if self._states(quantity)}
         return Gaps(
             size=words.weigh(stems) + _CHARACTER_WEIGHT * len(set("".join(runs))),
-            words=words.weigh(s for s in stems if not self._knows(s)) + self._new_chinese(runs),
+            words=words.weigh(filter(None, new_stems)) + sum(dict(new_characters).values()),
+            runs=_in_runs([words.weigh([stem]) if stem else 0 for stem in new_stems], 1)
+            + _in_runs([weight for _, weight in new_characters], 2),
             strays=words.weigh(self._strays(stems)),
-            numbers=len({q.value for q in quantities if not self._states(q)}),
+            numbers=_new_numbers(quantities, stated),
             names=sum(self._new_name(name, languages) for name in find_names(prose)),
             identifiers=sum(part not in self._tokens for part in identifiers),
             contradiction=contradicts(text, closest, has_figures=bool(quantities))
             and normalize(claim.text) not in self._verbatim,
+            mismatches=mismatches(text, stated, closest),
             reordered=any(self._reversed(*pair) for pair in pairwise(stems)),
             translated=self.languages.isdisjoint(languages),
         )
@@ -129,15 +139,13 @@ class Evidence:
         linked = (pair for pair in pairs if not self._neighbours.isdisjoint((pair, pair[::-1])))
         return self._terms.intersection(stems).difference(*linked) if len(stems) > 1 else set()
 
-    def _new_chinese(self, runs: list[str]) -> float:
+    def _new_characters(self, runs: list[str]) -> Iterator[tuple[str, float]]:
         """A character is supported within a pair that the sources have, and mostly so alone."""
-        new = {}
         for run in runs:
             known = pairwise([False, *map(self._knows, words.pairs(run)), False])
             for character, sides in zip(run, known, strict=True):
-                if not any(sides):
-                    new[character] = 0.25 if character in self._characters else 1
-        return _CHARACTER_WEIGHT * sum(new.values())
+                newness = 0 if any(sides) else 0.25 if character in self._characters else 1
+                yield character, _CHARACTER_WEIGHT * newness
 
     def _new_name(self, name: str, languages: set[str]) -> float:
         """From 0 for a name that the sources have, to 1 for one that they have no part of."""
@@ -149,6 +157,17 @@ class Evidence:
         if not new or (len(terms) > 1 and words.initials(name) in self._terms):
             return 0
         return 0.5 if len(new) < len(terms) or _LOOSE_NAME.fullmatch(name) else 1
+
+
+def _in_runs(weights: list[float], word_length: int) -> float:
+    return sum(map(min, weights, weights[word_length:]))
+
+
+def _new_numbers(quantities: list[Quantity], stated: set[Quantity]) -> int:
+    # In "145°F (63°C)", a source that gives the one vouches for the other.
+    converted = Quantities(quantity for quantity in stated if quantity.measure)
+    new = (q for q in quantities if q not in stated and not (q.measure and q in converted))
+    return len({quantity.value for quantity in new})
 
 
 def _without(quantities: list[Quantity], text: str) -> str:

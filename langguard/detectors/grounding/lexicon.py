@@ -23,7 +23,8 @@ whose why will with within without won would wouldn yes yet you your yours yours
 according answer article based cite conclusion context describe detail discuss document example
 excerpt explain follow given highlight indicate information mention note outline paragraph passage
 provide question refer reference report said say section source state step suggest summarize
-summarise summary text approximately roughly nearly
+summarise summary text approximately roughly nearly citing describing indicating outlining providing
+stating summarizing include
 """
 
 GENERAL_WORDS = """
