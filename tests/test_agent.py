@@ -256,3 +256,17 @@ def test_a_tool_that_returns_directly_ends_the_record(llm, server):
     assert [check["entities"] for record in records for check in record["checks"]] == [
         {"EMAIL_ADDRESS": 1}
     ]
+
+
+@pytest.mark.parametrize("response_format", [None, ToolStrategy(Answer)])
+def test_input_that_redactors_cannot_take_is_refused(llm, server, response_format):
+    guard = GuardMiddleware(input=InputGuard(PII(), max_chars=500))
+    agent = create_agent(
+        llm, middleware=[guard], response_format=response_format, checkpointer=InMemorySaver()
+    )
+    config = {"configurable": {"thread_id": "1"}}
+    state = agent.invoke({"messages": [("user", "long " * 200)]}, config)
+    assert (state["status"], [m.type for m in state["messages"]]) == ("blocked", ["ai"])
+    assert not server.requests
+    agent.invoke(HI, config)
+    assert server.requests

@@ -3,7 +3,9 @@
 import pickle
 
 import pytest
+from langchain.agents import create_agent
 from langchain_core.callbacks import BaseCallbackHandler, get_usage_metadata_callback
+from langchain_core.chat_history import InMemoryChatMessageHistory
 from langchain_core.documents import Document
 from langchain_core.exceptions import OutputParserException
 from langchain_core.language_models import BaseChatModel, FakeListChatModel, FakeListLLM
@@ -11,12 +13,15 @@ from langchain_core.messages import AIMessage
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import ConfigurableField, RunnableLambda, RunnablePassthrough
+from langchain_core.runnables.history import RunnableWithMessageHistory
 from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
 from openai import RateLimitError
 from pydantic import BaseModel
 
 from langguard import InputBlocked, InputGuard, OutputBlocked, OutputGuard, ParsedOutput, Result
 from langguard.guardrails import PII, Json
+from langguard.testing import assert_no_leak
 from tests.support.mock_openai import Reply, ToolCall
 from tests.support.uses import EMAIL, outputs_of, rejects, sent
 
@@ -230,3 +235,70 @@ def test_a_pipe_can_be_pickled_and_drawn():
     chain = BEFORE | FakeListChatModel(responses=[EMAIL]) | OutputGuard(PII())
     assert pickle.loads(pickle.dumps(chain)).invoke("hi").text == "<EMAIL_ADDRESS>"
     assert "InputGuard" in chain.get_graph().draw_mermaid()
+
+
+@pytest.mark.parametrize(
+    "hidden", [AFTER.with_config(tags=["x"]), AFTER.with_retry(), {"a": AFTER}]
+)
+def test_a_guard_that_cannot_see_the_model_is_refused(llm, hidden):
+    with pytest.raises(TypeError, match=r"output_guard\.wrap"):
+        BEFORE | llm | hidden
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+def test_a_guard_outside_a_memory_is_refused(llm):
+    remembering = RunnableWithMessageHistory(llm, lambda _: InMemoryChatMessageHistory())
+    with pytest.raises(TypeError, match="Put the guard inside"):
+        BEFORE | remembering | AFTER
+    with pytest.raises(TypeError, match="Put the guard inside"):
+        AFTER.wrap(create_agent(llm, checkpointer=InMemorySaver()))
+
+
+def test_an_answer_that_the_client_cannot_parse_is_reprompted(llm, server):
+    server.reset(['{"other": 1}', '{"answer": "yes"}'])
+    pipe = BEFORE | llm.with_structured_output(Answer) | OutputGuard(Json(Answer))
+    assert pipe.invoke("hi") == Answer(answer="yes")
+    assert "answer: Field required" in sent(server)[-1][1]
+    server.reset(['{"other": 1}'])
+    with pytest.raises(OutputBlocked):
+        pipe.invoke("hi")
+
+
+def test_an_input_fallback_has_the_shape_of_an_answer(llm):
+    guard = InputGuard(rejects("evil", Result.fatal("evil")), fallback='{"answer": "no"}')
+    parsed = guard | llm | OutputGuard(Json(Answer)) | ParsedOutput()
+    assert parsed.invoke("evil") == Answer(answer="no")
+    assert (guard | (llm | StrOutputParser()).with_retry()).invoke("evil") == '{"answer": "no"}'
+    state = (guard | create_agent(llm)).invoke({"messages": [("user", "evil")]})
+    assert state["messages"][-1].text == '{"answer": "no"}'
+
+
+def test_a_retrieval_chain_is_judged_on_its_answer(llm, server):
+    server.reset(["bad", f"ask {EMAIL}"])
+    seen = []
+    chain = RunnablePassthrough.assign(context=lambda _: [Document(f"bad {EMAIL}")]).assign(
+        answer=PROMPT | llm | StrOutputParser()
+    )
+    guard = OutputGuard(lambda r: seen.extend(r.documents) or Result.success(), *AFTER.guardrails)
+    assert guard.wrap(chain).invoke({"question": "who?"}) == {
+        "question": "who?",
+        "context": [Document("bad <EMAIL_ADDRESS>")],
+        "answer": "ask <EMAIL_ADDRESS>",
+    }
+    assert seen
+
+
+def test_a_wrapped_retriever_shows_only_what_is_kept(llm):
+    guard = InputGuard(PII(), rejects("evil", Result.fatal("evil")))
+    retriever = guard.wrap(lambda _: [Document(f"ask {EMAIL}"), Document("evil plan")])
+    assert retriever.invoke("who?") == [Document("ask <EMAIL_ADDRESS>")]
+    chain = {"question": retriever} | PROMPT | llm
+    for secret in EMAIL, "evil plan":
+        assert_no_leak(chain, "who?", secret)
+
+
+def test_a_pipe_has_the_schema_and_options_of_its_steps(llm):
+    model = llm.configurable_fields(temperature=ConfigurableField(id="heat"))
+    pipe = BEFORE | PROMPT | model | AFTER
+    assert pipe.get_input_jsonschema()["required"] == ["question"]
+    assert [spec.id for spec in pipe.config_specs] == ["heat"]

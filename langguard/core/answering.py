@@ -58,7 +58,7 @@ class Answering:
         if (metadata := safe_metadata(draft.response_metadata)) is not draft.response_metadata:
             draft = draft.model_copy(update={"response_metadata": metadata})
         run.texts["raw_answer"] = text = text_of(draft)
-        return Inspection(self.chain, replace(request, text=text, message=draft), run)
+        return Inspection(self.chain, request.replace(text=text, message=draft), run)
 
     def retry(self, verdict: Verdict, number: int, run: Run) -> Steps[Attempt | None]:
         """The attempt that follows attempt `number`, if the verdict and the budget allow one."""
@@ -90,10 +90,9 @@ class Answering:
     def refusal(self, verdict: Verdict, run: Run) -> Steps[AIMessage]:
         """The fallback or refusal. It is parsed like an answer, so that a contract still holds."""
         message = yield from refusal(verdict, self.fallback)
-        parsers = [each for each in self.chain.guardrails if each.parser and each.mode == "enforce"]
-        if parsers and self.fallback is not None:
+        if self.chain.parsers and self.fallback is not None:
             request = Request(text_of(message), source="model")
-            parsed = yield from check(Chain(parsers), request, Run({}))
+            parsed = yield from check(Chain(self.chain.parsers), request, Run({}))
             message = with_value(message, parsed.value) if parsed.ok else message
         run.texts["answer"], run.value = text_of(message), message.additional_kwargs.get("parsed")
         run.blocked = True

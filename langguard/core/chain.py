@@ -43,9 +43,15 @@ class Chain:
         self.redactors = [each for each in enforced if isinstance(each, Redactor)]
         self.hiders = [each for each in self.redactors if not each.restores]
         self.restorers = [each for each in self.redactors if each.restores]
+        self.parsers = [each for each in enforced if each.parser]
         self.judges = len(enforced) > len(self.redactors)
         self.live = not self.judges and all(each.streams for each in self.redactors)
         """Whether an answer can be released as it arrives."""
+
+    @property
+    def only_rewrites(self) -> bool:
+        """Whether nothing but a text that is too long, or a broken redactor, can block."""
+        return not self.judges and all("block" not in each.strategies for each in self.redactors)
 
     def subset(self, guardrails: Iterable[Guardrail]) -> "Chain":
         return Chain(guardrails, max_chars=self.max_chars, audit=self.sinks)

@@ -1,6 +1,7 @@
 """Redact a model's answer chunk by chunk."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 from langchain_core.messages import AIMessageChunk, BaseMessage
@@ -9,6 +10,9 @@ from langguard.core.fields import Item, Path, is_text, map_data, map_provider
 from langguard.core.messages import as_chunk, safe_metadata
 from langguard.core.redaction import Redaction
 from langguard.core.streaming import TextStream
+
+_EVERY_CHUNK = frozenset({"model_provider", "output_version"})
+_set = object.__setattr__
 
 
 class _Field:
@@ -42,20 +46,17 @@ class ChunkStream:
         if not isinstance(chunk, AIMessageChunk):  # from a model that does not stream
             chunk = as_chunk(chunk)
         self._id = chunk.id
-        content, metadata = chunk.content, safe_metadata(chunk.response_metadata)
+        content: Any = chunk.content
+        if _is_bare(chunk):
+            return _with_content(chunk, text) if (text := self._text.feed(content)) else None
+        metadata = safe_metadata(chunk.response_metadata)
         if metadata.get("finish_reason"):  # readers may stop at it, so held text goes first
             self._endings.append(metadata)
             metadata = {key: metadata[key] for key in metadata.keys() & {"model_provider"}}
-        if type(content) is str and not chunk.additional_kwargs and not chunk.tool_call_chunks:
-            text = self._text.feed(content)
-            if not text and not chunk.usage_metadata and metadata.keys() <= {"model_provider"}:
-                return None
-            changes = {"content": text, "response_metadata": metadata, "chunk_position": None}
-            return chunk.model_copy(update=changes)
         extra = self._side(chunk.additional_kwargs, ("additional_kwargs",))
         if "parsed" in extra:
             extra["parsed"] = map_data(chunk.additional_kwargs["parsed"], self._whole)
-        return AIMessageChunk(
+        released = AIMessageChunk(
             content=self._text.feed(content) if isinstance(content, str) else self._blocks(content),
             additional_kwargs=extra,
             tool_call_chunks=[self._tool_call(call) for call in chunk.tool_call_chunks],
@@ -64,6 +65,7 @@ class ChunkStream:
             id=chunk.id,
             name=chunk.name,
         )
+        return released if released.content or not _is_bare(released) else None
 
     def finish(self) -> list[AIMessageChunk]:
         """Release what was held, now that the answer is complete."""
@@ -116,6 +118,35 @@ class ChunkStream:
 
     def _whole(self, text: str) -> str:
         return _Field(self._redactions).feed(text, last=True)
+
+
+def add_up(chunks: Sequence[AIMessageChunk]) -> AIMessageChunk:
+    """The sum of `chunks`. LangChain merges field by field, which bare text does not need."""
+    fewer: list[AIMessageChunk] = []
+    for bare, group in groupby(chunks, _is_bare):
+        run: list[Any] = list(group)
+        fewer += [_with_content(run[0], "".join([each.content for each in run]))] if bare else run
+    return fewer[0] + fewer[1:]
+
+
+def _is_bare(chunk: AIMessageChunk) -> bool:
+    """Whether the chunk is text and nothing else, as nearly all are."""
+    extras = chunk.additional_kwargs or chunk.tool_call_chunks or chunk.usage_metadata
+    return (
+        type(chunk.content) is str
+        and not (extras or chunk.chunk_position)
+        and chunk.response_metadata.keys() <= _EVERY_CHUNK
+    )
+
+
+def _with_content(chunk: AIMessageChunk, text: str) -> AIMessageChunk:
+    """`model_copy` in a third of its time. This runs for every token."""
+    copy = object.__new__(type(chunk))
+    _set(copy, "__dict__", {**chunk.__dict__, "content": text})
+    _set(copy, "__pydantic_fields_set__", set(chunk.__pydantic_fields_set__))
+    _set(copy, "__pydantic_extra__", {})
+    _set(copy, "__pydantic_private__", chunk.__pydantic_private__)
+    return copy
 
 
 def _nest(path: Path, text: str) -> Any:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from langchain_core.runnables.config import RunnableConfig
@@ -28,11 +27,12 @@ def validate(guardrail: Guardrail, request: Request, run: Run) -> Steps[Result]:
     else:
 
         def call(config: RunnableConfig) -> Call:
-            return guardrail.call(replace(request, config=config))
+            return guardrail.call(request.replace(config=config))
 
         result = yield from _out_of_sight(guardrail, call, run, request.config)
     if not isinstance(result, Result):
-        raise TypeError(f"{guardrail.name} returned {type(result).__name__}, not a Result")
+        why = f"the guardrail is broken: it returned {type(result).__name__}, not a Result"
+        return Result("error", why)
     return result
 
 

@@ -1,12 +1,13 @@
 """Check an input of any shape, and give the same shape back."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from typing import Any
 
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.prompt_values import ChatPromptValue, PromptValue, StringPromptValue
+from pydantic import BaseModel
 
 from langguard.core.chain import Chain
 from langguard.core.inspection import Inspection, check
@@ -87,7 +88,7 @@ class Screening:
 
     def _any(self, value: Any) -> Steps[Any]:
         if isinstance(value, str):
-            return (yield from self._text(replace(self.request, text=value))).text
+            return (yield from self._text(self.request.replace(text=value))).text
         if isinstance(value, BaseMessage):
             return (yield from self.messages([value]))[0]
         if isinstance(value, Mapping):
@@ -123,8 +124,7 @@ class Screening:
             yield from self._history(result, old)
         for index in new:
             message = messages[index]
-            request = replace(
-                self.request,
+            request = self.request.replace(
                 text=text_of(message),
                 message=message,
                 history=[*self.request.history, *result[:index]],
@@ -169,8 +169,8 @@ class Screening:
         """Keep, redact or drop each document. A broken guardrail blocks the request instead."""
         kept = []
         for document in documents:
-            request = replace(self.request, text=document.page_content, source="document")
-            inspection = Inspection(self.chain, replace(request, documents=documents), self.run)
+            request = self.request.replace(text=document.page_content, source="document")
+            inspection = Inspection(self.chain, request.replace(documents=documents), self.run)
             metadata = yield from inspection.redact_beside(document.metadata, 0, self.chain.hiders)
             verdict = yield from inspection.conclude()
             if verdict.ok:
@@ -192,7 +192,7 @@ class Screening:
             if key not in asked:
                 result[key] = yield from self._companion(key, value)
         documents = documents_in(result) or self.request.documents
-        self.request = replace(self.request, documents=documents, variables=result)
+        self.request = self.request.replace(documents=documents, variables=result)
         for key in asked:
             result[key] = yield from self._any(variables[key])
         return result
@@ -206,14 +206,15 @@ class Screening:
             return (yield from self.documents(value))
         if listed and (history := _as_messages(value)):
             history = yield from self.messages(history, judge=False)
-            self.request = replace(self.request, history=history)
+            self.request = self.request.replace(history=history)
             return history
-        source = replace(self.request, source="document")
+        source = self.request.replace(source="document")
         if isinstance(value, str) and key in DOCUMENT_KEYS:
-            return (yield from self._text(replace(source, text=value))).text
+            return (yield from self._text(source.replace(text=value))).text
         value = yield from self.redact(value, [len(value) if isinstance(value, str) else 0])
-        if self._is_judged(key) and (listed or isinstance(value, Mapping | BaseMessage)):
-            yield from self._text(replace(source, text=as_json(value)))
+        record = isinstance(value, Mapping | BaseModel) or is_dataclass(value)
+        if self._is_judged(key) and (listed or record):
+            yield from self._text(source.replace(text=as_json(value)))
         return value
 
     def _is_judged(self, key: str) -> bool:

@@ -69,7 +69,7 @@ class Inspection:
             message = f"text is over the limit of {self.chain.max_chars:,} characters (max_chars)"
             self.block("max_chars", message)
             self.waiting.clear()
-            self.request = replace(self.request, text="", message=None)
+            self.request = self.request.replace(text="", message=None)
 
     def block(self, name: str, message: str) -> None:
         """Stop the text for a reason of the guard's own."""
@@ -232,7 +232,7 @@ class Inspection:
 
     def _parse_again(self, parser: Guardrail) -> Steps[Result]:
         result = yield from execute.validate(parser, self.request, self.run)
-        self.request = replace(self.request, value=result.value)
+        self.request = self.request.replace(value=result.value)
         return Result.success() if result.ok else result
 
     def _concealed(self, request: Request) -> Steps[Request]:
@@ -240,7 +240,7 @@ class Inspection:
             return request
         parts: list[Any] = [request.text, request.message, request.value]
         text, message, value = yield from self.chain.conceal(parts, self.run)
-        request = replace(request, text=text, message=message, value=value)
+        request = request.replace(text=text, message=message, value=value)
         return with_arguments(request) if request.tool_call else request
 
     def _hidden(self, request: Request) -> Steps[Request]:
@@ -260,7 +260,7 @@ class Inspection:
         except Exception as error:
             if is_interrupt(error):
                 raise
-        self.request = replace(self.request, text="", message=None, value=None)
+        self.request = self.request.replace(text="", message=None, value=None)
 
     @property
     def _hider_names(self) -> list[str]:

@@ -74,4 +74,5 @@ def reparse(like: Any, text: str) -> Any:
         return type(like).model_validate_json(text, by_alias=True, by_name=True)
     if dataclasses.is_dataclass(like):
         return TypeAdapter(type(like)).validate_json(text)
-    return json.loads(text)
+    value = json.loads(text)
+    return tuple(value) if type(like) is tuple and isinstance(value, list) else value

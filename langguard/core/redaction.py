@@ -36,6 +36,9 @@ class Redaction:
     def settled(self, text: str) -> int:
         return self.redactor.settled(text)
 
+    def cleared(self, text: str, start: int) -> int | None:
+        return None if self._learns else self.redactor.cleared(text, start)
+
     def replacement(self, entity: str, value: str) -> str:
         if self.ledger is not None and not self._learns:
             new = self.ledger.values.get(value) or value
@@ -88,6 +91,9 @@ class _Known:
 
     def settled(self, text: str) -> int:
         return 0
+
+    def cleared(self, text: str, start: int) -> None:
+        return None
 
     def replacement(self, entity: str, value: str) -> str:
         return self._ledger.placeholder(entity, value)

@@ -91,6 +91,10 @@ class Redactor(Guardrail):
         tail = re.match(f"(?:{self.alphabet})*", text[::-1])
         return len(text) - (tail.end() if tail else 0)
 
+    def cleared(self, text: str, start: int) -> int | None:
+        """A shortcut for streams: `settled(text)`, if surely nothing is found from `start` on."""
+        return None
+
     def replacement(self, entity: str, value: str) -> str:
         strategy = self.strategy_for(entity)
         if strategy == "mask":

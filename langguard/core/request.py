@@ -32,5 +32,11 @@ class Request:
     value: Any = None
     """What an earlier guardrail, such as `Json`, parsed from the text."""
 
+    def replace(self, **changes: Any) -> "Request":
+        """A copy with other fields. `dataclasses.replace` takes five times as long."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), **changes)
+        return copy
+
     def __repr__(self) -> str:
         return f"Request(source={self.source!r}, attempt={self.attempt}, chars={len(self.text)})"

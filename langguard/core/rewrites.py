@@ -1,10 +1,9 @@
 """Keep a request's text, message, value and tool call in step when one of them changes."""
 
 import json
-from dataclasses import replace
 from typing import Any
 
-from langchain_core.messages import AIMessage, ToolCall
+from langchain_core.messages import AIMessage
 
 from langguard.core.chain import redact
 from langguard.core.fields import with_text
@@ -25,20 +24,21 @@ def rewritten(request: Request, text: str, value: Any) -> Request:
                 message = with_value(message, reparse(message.additional_kwargs["parsed"], text))
             except ValueError:
                 message = with_value(message, None)
-    request = replace(request, text=text, message=message, value=value)
+    request = request.replace(text=text, message=message, value=value)
     return with_arguments(request) if request.tool_call else request
 
 
 def with_arguments(request: Request) -> Request:
     """Keep `tool_call` in step with a rewritten text."""
-    assert request.tool_call is not None
+    call = request.tool_call
+    assert call is not None
     if isinstance(request.value, dict):
-        request = replace(request, text=as_json(request.value), value=None)
+        request = request.replace(text=as_json(request.value), value=None)
     try:
-        call: ToolCall = {**request.tool_call, "args": json.loads(request.text)}
+        call = {**call, "args": json.loads(request.text)}
     except ValueError:
         return request  # the tool guard refuses it at the end
-    return replace(request, tool_call=call)
+    return request.replace(tool_call=call)
 
 
 def redacted(redactor: Redactor, request: Request, run: Run) -> Steps[tuple[Request, Result]]:
@@ -49,10 +49,10 @@ def redacted(redactor: Redactor, request: Request, run: Run) -> Steps[tuple[Requ
     result = redaction.result()
     if new is not old:
         text, message = (new, None) if isinstance(new, str) else (text_of(new), new)
-        request = replace(request, text=text, message=message)
+        request = request.replace(text=text, message=message)
         if request.tool_call:
             request = with_arguments(request)
     if request.value is not None:
         value, _ = yield from redact(redactor, request.value, len(request.text), request, run)
-        request = replace(request, value=value)
+        request = request.replace(value=value)
     return request, result

@@ -43,6 +43,12 @@ Flow: TypeAlias = Generator[Any, Any, T]
 """Steps that also yield output: whatever is not a `Call` goes to the reader of the stream."""
 
 
+class Loop(NamedTuple):
+    """A busy part of a stream. Yield it, and its steps skip the generators that enclose it."""
+
+    flow: Flow[None]
+
+
 class Abandoned(BaseException):
     """The reader left. Unlike `GeneratorExit`, this lets a flow make calls while it cleans up."""
 
@@ -82,6 +88,7 @@ async def adrive(steps: Steps[T]) -> T:
 
 
 def stream(flow: Flow[Any]) -> Generator[Any, None, None]:
+    flow = _flattened(flow)
     resume: Callable[[Any], Any] = flow.send
     value: Any = None
     while True:
@@ -96,6 +103,7 @@ def stream(flow: Flow[Any]) -> Generator[Any, None, None]:
 
 
 async def astream(flow: Flow[Any]) -> AsyncGenerator[Any, None]:
+    flow = _flattened(flow)
     resume: Callable[[Any], Any] = flow.send
     value: Any = None
     while True:
@@ -107,6 +115,21 @@ async def astream(flow: Flow[Any]) -> AsyncGenerator[Any, None]:
             resume, value = flow.send, await aperform(step) if type(step) is Call else (yield step)
         except BaseException as error:
             resume, value = flow.throw, Abandoned() if type(error) is GeneratorExit else error
+
+
+def _flattened(flow: Flow[Any]) -> Flow[None]:
+    resume: Callable[[Any], Any] = flow.send
+    value: Any = None
+    while True:
+        try:
+            step = resume(value)
+        except StopIteration:
+            return
+        try:
+            value = (yield from step.flow) if type(step) is Loop else (yield step)
+            resume = flow.send
+        except BaseException as error:
+            resume, value = flow.throw, error
 
 
 def perform(call: Call) -> Any:

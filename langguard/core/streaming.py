@@ -18,6 +18,7 @@ class Finder(Protocol):
 
     def findings(self, text: str) -> list[Finding]: ...
     def settled(self, text: str) -> int: ...
+    def cleared(self, text: str, start: int) -> int | None: ...
     def replacement(self, entity: str, value: str) -> str: ...
 
 
@@ -47,11 +48,14 @@ class TextStream:
         finder, start = self._finder, len(self._context)
         text = self._context + "".join(self._held)
         view = Unescaped(text, complete=last) if "\\" in text else None
-        cut = len(text) if last else self._settled(text, view)
+        clear = None if last or view else finder.cleared(text, start)
+        cut = len(text) if last else self._settled(text, view, clear)
         released = ""
         if cut > start:
-            findings = finder.findings(text) if view is None else self._find_both(text, view)
-            released, cut = self.replace(text, start, cut, findings)
+            if clear is None:
+                released, cut = self.replace(text, start, cut, self._findings(text, view))
+            else:
+                self._position.passed.append(released := text[start:cut])
             if view is None:
                 self._context = text[max(0, cut - finder.lookbehind) : cut]
             else:
@@ -61,8 +65,8 @@ class TextStream:
         self._rescan_at = self._size * 5 // 4 if self._size > _LONG else 0
         return released
 
-    def _settled(self, text: str, view: Unescaped | None) -> int:
-        cut = self._finder.settled(text)
+    def _settled(self, text: str, view: Unescaped | None, known: int | None) -> int:
+        cut = self._finder.settled(text) if known is None else known
         if view is not None:
             cut = view.raw_index(min(view.index(cut), self._finder.settled(view.text)))
         # A bare JSON number is replaced whole, so no part of one may go ahead.
@@ -71,8 +75,10 @@ class TextStream:
             return cut if view is None else view.raw_index(view.index(cut))
         return cut
 
-    def _find_both(self, text: str, view: Unescaped) -> list[Finding]:
+    def _findings(self, text: str, view: Unescaped | None) -> list[Finding]:
         """Search the text as it stands and as JSON reads it: `\\u0040` is an at sign."""
+        if view is None:
+            return self._finder.findings(text)
         findings = [
             found._replace(
                 start=view.raw_index(view.index(found.start, round_up=True)),

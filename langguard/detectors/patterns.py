@@ -8,7 +8,7 @@ from typing import Any
 
 import re2
 
-from langguard.detectors.pii import automata
+from langguard.detectors import automata
 
 _INLINE_FLAGS = {re.IGNORECASE: "(?i)", re.MULTILINE: "(?m)", re.DOTALL: "(?s)"}
 _PYTHON_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|.)", re.DOTALL)

@@ -79,7 +79,7 @@ class DraftNode(Node):
             attempt = (rejected and rejected.retry) or self._answering.attempt(turn.run.retries)
         feedback = [message.model_copy(update={"id": new_id()}) for message in attempt.feedback]
         if self._prompt:
-            request = replace(request, history=self._prompt(state))
+            request = request.replace(history=self._prompt(state))
         given = [*request.history, *feedback]
         if not self._takes_messages:
             given = _with_messages(state, given) if feedback else state
@@ -90,9 +90,9 @@ class DraftNode(Node):
         update, goto = _as_update(output)
         *earlier, message = _new_messages(update, [*turn.messages, *feedback])
         history = rejected.inspection.request.history if rejected else relay.prompt
-        request = replace(request, history=history or request.history)
+        request = request.replace(history=history or request.history)
         if "documents" in update:
-            request = replace(request, documents=documents_in({"documents": update["documents"]}))
+            request = request.replace(documents=documents_in({"documents": update["documents"]}))
         shown = relay.showed(message)
         return Draft(
             self._answering.inspect(shown or message, request, turn.run),

@@ -1,7 +1,6 @@
 """The node that decides on a draft."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from langguard.core.answering import Answering, with_usage
@@ -73,7 +72,7 @@ class OutputGuardNode(Node):
             raise TypeError(NO_DRAFT)
         if draft.verdict is not None:
             return draft.verdict
-        inspection.request = replace(inspection.request, config=turn.config)
+        inspection.request = inspection.request.replace(config=turn.config)
         inspection.run = turn.run
         if not inspection.chain.live and len(inspection.waiting) == len(guardrails):
             turn.progress("checking")

@@ -1,23 +1,17 @@
 """The guarded RAG graph, made of the public nodes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NotRequired
 
 from langchain_core.documents import Document
 from langchain_core.runnables import Runnable
-from langchain_core.runnables.base import coerce_to_runnable
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
 from langguard import guardrails
-from langguard.core import trace
 from langguard.core.answering import Fallback, refusal
-from langguard.core.hidden import hide
-from langguard.core.inputs import Screening, documents_in
-from langguard.core.scrub import is_interrupt
-from langguard.core.steps import Call, Steps
+from langguard.core.steps import Steps
 from langguard.core.verdict import Check, Failure, Verdict, is_chinese
 from langguard.graph.draft_node import DraftNode
 from langguard.graph.entry import Graph, guard_graph
@@ -28,6 +22,7 @@ from langguard.graph.state import GuardState, route_guard
 from langguard.graph.turn import Turn
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard
+from langguard.runnables.retriever import GuardedRetriever
 
 
 class _State(GuardState):
@@ -73,7 +68,7 @@ def create_guarded_graph(
     builder.add_edge(START, "classify")
     if retrieves:
         documents = document_guard or _default_input_guard()
-        builder.add_node("retrieve", _Retrieve(coerce_to_runnable(retriever), documents))
+        builder.add_node("retrieve", _Retrieve(documents.wrap(retriever)))
         builder.add_node("check_documents", _CheckDocuments(input_guard, documents, no_documents))
         if parallel:
             builder.add_edge(START, "retrieve")
@@ -127,31 +122,16 @@ class _Retrieve(Node):
 
     begins = True
 
-    def __init__(self, retriever: Runnable[Any, Any], guard: InputGuard) -> None:
-        self._retriever, self._chain = retriever, guard.chain
+    def __init__(self, retriever: GuardedRetriever) -> None:
+        self._retriever = retriever
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
         if turn.entry and not turn.entry.verdict.ok:
             return {}
-        question, request = question_of(turn.messages), replace(turn.request, attempt=0)
-        hidden, context = hide(turn.config)
-        name = self._retriever.get_name()
-        manager = yield trace.start(turn.config, "on_retriever_start", None, question, name=name)
-        try:
-            found = yield Call.method(self._retriever, "invoke", question, hidden).within(context)
-        except Exception as caught:
-            if is_interrupt(caught):
-                raise
-            error: BaseException = caught
-        else:
-            screening = Screening(self._chain, turn.run, request)
-            kept = yield from screening.documents(documents_in({"documents": found}))
-            yield trace.tell(manager, "on_retriever_end", kept)
-            broken = [[f.guardrail, f.message] for f in screening.verdict.failures]
-            return {"retrieved": {"documents": kept, "broken": broken}}
-        error = yield from self._chain.scrub(error, (), request, turn.run)
-        yield trace.tell(manager, "on_retriever_error", error)
-        raise error
+        question, request = question_of(turn.messages), turn.request.replace(attempt=0)
+        kept, verdict = yield from self._retriever.retrieve(question, request, turn.run)
+        broken = [[failure.guardrail, failure.message] for failure in verdict.failures]
+        return {"retrieved": {"documents": kept, "broken": broken}}
 
 
 class _CheckDocuments(Node):

@@ -55,9 +55,16 @@ class Relay:
         self.replies: list[AIMessage] = []
 
     def call(
-        self, make: Callable[[RunnableConfig], Call], rejected: Sequence[str] = ()
+        self,
+        make: Callable[[RunnableConfig], Call],
+        rejected: Sequence[str] = (),
+        *,
+        observe: bool = True,
     ) -> Steps[Any]:
-        """Make the call that `make` builds from the hidden config."""
+        """Make the call that `make` builds from the hidden config.
+
+        Without `observe`, the model runs with no handler, and faster, unless someone listens.
+        """
         handlers: list[BaseCallbackHandler] = []
         hidden, context = hide(self.request.config, handlers)
         run, arun, *_ = make(hidden)
@@ -66,7 +73,8 @@ class Relay:
         )
 
         def under(handler: type[_Handler], work: Callable[[], Any]) -> Any:
-            handlers.append(handler(self, wants_tokens))
+            if observe or self._heard:
+                handlers.append(handler(self, wants_tokens))
             return work()
 
         try:

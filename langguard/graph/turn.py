@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
@@ -92,7 +92,7 @@ class Turn:
                 messages[last] = with_text(messages[last], verdict.text)
             yield from review.close()
         else:
-            request = replace(self.request, history=(), source="user", attempt=0)
+            request = self.request.replace(history=(), source="user", attempt=0)
             screening = Screening(chain, self.run, request)
             messages = yield from screening.messages(self.messages)
             screening.note_texts()
@@ -189,14 +189,14 @@ class Turn:
         yield from review.close()
         if not verdict.ok:
             return verdict, item
-        request = replace(
-            self.request, text=item["text"], message=item["message"], value=item["value"]
+        request = self.request.replace(
+            text=item["text"], message=item["message"], value=item["value"]
         )
         if verdict.text != request.text:
             request = rewritten(request, verdict.text, None)
             parsers = [each for each in chain.guardrails if each.parser]
             parsed = yield from check(chain.subset(parsers), request, Run({}))
-            request = replace(request, value=parsed.value)
+            request = request.replace(value=parsed.value)
         return (yield from check(chain.subset(chain.restorers), request, self.run)), item
 
 

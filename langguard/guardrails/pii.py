@@ -83,3 +83,8 @@ class PII(Redactor):
 
     def settled(self, text: str) -> int:
         return 0 if self._extras else builtin.scanner(self.entities, self.threshold).settled(text)
+
+    def cleared(self, text: str, start: int) -> int | None:
+        if self._extras or type(self) is not PII:  # a subclass may find more
+            return None
+        return builtin.scanner(self.entities, self.threshold).cleared(text, start)

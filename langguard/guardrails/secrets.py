@@ -28,3 +28,6 @@ class Secrets(Redactor):
 
     def settled(self, text: str) -> int:
         return secrets.settled(text)
+
+    def cleared(self, text: str, start: int) -> int | None:
+        return secrets.cleared(text) if type(self) is Secrets else None  # a subclass may find more

@@ -5,11 +5,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, NotRequired
 
-from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, hook_config
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    AgentState,
+    ModelRequest,
+    ModelResponse,
+    hook_config,
+)
 from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr, ToolCallRequest
 from langchain_core.messages import AIMessage
-from langchain_core.runnables.config import ensure_config
 from langchain_core.tools import BaseTool
+from langgraph.config import get_config
 
 from langguard.core.chain import Chain
 from langguard.core.request import Request
@@ -74,6 +80,8 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
             if each
             for sink in each.chain.sinks
         ]
+        if type(self) is GuardMiddleware and self.input.chain.only_rewrites:
+            self.__class__ = _WithoutJump
 
     @property
     def output_chain(self) -> Chain:
@@ -104,7 +112,7 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         return await adrive(self._tool(request, lambda given: Call(None, partial(handler, given))))
 
     def _begin(self, state: Any) -> Steps[dict[str, Any]]:
-        turn = Turn({**state, "guard": None}, ensure_config())
+        turn = Turn({**state, "guard": None}, get_config())
         turn.run.audit_to(self._sinks)
         denials = []
         if turn.messages and isinstance(last := turn.messages[-1], AIMessage):
@@ -117,7 +125,7 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         return {**update, "messages": [*update["messages"], *denials]}
 
     def _model(self, request: ModelRequest[Any], handler: Callable[[Any], Call]) -> Steps[Any]:
-        turn = Turn(request.state, ensure_config())
+        turn = Turn(request.state, get_config())
         turn.run.audit_to(self._sinks)
         return turn.run.watch(ModelCall(self.input, self.output, request, handler, turn).respond())
 
@@ -161,6 +169,23 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
 
     def _proxy(self, tool: BaseTool) -> GuardedTool:
         return GuardedTool.around(tool, self._rules)
+
+
+class _WithoutJump(GuardMiddleware):
+    """A hook that may jump costs every request an edge, which redactors next to never take."""
+
+    name = "GuardMiddleware"
+
+    def before_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
+        return super().before_agent(state, runtime)
+
+    async def abefore_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
+        return await super().abefore_agent(state, runtime)
+
+    def _model(self, request: ModelRequest[Any], handler: Callable[[Any], Call]) -> Steps[Any]:
+        if request.state.get("status") == "blocked":  # the refusal is in the state already
+            return ModelResponse([])
+        return (yield from super()._model(request, handler))
 
 
 def _ends_the_run(request: ToolCallRequest, run: Run) -> bool:

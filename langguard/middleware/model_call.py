@@ -111,7 +111,7 @@ class ModelCall:
         unseen = [index for index, each in enumerate(messages) if id(each) not in run.cleared]
         if unseen and self._input.chain.hiders:
             screening = Screening(
-                self._input.chain, run, replace(self._turn.request, source="user", attempt=0)
+                self._input.chain, run, self._turn.request.replace(source="user", attempt=0)
             )
             cleaned = yield from screening.messages([messages[i] for i in unseen], judge=False)
             if not screening.verdict.ok:
@@ -121,9 +121,10 @@ class ModelCall:
         self._turn.messages = messages
         system = messages[0] if request.system_message else None
         model: Any = silenced(request.model, self._callbacks)
-        self._request = request.override(
-            model=model, system_message=system, messages=messages[bool(system) :]
-        )
+        if unseen or model is not request.model:
+            self._request = request.override(
+                model=model, system_message=system, messages=messages[bool(system) :]
+            )
         return None
 
     def _ask(self, attempt: Attempt) -> Steps[Verdict]:
@@ -136,13 +137,19 @@ class ModelCall:
             )
         live = chain.live and not (request.response_format and chain.restorers)
         relay = Relay(chain, turn.request, turn.run, live=live, callbacks=self._callbacks)
-        self._response = yield from relay.call(lambda _: self._handler(request), [self._text])
+        self._response = yield from relay.call(
+            lambda _: self._handler(request),
+            [self._text],
+            observe=not chain.live or bool(turn.run.sinks),
+        )
         draft = self._response.result[0]
         if not isinstance(draft, AIMessage):
             raise TypeError(
                 f"a model call must give an AIMessage first, not {type(draft).__name__}"
             )
         self._drafts.append(draft)
+        if not relay.replies:
+            turn.run.count([draft])
         shown = relay.showed(draft)
         self._shown, draft = shown is not None, shown or draft
         answered = {m.tool_call_id for m in self._response.result if isinstance(m, ToolMessage)}

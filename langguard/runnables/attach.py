@@ -13,9 +13,11 @@ from langchain_core.runnables import Runnable, RunnableSequence
 from langchain_core.runnables.base import coerce_to_runnable
 from pydantic import ConfigDict
 
+from langguard.runnables.models import wrapped_by
+
 MISWIRED = (
     "an output guard placed straight after a model can neither hide its tokens nor retry. "
-    "Use output_guard.wrap(llm), or a longer pipe such as input_guard | llm | output_guard."
+    "Use output_guard.wrap(llm), or pipe into the guard itself: input_guard | llm | output_guard."
 )
 
 
@@ -34,7 +36,7 @@ class Attaching(RunnableSequence[Any, Any]):
         return self.attach(left.steps if isinstance(left, RunnableSequence) else [left])
 
     def __or__(self, other: Any) -> Any:
-        return _Tail(head=self, tail=other)
+        return _Tail(head=self, tail=other)  # type: ignore[call-arg]
 
     @property
     def steps(self) -> NoReturn:
@@ -63,3 +65,8 @@ class _Tail(Attaching):
 
     def __repr__(self) -> str:
         return f"{self.head!r} | {self.tail!r}"
+
+
+def holds_output_guard(step: Runnable[Any, Any]) -> bool:
+    """Whether a guard stands behind `with_config` or the like, where no model can reach it."""
+    return isinstance(step, Attaching) or any(map(holds_output_guard, wrapped_by(step)))

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing
-from dataclasses import replace
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -21,7 +20,7 @@ def request_in(config: RunnableConfig) -> Request:
     """A request with no text yet, and what the enclosing pipe knows."""
     known = config["configurable"].get(REQUEST_KEY)
     return (
-        replace(known, config=config) if isinstance(known, Request) else Request("", config=config)
+        known.replace(config=config) if isinstance(known, Request) else Request("", config=config)
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, message_chunk_to_message
 from langchain_core.runnables import Runnable
+from pydantic import ValidationError
 
 from langguard.core import trace
 from langguard.core.answering import (
@@ -17,21 +18,23 @@ from langguard.core.answering import (
     text_as_call,
     with_usage,
 )
+from langguard.core.chunks import add_up
 from langguard.core.errors import OutputBlocked
+from langguard.core.guardrail import Guardrail
 from langguard.core.hidden import hide
 from langguard.core.live import Live
 from langguard.core.messages import as_chunk, text_of
 from langguard.core.request import Request
 from langguard.core.run import Run
 from langguard.core.scrub import is_interrupt
-from langguard.core.steps import END, Call, Flow, Source, Steps
-from langguard.core.verdict import Failure, Verdict
+from langguard.core.steps import END, Call, Flow, Loop, Source, Steps
+from langguard.core.verdict import Check, Failure, Verdict
 
 
 def join(chunks: Sequence[Any]) -> Any:
     """What a stream's chunks add up to. Of values that do not add up, the last counts."""
     if all(isinstance(chunk, AIMessageChunk) for chunk in chunks) and len(chunks) > 1:
-        return chunks[0] + list(chunks[1:])
+        return add_up(chunks)
     if all(isinstance(chunk, str) for chunk in chunks):
         return "".join(chunks)
     total = chunks[0]
@@ -57,7 +60,7 @@ class Exchange:
         structured: bool = False,
     ) -> None:
         self.answering, self.target, self.run, self.kwargs = answering, target, run, kwargs
-        self.request = replace(request, source="model")
+        self.request = request.replace(source="model")
         self.structured = structured
         self.config, self.context = hide(request.config)
         self.drafts: list[AIMessage] = []
@@ -117,10 +120,14 @@ class Exchange:
             )
 
     def _held(self, attempt: Attempt) -> Steps[Verdict]:
-        output = yield from self._scrubbing(self._invoke(attempt))
-        draft = self._count(output)
-        request = replace(self.request, attempt=attempt.number) if attempt.number else self.request
         chain = self.answering.chain
+        try:
+            draft = self._count((yield from self._scrubbing(self._invoke(attempt))))
+        except ValidationError as error:  # OpenAI's client parses before any guardrail can
+            if not (self.structured and chain.parsers):
+                raise
+            return self._unparsed(error, chain.parsers[0], attempt)
+        request = self.request.replace(attempt=attempt.number) if attempt.number else self.request
         if not (self.structured and draft.tool_calls and (chain.judges or chain.restorers)):
             return (yield from self.answering.inspect(draft, request, self.run).conclude())
         call = draft.tool_calls[0]
@@ -134,6 +141,15 @@ class Exchange:
         except ValueError:
             return misfit(verdict)
         return verdict
+
+    def _unparsed(self, error: ValidationError, parser: Guardrail, attempt: Attempt) -> Verdict:
+        lines = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        instruction = f"Your answer does not fit the schema ({'; '.join(lines)}). Answer again."
+        failure = Failure(parser.name, "does not fit the schema", "reprompt", cause=error)
+        check = Check("output", parser.name, parser.version, attempt.number, "reprompt", True, 0)
+        self.run.add(check)
+        outcome: Any = "block" if parser.on_fail == "block" else "retry"
+        return Verdict(outcome, "", failures=(failure,), checks=(check,), instruction=instruction)
 
     def _invoke(self, attempt: Attempt) -> Steps[Any]:
         return (yield self.call("invoke", attempt).within(self.context))
@@ -151,6 +167,9 @@ class Exchange:
 
     def _pump(self, live: Live, attempt: Attempt) -> Flow[None]:
         source = yield from Source.open(self.call("stream", attempt).within(self.context))
+        yield Loop(self._drain(source, live))
+
+    def _drain(self, source: Source, live: Live) -> Flow[None]:
         chunk = None
         try:
             while not live.stopped and (chunk := (yield source.pull)) is not END:
@@ -182,7 +201,7 @@ class Exchange:
         """The fallback as a structured-output parser expects it, or `None` if it is not JSON."""
         if not self.structured:
             return fallback
-        calls = self.drafts[-1].tool_calls
+        calls = self.drafts[-1].tool_calls if self.drafts else []
         call: Any = calls[0] if calls else {"args": {}}
         try:
             blocks: BaseMessage = fallback.model_copy(update={"content": [text_of(fallback)]})

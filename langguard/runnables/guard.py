@@ -1,7 +1,6 @@
 """What input and output guards share: a check with no model."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, TypedDict
 
 from langchain_core.documents import Document
@@ -95,9 +94,9 @@ class Guard:
             and self.chain.hiders
             and request.source != "model"
         ):
-            screening = Screening(self.chain, run, replace(request, text="", message=None))
-            request = replace(
-                request, history=(yield from screening.messages(request.history, judge=False))
+            screening = Screening(self.chain, run, request.replace(text="", message=None))
+            request = request.replace(
+                history=(yield from screening.messages(request.history, judge=False))
             )
         verdict = yield from Inspection(self.chain, request, run).conclude()
         names = (

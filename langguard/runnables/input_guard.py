@@ -8,7 +8,7 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence
 from langchain_core.runnables.base import coerce_to_runnable
 
 from langguard.core import trace
-from langguard.core.answering import Fallback, refusal
+from langguard.core.answering import Answering, Fallback
 from langguard.core.chain import Chain, GuardrailLike
 from langguard.core.errors import InputBlocked
 from langguard.core.inputs import Screening, documents_in
@@ -16,13 +16,19 @@ from langguard.core.messages import as_chunk, text_of
 from langguard.core.run import Run, recorded
 from langguard.core.steps import END, Call, Flow, Source, Steps
 from langguard.core.verdict import Verdict
-from langguard.runnables.attach import Attaching
+from langguard.runnables.attach import MISWIRED, Attaching, holds_output_guard
 from langguard.runnables.base import REQUEST_KEY, FlowRunnable, HidesInput, request_in
 from langguard.runnables.exchange import join
 from langguard.runnables.guard import Guard, GuardOptions
 from langguard.runnables.model import GuardedModel
 from langguard.runnables.models import chat_model_in
-from langguard.runnables.opaque import GuardedRunnable
+from langguard.runnables.opaque import GuardedRunnable, is_graph
+from langguard.runnables.retriever import GuardedRetriever
+
+_NO_FALLBACK = (
+    "The fallback needs a pipe that can stop early: one that starts with the input guard, "
+    "or ends with an output guard."
+)
 
 
 class _Pipes(HidesInput, FlowRunnable):
@@ -62,6 +68,10 @@ class InputGuard(Guard, _Pipes):
         self.fallback = fallback
         self.variables = {variables} if isinstance(variables, str) else variables
 
+    def wrap(self, retriever: Any) -> GuardedRetriever:
+        """Guard a retriever, or a function that returns documents. Traces show what is kept."""
+        return GuardedRetriever(coerce_to_runnable(retriever), self.chain)
+
     def screen(self, value: Any, config: RunnableConfig, run: Run) -> Steps[tuple[Any, Verdict]]:
         run.audit_to(self.chain.sinks)
         screening = Screening(self.chain, run, request_in(config), self.variables)
@@ -73,7 +83,10 @@ class InputGuard(Guard, _Pipes):
         def screen(config: RunnableConfig, run: Run) -> Flow[Any]:
             screened, verdict = yield from self.screen(value, config, run)
             if not verdict.ok:
-                raise InputBlocked.of(verdict)
+                error = InputBlocked.of(verdict)
+                if self.fallback is not None:
+                    error.add_note(_NO_FALLBACK)
+                raise error
             passed.append(screened)
             if streaming:
                 yield screened
@@ -99,6 +112,8 @@ class Pipe(_Pipes):
 
     def __init__(self, *steps: Runnable[Any, Any]) -> None:
         self.steps = [inner for step in steps for inner in steps_of(step)]
+        if any(map(holds_output_guard, self.steps[1:])):
+            raise TypeError(MISWIRED)
         guards = [i for i, step in enumerate(self.steps) if isinstance(step, InputGuard)]
         models = [i for i, step in enumerate(self.steps) if _answers(step)]
         self._models = models
@@ -113,6 +128,16 @@ class Pipe(_Pipes):
     @property
     def OutputType(self) -> Any:
         return self.steps[-1].OutputType
+
+    @property
+    def config_specs(self) -> list[Any]:
+        return _sequence(self.steps).config_specs
+
+    def get_input_schema(self, config: RunnableConfig | None = None) -> Any:
+        return self.steps[self._takes_kwargs].get_input_schema(config)
+
+    def get_output_schema(self, config: RunnableConfig | None = None) -> Any:
+        return self.steps[-1].get_output_schema(config)
 
     def get_graph(self, config: RunnableConfig | None = None) -> Any:
         return _sequence(self.steps).get_graph(config)
@@ -173,12 +198,15 @@ class Pipe(_Pipes):
         assert isinstance(guard, InputGuard)
         if guard.fallback is None:
             raise InputBlocked.of(verdict)
-        value: Any = yield from refusal(verdict, guard.fallback)
-        run.blocked, run.texts["answer"] = True, text_of(value)
-        after = (
-            self._models[-1] + 1 if self._models and self._models[-1] > index else len(self.steps)
-        )
-        if after == len(self.steps) and streaming:
+        last = max((i for i in self._models if i > index), default=len(self.steps) - 1)
+        step, after = self.steps[last], last + 1
+        answering = getattr(chat_model_in(step) or step, "answering", Answering(Chain([])))
+        value: Any = yield from replace(answering, fallback=guard.fallback).refusal(verdict, run)
+        if is_graph(step):
+            value = {"messages": [value], "status": "blocked"}
+        elif _gives_text(step):
+            value = text_of(value)
+        elif after == len(self.steps) and streaming:
             value = as_chunk(value, chunk_position="last")
         for step in self.steps[after:]:
             value = yield Call.method(step, "invoke", value, config)
@@ -196,6 +224,13 @@ def _answers(step: Runnable[Any, Any]) -> bool:
     return isinstance(step, GuardedRunnable) or chat_model_in(step) is not None
 
 
+def _gives_text(step: Runnable[Any, Any]) -> bool:
+    try:
+        return step.OutputType is str
+    except TypeError:  # it declares no type
+        return False
+
+
 def _sequence(steps: list[Runnable[Any, Any]]) -> Runnable[Any, Any]:
     return steps[0] if len(steps) == 1 else RunnableSequence(*steps)
 
@@ -203,7 +238,7 @@ def _sequence(steps: list[Runnable[Any, Any]]) -> Runnable[Any, Any]:
 def _noting(variables: Mapping[str, Any], config: RunnableConfig) -> RunnableConfig:
     known = request_in(config)
     documents = documents_in(variables) or known.documents
-    request = replace(known, variables={**known.variables, **variables}, documents=documents)
+    request = known.replace(variables={**known.variables, **variables}, documents=documents)
     return {**config, "configurable": {**config["configurable"], REQUEST_KEY: request}}
 
 

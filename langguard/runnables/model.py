@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -73,7 +73,7 @@ class GuardedModel(BaseChatModel):
         config = caller.config
         if self.callbacks:
             config = merge_configs(config, {"callbacks": self.callbacks})
-        request = replace(request_in(config), history=self._convert_input(value).to_messages())
+        request = request_in(config).replace(history=self._convert_input(value).to_messages())
         structured = caller.structured or is_structured(self.inner)
         if kwargs.get("stop") is None:
             kwargs.pop("stop", None)
@@ -146,6 +146,10 @@ class GuardedModel(BaseChatModel):
     def _should_stream(self, *, async_api: bool, run_manager: Any = None, **kwargs: Any) -> bool:
         asked = super()._should_stream(async_api=async_api, run_manager=run_manager, **kwargs)
         return asked or getattr(self.base, "streaming", None) is True
+
+    @property
+    def config_specs(self) -> list[Any]:
+        return self.original.config_specs
 
     @property
     def model_name(self) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import RunnableWithFallbacks
+from langchain_core.runnables import RunnableParallel, RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.tools import BaseTool
@@ -24,6 +24,15 @@ def chat_model_in(runnable: object) -> BaseChatModel | None:
     if isinstance(runnable, RunnableWithFallbacks):
         return chat_model_in(runnable.runnable)
     return runnable if isinstance(runnable, BaseChatModel) else None
+
+
+def wrapped_by(runnable: object) -> list[Any]:
+    """The runnables that `runnable` hands its input to."""
+    if isinstance(runnable, RunnableBindingBase):
+        return [runnable.bound]
+    if isinstance(runnable, RunnableWithFallbacks):
+        return list(runnable.runnables)
+    return list(runnable.steps__.values()) if isinstance(runnable, RunnableParallel) else []
 
 
 def is_structured(runnable: object) -> bool:

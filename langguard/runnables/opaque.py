@@ -2,9 +2,9 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
+from langchain_core.documents import Document
 from langchain_core.messages import (
     AIMessage,
     AIMessageChunk,
@@ -14,7 +14,8 @@ from langchain_core.messages import (
     message_chunk_to_message,
 )
 from langchain_core.prompt_values import ChatPromptValue, PromptValue
-from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence
+from langchain_core.runnables.history import RunnableWithMessageHistory
 
 from langguard.core import trace
 from langguard.core.answering import Answering, Attempt, misfit
@@ -29,14 +30,23 @@ from langguard.core.steps import Call, Flow, Steps
 from langguard.core.verdict import Verdict
 from langguard.runnables.base import FlowRunnable, request_in
 from langguard.runnables.exchange import Exchange
+from langguard.runnables.models import wrapped_by
 
 _QUESTION_KEYS = ("messages", "question", "input", "query", "prompt")
+_ANSWER_KEYS = ("answer", "output", "result")
+_REMEMBERS = (
+    "this runnable would store the raw answer before the guard sees it. Put the guard inside: "
+    "RunnableWithMessageHistory(input_guard | prompt | llm | output_guard, ...), or in a graph "
+    "with a checkpointer, output_guard.wrap(llm), a DraftNode or GuardMiddleware."
+)
 
 
 class GuardedRunnable(FlowRunnable):
     """Made by `OutputGuard.wrap`. Its output has the type that the inner runnable's has."""
 
     def __init__(self, inner: Runnable[Any, Any], answering: Answering) -> None:
+        if _remembers(inner):
+            raise TypeError(_REMEMBERS)
         self.inner, self.answering, self.name = inner, answering, inner.get_name()
 
     @property
@@ -49,10 +59,10 @@ class GuardedRunnable(FlowRunnable):
 
     def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
         def exchange(config: RunnableConfig, run: Run) -> Flow[Any]:
-            request = replace(request_in(config), history=_history(value))
+            request = request_in(config).replace(history=_history(value))
             if isinstance(value, Mapping):
                 documents = documents_in(value) or request.documents
-                request = replace(request, variables=value, documents=documents)
+                request = request.replace(variables=value, documents=documents)
             return _Opaque(self, value, request, run, kwargs).output(streaming)
 
         return recorded(
@@ -83,6 +93,9 @@ class _Opaque(Exchange):
         self._output = output
         if _is_conversation(output):
             output = convert_to_messages(output["messages"])[-1]
+        elif key := _answer_key(output):
+            self.request = self.request.replace(documents=documents_in(output))
+            output = output[key]
         if isinstance(output, AIMessage):
             return message_chunk_to_message(output)  # type: ignore[return-value]
         if isinstance(output, BaseMessage):
@@ -108,7 +121,7 @@ class _Opaque(Exchange):
         return self._replies.messages
 
     def output(self, streaming: bool) -> Flow[Any]:
-        message = yield from self.reply(streaming and not _is_graph(self.target))
+        message = yield from self.reply(streaming and not is_graph(self.target))
         yield from trace.announce_usage(self.request.config, "model", self.spent())
         output = yield from self._restored(message)
         if streaming and not self.released:
@@ -122,6 +135,14 @@ class _Opaque(Exchange):
             return text
         if isinstance(output, BaseMessage):
             return message
+        if not _is_conversation(output) and (key := _answer_key(output)):
+            assert output is not None
+            rest = {name: item for name, item in output.items() if name != key}
+            if len(self.drafts) > 1 or self.run.blocked:  # the other keys may quote a draft
+                given = self._input if isinstance(self._input, Mapping) else {}
+                rest = {**given, **{k: v for k, v in rest.items() if _are_documents(v)}}
+            rest = yield from self._redacted(rest)
+            return {**rest, key: text if isinstance(output[key], str) else message}
         if not _is_conversation(output):
             if text == text_of(self.drafts[-1]):
                 return output
@@ -139,16 +160,40 @@ class _Opaque(Exchange):
             earlier = asked
         changed = text != text_of(self.drafts[-1]) and self.answering.chain.judges
         rest = {} if self.run.blocked or changed else output
-        screening = Screening(self.answering.chain, self.run, self.request)
-        rest = yield from screening.redact({**rest, "messages": earlier}, [0])
-        if rest is None:
-            raise OutputBlocked.of(screening.verdict)
+        rest = yield from self._redacted({**rest, "messages": earlier})
         return {**rest, "messages": [*rest["messages"], message]}
 
+    def _redacted(self, rest: dict[str, Any]) -> Steps[dict[str, Any]]:
+        screening = Screening(self.answering.chain, self.run, self.request)
+        redacted: dict[str, Any] | None = yield from screening.redact(rest, [0])
+        if redacted is None:
+            raise OutputBlocked.of(screening.verdict)
+        return redacted
 
-def _is_graph(runnable: object) -> bool:
+
+def is_graph(runnable: object) -> bool:
     pregel = sys.modules.get("langgraph.pregel")
     return pregel is not None and isinstance(runnable, pregel.Pregel)
+
+
+def _remembers(runnable: Any) -> bool:
+    if isinstance(runnable, RunnableWithMessageHistory):
+        return True
+    if is_graph(runnable):
+        return bool(runnable.checkpointer)
+    inner = runnable.steps if type(runnable) is RunnableSequence else wrapped_by(runnable)
+    return any(map(_remembers, inner))
+
+
+def _answer_key(output: Any) -> str | None:
+    """Where a retrieval chain's result, which also holds its sources, has the answer."""
+    if isinstance(output, Mapping) and any(map(_are_documents, output.values())):
+        return next((k for k in _ANSWER_KEYS if isinstance(output.get(k), str | AIMessage)), None)
+    return None
+
+
+def _are_documents(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(item, Document) for item in value)
 
 
 def _is_conversation(value: Any) -> bool:

@@ -94,7 +94,7 @@ def check_call(chain: Chain, call: ToolCall, request: Request, run: Run) -> Step
     """The verdict on `call`, with the arguments to use as its value."""
     text = as_json(call["args"])
     verdict = yield from check(
-        chain, replace(request, text=text, source="model", tool_call=call), run
+        chain, request.replace(text=text, source="model", tool_call=call), run
     )
     if verdict.text == text:
         return replace(verdict, value=call["args"])

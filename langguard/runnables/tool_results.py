@@ -25,7 +25,7 @@ def screen_result(
     output = yield from calls.conceal(output, run)
     if results is None:
         return output
-    return (yield from _screened(output, results, replace(request, source="tool"), run))
+    return (yield from _screened(output, results, request.replace(source="tool"), run))
 
 
 def screen_error(
@@ -35,7 +35,7 @@ def screen_error(
     error = yield from calls.subset(calls.restorers).scrub(error, (), request, run)
     if results is None:
         return error
-    verdict = yield from check(results, replace(request, text=str(error), source="tool"), run)
+    verdict = yield from check(results, request.replace(text=str(error), source="tool"), run)
     error = yield from results.scrub(error, (), request, run)
     if verdict.ok and (verdict.text == str(error) or not _rewritten(verdict, results)):
         return error
@@ -53,7 +53,7 @@ def _rewritten(verdict: Verdict, chain: Chain) -> bool:
 def _screened(output: Any, chain: Chain, request: Request, run: Run) -> Steps[Any]:
     if isinstance(output, ToolMessage):
         verdict = yield from check(
-            chain, replace(request, text=text_of(output), message=output), run
+            chain, request.replace(text=text_of(output), message=output), run
         )
         if verdict.ok:
             return verdict.message
@@ -71,7 +71,7 @@ def _screened(output: Any, chain: Chain, request: Request, run: Run) -> Steps[An
             items.append((yield from _screened(item, chain, request, run)))
         return items
     text = output if isinstance(output, str) else as_json(output)
-    verdict = yield from check(chain, replace(request, text=text), run)
+    verdict = yield from check(chain, request.replace(text=text), run)
     if not verdict.ok:
         raise InputBlocked.of(verdict)
     if verdict.text == text or isinstance(output, str):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from langguard.detectors.pii.automata import encode, matcher
+from langguard.detectors.automata import encode, matcher
 
 
 def _words(english: str, chinese: str = "") -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
 
+from langguard.detectors.automata import encode
 from langguard.detectors.pii import builtin
-from langguard.detectors.pii.automata import encode
 from langguard.findings import Finding
 
 _PLACEHOLDER = re.compile(r"<[A-Z][A-Z0-9_]*(?:_[0-9a-f]+)?>")

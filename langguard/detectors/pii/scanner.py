@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-from langguard.detectors.pii.automata import encode, matcher, searcher, spans
+from langguard.detectors.automata import encode, matcher, searcher, spans
 from langguard.detectors.pii.folding import DISGUISED, INVISIBLE, Folded
 from langguard.detectors.pii.rules import BEFORE, Rule
 from langguard.findings import Finding, merge
@@ -66,7 +66,7 @@ class Scanner:
 
     def settled(self, text: str) -> int:
         data = encode(text)
-        cut = len(text) - len(data[self._unfinished(data, 0, len(data))[0][0] :].decode())
+        cut = self._finished(text, data)
         if not (present := self._present(data)):
             return cut
         if self._disguised in present and (folded := Folded(text)).text != text:
@@ -79,6 +79,19 @@ class Scanner:
             if start < cut <= horizon:
                 cut = start
         return cut
+
+    def cleared(self, text: str, start: int) -> int | None:
+        """`settled(text)`, if no candidate reaches as far as `start`."""
+        data = encode(text)
+        if (present := self._present(data)) and (
+            self._disguised in present
+            or any(horizon >= start for *_, horizon in self._candidates(text, data, present))
+        ):
+            return None
+        return self._finished(text, data)
+
+    def _finished(self, text: str, data: bytes) -> int:
+        return len(text) - len(data[self._unfinished(data, 0, len(data))[0][0] :].decode())
 
     def _candidates(
         self, text: str, data: bytes, present: list[int]

@@ -10,7 +10,7 @@ from typing import Any
 
 import re2
 
-from langguard.detectors.pii import automata
+from langguard.detectors import automata
 from langguard.detectors.secrets import assignments, private_keys
 from langguard.detectors.secrets.formats import FORMATS
 from langguard.detectors.secrets.values import is_placeholder
@@ -40,6 +40,11 @@ def settled(text: str) -> int:
     if private_keys.OPENING in text:
         text = text[: private_keys.settled(text)]
     return len(text.rstrip(_TOKEN))
+
+
+def cleared(text: str) -> int | None:
+    """`settled(text)`, if no rule can match at all."""
+    return None if _compiled()[0](automata.encode(text)) else settled(text)
 
 
 def _find_format(entity: str, text: str) -> Iterator[Finding]:

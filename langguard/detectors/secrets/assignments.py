@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from langguard.detectors.pii import automata
+from langguard.detectors import automata
 from langguard.detectors.secrets.values import is_password, is_random, is_stock_password
 from langguard.findings import Finding
 
