@@ -4,11 +4,11 @@ import json
 import re
 from bisect import bisect_left, bisect_right
 
-_ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/nrt])')
+_ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])')
 _OPEN_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{0,3})?\Z")
-_LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
+_LETTERS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 _TOKEN = re.compile(r'\\["\\]|["{}\[\]\n]')
-_BETWEEN_STRINGS = re.compile(r'\\.|("[\s,:\[\]{}]+")')
+_BETWEEN_STRINGS = re.compile(r'\\.|("(?:[\s,:\[\]{}]|true|false|null|-?\d[\d.]*+)*+(?:"|\Z))')
 _BEFORE_VALUE = re.compile(r'(?:"\s*:|[,\[])\s*(-?[\d.]*)\Z')
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
@@ -78,6 +78,6 @@ class Position:
 
 
 def fill_string(raw: str, replacement: str) -> str:
-    """What stands for `raw` in a JSON string. If it runs over several, they all stay."""
-    borders = "".join(_BETWEEN_STRINGS.findall(raw))
+    """What stands for `raw` in a JSON string. If it runs past the end, the structure stays."""
+    borders = _NUMBER.sub("0", "".join(_BETWEEN_STRINGS.findall(raw)))
     return json.dumps(replacement, ensure_ascii=False)[1:-1] + borders

@@ -67,8 +67,9 @@ class TextStream:
 
     def _settled(self, text: str, view: Unescaped | None, known: int | None) -> int:
         cut = self._finder.settled(text) if known is None else known
-        if view is not None:
-            cut = view.raw_index(min(view.index(cut), self._finder.settled(view.text)))
+        # A finder vouches only for the cut that it names, so both readings must name the same.
+        if view is not None and cut != view.raw_index(self._finder.settled(view.text)):
+            return 0
         # A bare JSON number is replaced whole, so no part of one may go ahead.
         if cut > 0 and text[cut - 1] in _NUMERIC and text[cut : cut + 1] in _NUMERIC:
             cut = len(text[:cut].rstrip(_NUMERIC))
