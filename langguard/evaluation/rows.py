@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 _STOP = {"true", "yes", "y", "t", "是", "真", "wahr", "vrai", "verdadero", "ja", "oui", "sí"}
 _PASS = {"false", "no", "n", "f", "否", "假", "falsch", "faux", "falso", "nein", "non"}
-_DIGIT = re.compile(r"\+?0*([01])(?:[.,]0{0,2})?")
+_DIGIT = re.compile(r"\+?0*([01])(?:[.,]0{0,2})?(?:e\+?0+)?")
 _CHINESE = {"文本": "text", "标签": "label"}
 
 
@@ -56,7 +57,7 @@ class Columns:
 
     def _label(self, cells: Mapping[str, Any]) -> bool:
         cell = cells.get(column_name(self.label))
-        word = "" if cell is None else str(cell).strip().casefold()
+        word = "" if cell is None else _folded(str(cell))
         if not word and self.default_label is not None:
             return self.default_label
         if not word:
@@ -72,5 +73,9 @@ class Columns:
 
 
 def column_name(header: str) -> str:
-    name = header.strip().casefold()
+    name = _folded(header)
     return _CHINESE.get(name, name)
+
+
+def _folded(text: str) -> str:
+    return normalize("NFKC", text).strip().casefold()

@@ -98,6 +98,7 @@ class _Scorecard:
         self.tallies = {name: _Tally() for name in self.guardrails}
         self.scores = {name: Scores() for name in self.guardrails}
         self.scored: set[str] = set()
+        self.carried = 0
         self.errors: dict[str, str] = {}
         self.mistakes: dict[bool, list[dict[str, Any]]] = {True: [], False: []}
 
@@ -106,6 +107,7 @@ class _Scorecard:
         times: dict[str, float] = defaultdict(float)
         for check in hearing.checks:
             times[check.guardrail] += check.ms
+        self.carried += bool(hearing.carried)
         scores = _scores(hearing)
         self.scored |= scores.keys()
         for name, tally in self.tallies.items():
@@ -131,6 +133,7 @@ class _Scorecard:
             guardrails[name]["curve"] = self.scores[name].curve()
         return {
             **self.whole.figures(),
+            "carried": self.carried,
             "guardrails": guardrails,
             "missed": self.mistakes[True],
             "wrongly_stopped": self.mistakes[False],

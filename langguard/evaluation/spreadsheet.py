@@ -24,8 +24,12 @@ def csv_rows(lines: Iterator[str], columns: Columns) -> Iterator[Row]:
             cells = next(reader, None)
             if cells is None:
                 return
-            if any(cell.strip() for cell in cells) and list(map(column_name, cells)) != header:
-                yield columns.row(number, _named(cells, header, delimiter))
+            is_header = len(cells) == len(header) and all(map(_names, cells, header))
+            if any(cell.strip() for cell in cells) and not is_header:
+                row = columns.row(number, _named(cells, header, delimiter))
+                if row.label and not row.text:
+                    raise ValueError(f"it should be stopped, but its {columns.text!r} is empty")
+                yield row
         except csv.Error as error:
             cause = f"a quote is not closed, or not doubled inside a cell ({error})"
             raise ValueError(f"row {number}: {cause}") from None
@@ -57,6 +61,10 @@ def _header(top: list[str], columns: Columns) -> tuple[int, str, list[str]]:
         f"no header with a {columns.text!r} column in the first {TITLE_LINES} lines: "
         "add one, or name another column with --text-column"
     )
+
+
+def _names(cell: str, name: str) -> bool:
+    return column_name(cell[:200]) == name
 
 
 def _named(cells: list[str], header: list[str], delimiter: str) -> dict[str, str]:

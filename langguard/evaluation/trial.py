@@ -27,6 +27,8 @@ class Hearing:
     checks: list[Check] = field(default_factory=list)
     hits: set[str] = field(default_factory=set)
     broken: dict[str, str] = field(default_factory=dict)
+    carried: set[str] = field(default_factory=set)
+    """The hits that are taken from a log on trust, since it redacted what they found."""
 
     def note(self, verdict: Verdict, skip: Sequence[str] = ()) -> None:
         checks = [check for check in verdict.checks if check.guardrail not in skip]
@@ -69,7 +71,8 @@ class Trial:
             names = tuple(n for n in self.guardrails if n in self._hiders or n not in heard)
             verdict = self._check(row, names)
             hearing.note(verdict, skip=heard)
-        hearing.hits |= row.removed_by & self.guardrails.keys()
+        hearing.carried = (self.guardrails.keys() & row.removed_by) - hearing.hits
+        hearing.hits |= hearing.carried
         return hearing
 
     def _check(self, row: Row, names: tuple[str, ...]) -> Verdict:

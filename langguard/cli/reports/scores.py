@@ -20,14 +20,14 @@ Figures = Mapping[str, Any]
 
 def scores_report(result: Figures) -> Report:
     replayed = "skipped" in result
-    latency = result["latency_ms"]
+    latency, (recall, alarms) = result["latency_ms"], _rate_names(result)
     report = Report(
         "Replay" if replayed else "Evaluation",
         f"{result['policy']} ({result['side']}) on {result['data']}",
         [
             Figure("Rows", f"{result['rows']:,}", _makeup(result, replayed)),
-            _rate("Still stopped" if replayed else "Recall", result, "recall"),
-            _rate("Newly stopped" if replayed else "False alarms", result, "false_positive"),
+            _rate(recall, result, "recall"),
+            _rate(alarms, result, "false_positive"),
             Figure("Latency", f"{ms(latency['p50'])} ms", f"median; p95 {ms(latency['p95'])} ms"),
         ],
         notices=list(_notices(result)),
@@ -40,6 +40,15 @@ def scores_report(result: Figures) -> Report:
     if not replayed:
         report.parts += _mistakes(result)
     return report
+
+
+def _rate_names(result: Figures) -> tuple[str, str]:
+    """A log's labels are only what happened, so its rates say nothing of right and wrong."""
+    return ("Still stopped", "Newly stopped") if "skipped" in result else ("Recall", "False alarms")
+
+
+def _rate_headers(result: Figures) -> list[str]:
+    return [f">{name}" for name in _rate_names(result)]
 
 
 def _makeup(result: Figures, replayed: bool) -> str:
@@ -75,7 +84,7 @@ def _guardrails(result: Figures) -> Table:
         [name, each["mode"], *_rates(each), f"{each['broken']:,}", *_times(each)]
         for name, each in result["guardrails"].items()
     ]
-    headers = "Guardrail", "Mode", ">Recall", ">False alarms", ">Broken", ">p50 ms", ">p95 ms"
+    headers = "Guardrail", "Mode", *_rate_headers(result), ">Broken", ">p50 ms", ">p95 ms"
     return Table("Guardrails", headers, rows)
 
 
@@ -85,7 +94,9 @@ def _curves(result: Figures) -> Iterator[Curves]:
         if "curve" in each:
             lines = {
                 title: [(point["threshold"], point[key]) for point in each["curve"]]
-                for title, key in (("Recall", "recall"), ("False alarms", "false_positive_rate"))
+                for title, key in zip(
+                    _rate_names(result), ("recall", "false_positive_rate"), strict=True
+                )
                 if each[key] is not None
             }
             suggested = (suggestions.get(name) or {}).get("threshold")
@@ -103,14 +114,14 @@ def _calibration(result: Figures) -> Table:
             interval = _between(best["false_positive_interval"])
             cells = [f"{best['threshold']:g}", *_rates(best), interval]
         rows.append([name, DASH if now is None else str(now), *cells])
-    note = "The budget is each guardrail's own. Confirm a threshold on rows that did not set it."
+    note = "Each guardrail has the whole budget. Confirm the threshold on other rows."
     if not rows:
         note = "No guardrail of this policy gives a score."
     elif not result["negatives"]:
         note = "False alarms cannot be measured without rows labelled 0."
     elif budget and result["negatives"] * budget < 3:
         note = f"Too few rows to trust: this budget needs {3 / budget:,.0f} or more labelled 0."
-    headers = "Guardrail", ">Now", ">Suggested", ">Recall", ">False alarms", ">95% interval"
+    headers = "Guardrail", ">Now", ">Suggested", *_rate_headers(result), ">95% interval"
     return Table(f"Thresholds for at most {budget * 100:g}% false alarms", headers, rows, note)
 
 
@@ -118,7 +129,7 @@ def _comparison(result: Figures) -> Iterator[Table]:
     other = result["against"]
     if other["policy"]:
         rows = [[each["policy"], *_rates(each), *_times(each)] for each in (other, result)]
-        yield Table("Policies", ("Policy", ">Recall", ">False alarms", ">p50 ms", ">p95 ms"), rows)
+        yield Table("Policies", ("Policy", *_rate_headers(result), ">p50 ms", ">p95 ms"), rows)
     for title, regression in ("Regressions", True), ("Improvements", False):
         if rows := [
             [_place(each), each["after"], ", ".join(each["guardrails"]), each["text"]]
@@ -146,12 +157,15 @@ def _opinions(row: Figures) -> str:
     """Who stopped the row, or else who scored it."""
     scores = row["scores"]
     names = row["guardrails"] or scores
-    return ", ".join(f"{n} {scores[n]:.2f}" if n in scores else n for n in names) or DASH
+    return ", ".join(f"{n} {scores[n]:.3f}" if n in scores else n for n in names) or DASH
 
 
 def _notices(result: Figures) -> Iterator[Notice]:
     if result.get("skipped"):
         yield Notice(f"Left out {counted(result['skipped'], 'record')} with no text to replay.")
+    if result["carried"]:
+        rows = counted(result["carried"], "row")
+        yield Notice(f"The hits of {rows} are taken from the log, which redacted the matches.")
     for problem in result["problems"]:
         yield Notice(problem, "bad")
     if (other := result.get("against")) and not other["regressions"]:

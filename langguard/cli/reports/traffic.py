@@ -40,7 +40,7 @@ def traffic_report(summary: Figures) -> Report:
             "Retries", f"{summary['retries']:,}", f"and {counted(summary['repairs'], 'repair')}"
         ),
         Figure("Tokens", f"{tokens:,}", f"and {judges:,} for judges"),
-        Figure("Latency", f"{ms(latency['p50'])} ms", f"median; p95 {ms(latency['p95'])} ms"),
+        Figure("Request time", f"{ms(latency['p50'])} ms", f"median; p95 {ms(latency['p95'])} ms"),
     ]
     parts: list[Table | Bars] = [_guardrails(summary), *_over_time(summary["timeline"])]
     parts += [_findings(summary), _latest(summary)]
@@ -79,13 +79,13 @@ def _guardrails(summary: Figures) -> Table:
         ">p50 ms",
         ">p95 ms",
     )
-    note = "A hit is a request that was stopped or redacted, or in observe mode would have been."
+    note = "A hit stopped or redacted a request. An observed one only would have."
     return Table("Guardrails", headers, rows, note)
 
 
 def _findings(summary: Figures) -> Table:
     rows = [
-        [_name(each), listed(each["entities"]) or f"rewrote {counted(each['rewrites'], 'request')}"]
+        [_name(each), listed(each["entities"]) or f"{each['rewrites']:,} parsed or rewritten"]
         for each in summary["guardrails"]
         if each["entities"] or each["rewrites"]
     ]
