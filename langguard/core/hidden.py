@@ -1,6 +1,8 @@
 """Run a model, judge, retriever or tool where no stream, callback, trace or cache sees it."""
 
+import warnings
 from contextvars import Context, ContextVar, copy_context
+from functools import cache
 from typing import Any
 
 from langchain_core.caches import BaseCache
@@ -32,9 +34,16 @@ def hide(
     hidden.pop("run_name", None)
     context = copy_context()
     context.run(_enter, hidden)
-    if (cache := get_llm_cache()) is not None and not isinstance(cache, _SkipsHiddenCalls):
-        set_llm_cache(_SkipsHiddenCalls(cache))
+    if (kept := get_llm_cache()) is not None and not isinstance(kept, _SkipsHiddenCalls):
+        set_llm_cache(_SkipsHiddenCalls(kept))
+    _mute_parsed_warning()
     return hidden, context
+
+
+@cache
+def _mute_parsed_warning() -> None:
+    """Streamed structured output from OpenAI sets off a warning that quotes the raw answer."""
+    warnings.filterwarnings("ignore", r"(?s)Pydantic serializer warnings.*field_name='parsed'")
 
 
 def _enter(config: RunnableConfig) -> None:

@@ -46,7 +46,7 @@ Flow: TypeAlias = Generator[Any, Any, T]
 class Loop(NamedTuple):
     """A busy part of a stream. Yield it, and its steps skip the generators that enclose it."""
 
-    flow: Flow[None]
+    flow: Flow[Any]
 
 
 class Abandoned(BaseException):
