@@ -1,6 +1,7 @@
 """What a stored record must look like, and what its checks mean."""
 
 import json
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any, NotRequired, TypeAlias
@@ -74,13 +75,14 @@ def record_in(line: str) -> Record | None:
             data = json.loads(line[start:])
         except (ValueError, RecursionError):
             continue
-        if isinstance(data, dict) and isinstance(data.get("format"), int):
+        # An application's own JSON lines may have a "format" too.
+        if isinstance(data, dict) and re.fullmatch(r"\d+(\.0)?", str(data.get("format"))):
             return _valid(data)
     return None
 
 
 def _valid(data: Record) -> Record:
-    if data["format"] > FORMAT:
+    if float(data["format"]) > FORMAT:
         raise ValueError(
             f"audit format {data['format']} is newer than this langguard, "
             f"which reads format {FORMAT}: upgrade to read it"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-DASH = "–"
+DASH = "-"
 
 
 class Figure(NamedTuple):
