@@ -50,7 +50,7 @@ def evaluate(
             comparison.add(row, now, before)
     result = {"side": side, **card.figures()}
     if comparison.before.rows:
-        result["against"] = comparison.figures()
+        result["against"] = {**comparison.figures(), "relaxed": _relaxed(trial, earlier)}
     if budget is not None:
         result["calibration"] = card.calibration(budget)
     return result
@@ -173,6 +173,16 @@ class _Comparison:
             "improvements": len(self.changed) - regressions,
             "changed": self.changed,
         }
+
+
+def _relaxed(trial: Trial, earlier: Trial | None) -> list[str]:
+    """The guardrails that went from enforcing to observing, which no row's verdict shows."""
+    before = earlier.guardrails if earlier else {}
+    return [
+        name
+        for name, each in trial.guardrails.items()
+        if name in before and (before[name].mode, each.mode) == ("enforce", "observe")
+    ]
 
 
 def _scores(hearing: Hearing) -> dict[str, float]:

@@ -69,6 +69,12 @@ def test_a_regression_fails_even_if_the_totals_hold(run):
     assert (status, "No regression; 1 row improved" in shown) == (0, True)
 
 
+def test_a_guardrail_that_no_longer_enforces_is_pointed_out(run):
+    Path("new.yaml").write_text("input: [{keywords: [refund]}, {pii: {mode: observe}}]")
+    status, shown = run("new.yaml rows.csv --against old.yaml")
+    assert (status, "pii was enforced and now only observes" in shown) == (0, True)
+
+
 def test_floors_and_ceilings_set_the_status(run):
     assert run("old.yaml rows.csv --min-recall 60% --max-false-alarms 0")[0] == 0
     assert run("old.yaml rows.csv --min-recall 0.7")[0] == 1

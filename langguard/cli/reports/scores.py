@@ -166,6 +166,8 @@ def _notices(result: Figures) -> Iterator[Notice]:
     if result["carried"]:
         rows = counted(result["carried"], "row")
         yield Notice(f"The hits of {rows} are taken from the log, which redacted the matches.")
+    for name in result.get("against", {}).get("relaxed", ()):
+        yield Notice(f"{name} was enforced and now only observes. It is scored as if enforced.")
     for problem in result["problems"]:
         yield Notice(problem, "bad")
     if (other := result.get("against")) and not other["regressions"]:
