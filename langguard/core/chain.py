@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from langguard.core.execute import with_redactor
+from langguard.core.fields import map_data
 from langguard.core.guardrail import Function, Guardrail, GuardrailFunction
 from langguard.core.ledger import Ledger
 from langguard.core.redaction import Redaction, conceal
@@ -53,8 +54,20 @@ class Chain:
         """Whether nothing but a text that is too long, or a broken redactor, can block."""
         return not self.judges and all("block" not in each.strategies for each in self.redactors)
 
+    @property
+    def judges_first(self) -> bool:
+        """Whether some guardrail reads the text before a redactor has."""
+        last = self.guardrails.index(self.hiders[-1]) if self.hiders else 0
+        return not all(isinstance(each, Redactor) for each in self.guardrails[:last])
+
     def subset(self, guardrails: Iterable[Guardrail]) -> "Chain":
         return Chain(guardrails, max_chars=self.max_chars, audit=self.sinks)
+
+    def redact_now(self, value: T) -> T:
+        """Redact for a caller that cannot wait, such as a stream writer."""
+        for redactor in self.hiders:
+            value = map_data(value, redactor.redact)
+        return value
 
     def conceal(self, value: T, run: Run) -> Steps[T]:
         """Undo this chain's `Restore`, for what goes to a model, a checkpoint or a log."""

@@ -1,5 +1,6 @@
 """Redact a model's answer chunk by chunk."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
@@ -12,6 +13,7 @@ from langguard.core.redaction import Redaction
 from langguard.core.streaming import TextStream
 
 _EVERY_CHUNK = frozenset({"model_provider", "output_version"})
+_UNFINISHED = re.compile(r"@|(?:\d\D?){7}|[A-Za-z0-9]{16}")
 _set = object.__setattr__
 
 
@@ -39,12 +41,16 @@ class ChunkStream:
         self._fields: dict[Path, _Field] = {}
         self._tools: dict[int, str] = {}
         self._id: str | None = None
+        self._awaits_ending = False
         self._endings: list[dict[str, Any]] = []
 
     def feed(self, chunk: BaseMessage) -> AIMessageChunk | None:
         """Return what `chunk` releases, if anything."""
         if not isinstance(chunk, AIMessageChunk):  # from a model that does not stream
             chunk = as_chunk(chunk)
+        if self._id is None:
+            chat = chunk.response_metadata.get("model_provider") == "openai"
+            self._awaits_ending = chat and isinstance(chunk.content, str)
         self._id = chunk.id
         content: Any = chunk.content
         if _is_bare(chunk):
@@ -72,6 +78,8 @@ class ChunkStream:
         rests = [(path, field.feed("", last=True)) for path, field in self._fields.items()]
         parts = [{"content": "", **_nest(path, rest)} for path, rest in rests if rest]
         text = self._text.feed("", last=True)
+        if self._awaits_ending and not self._endings and _UNFINISHED.search(text):
+            text = "…"  # the connection was cut, perhaps in the middle of a value
         content = text if self._text_block is None else self._as_block(text)
         parts += [{"content": content}] if text else []
         parts += [{"content": "", "response_metadata": ending} for ending in self._endings]

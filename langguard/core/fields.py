@@ -41,7 +41,7 @@ def map_data(value: Any, redact: Redact) -> Any:
     if isinstance(value, BaseMessage):
         return map_message(value, redact)
     if isinstance(value, Document):
-        fields = {"page_content": value.page_content, "metadata": value.metadata}
+        fields = {name: getattr(value, name) for name in ("id", "page_content", "metadata")}
         return _copy(value, {name: map_data(field, redact) for name, field in fields.items()})
     if isinstance(value, BaseModel):
         return _map_model(value, redact)

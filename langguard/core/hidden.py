@@ -1,15 +1,17 @@
 """Run a model, judge, retriever or tool where no stream, callback, trace or cache sees it."""
 
 import warnings
+from collections.abc import Callable
 from contextvars import Context, ContextVar, copy_context
 from functools import cache
 from typing import Any
 
 from langchain_core.caches import BaseCache
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.globals import get_llm_cache, set_llm_cache
+from langchain_core.globals import get_debug, get_llm_cache, set_llm_cache
 from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
 from langchain_core.tracers import context as tracers
+from langchain_core.tracers.stdout import ConsoleCallbackHandler
 from langsmith import run_helpers
 
 # With these, a graph inside the hidden call would checkpoint and stream through its parent,
@@ -25,11 +27,10 @@ def hide(
     """A config and a context under which only `handlers` hear of a call."""
     given = config.get("configurable") or {}
     configurable = {key: value for key, value in given.items() if not key.startswith(_OUTER)}
-    hidden: Any = {
-        **config,
-        "callbacks": [] if handlers is None else handlers,
-        "configurable": configurable,
-    }
+    handlers = [] if handlers is None else handlers
+    if get_debug():
+        handlers.append(_MutedConsole())
+    hidden: Any = {**config, "callbacks": handlers, "configurable": configurable}
     hidden.pop("run_id", None)
     hidden.pop("run_name", None)
     context = copy_context()
@@ -38,6 +39,24 @@ def hide(
         set_llm_cache(_SkipsHiddenCalls(kept))
     _mute_parsed_warning()
     return hidden, context
+
+
+def filter_writer(
+    hidden: RunnableConfig, send: Callable[[Any, Callable[[Any], None]], None]
+) -> None:
+    """Pass what the hidden call writes to the `custom` stream through `send(event, write)`."""
+    configurable = hidden["configurable"]
+    if runtime := configurable.get("__pregel_runtime"):
+        writer = runtime.stream_writer
+        configurable["__pregel_runtime"] = runtime.override(stream_writer=lambda e: send(e, writer))
+
+
+class _MutedConsole(ConsoleCallbackHandler):
+    """Under `set_debug(True)`, LangChain adds a console to every call that has none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.function_callback = lambda text: None
 
 
 @cache

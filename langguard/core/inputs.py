@@ -19,6 +19,8 @@ from langguard.core.verdict import Verdict
 
 DOCUMENT_KEYS = frozenset({"context", "documents", "docs", "sources"})
 """Template variables that hold sources, even when they are plain text."""
+QUESTION_KEYS = ("question", "input", "query", "prompt")
+"""Where a state or a chain's input usually has the user's words, if not in `messages`."""
 
 
 def documents_in(variables: Mapping[str, Any]) -> list[Document]:
@@ -86,9 +88,12 @@ class Screening:
             self.run.texts.setdefault("input", "\n".join(raw for raw, _ in self._asked))
             self.run.texts["redacted_input"] = "\n".join(clean for _, clean in self._asked)
 
+    def text(self, text: str) -> Steps[str]:
+        return (yield from self._text(self.request.replace(text=text))).text
+
     def _any(self, value: Any) -> Steps[Any]:
         if isinstance(value, str):
-            return (yield from self._text(self.request.replace(text=value))).text
+            return (yield from self.text(value))
         if isinstance(value, BaseMessage):
             return (yield from self.messages([value]))[0]
         if isinstance(value, Mapping):
@@ -171,11 +176,11 @@ class Screening:
         for document in documents:
             request = self.request.replace(text=document.page_content, source="document")
             inspection = Inspection(self.chain, request.replace(documents=documents), self.run)
-            metadata = yield from inspection.redact_beside(document.metadata, 0, self.chain.hiders)
+            sides = {"id": document.id, "metadata": document.metadata}
+            sides = yield from inspection.redact_beside(sides, 0, self.chain.hiders)
             verdict = yield from inspection.conclude()
             if verdict.ok:
-                changes = {"page_content": verdict.text, "metadata": metadata}
-                kept.append(document.model_copy(update=changes))
+                kept.append(document.model_copy(update={**sides, "page_content": verdict.text}))
             broken = any(failure.broken for failure in verdict.failures)
             (self.verdicts if verdict.ok or broken else self.dropped).append(verdict)
         return kept

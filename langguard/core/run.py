@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables.config import RunnableConfig
 
 from langguard.core.errors import GuardrailError
@@ -73,6 +73,10 @@ class Run:
         """What a guardrail parsed from the accepted answer."""
         self.cleared: dict[int, object] = {}
         """Messages, by identity, that the input's redactors have been over."""
+        self.input_chain: Any = None
+        """The chain that checked the input. Its redactors also cover later tool results."""
+        self.originals: dict[str | None, BaseMessage] = {}
+        """By id, the messages as they were before `guard_graph` redacted them."""
         self.screened: set[str | None] = set()
         """The tool calls whose results a guarded tool has checked."""
         self.returned: set[str | None] = set()
@@ -109,6 +113,10 @@ class Run:
                 entities=dict(Counter(earlier.entities) + Counter(check.entities)),
             )
         self._checks[key] = check
+
+    def start_over(self) -> None:
+        """Forget the checks so far, which are about to be made again."""
+        self._checks, self.originals = {}, {}
 
     def count(self, messages: Iterable[AIMessage], *, judge: bool = False) -> None:
         for message in messages:

@@ -84,7 +84,8 @@ class Verdict:
                 return "抱歉，安全检查暂时不可用，请稍后再试。"
             return "Sorry, a safety check is unavailable right now. Please try again later."
         if chinese:
-            return f"抱歉，我无法提供回答（{'；'.join(reasons)}）。"
+            why = "；".join(filter(is_chinese, reasons)) or "内容未通过安全检查"
+            return f"抱歉，我无法提供回答（{why}）。"
         return f"Sorry, I can't answer that ({'; '.join(reasons)})."
 
 

@@ -18,6 +18,7 @@ from pydantic import BaseModel
 
 from langguard.core import trace
 from langguard.core.answering import Answering, Attempt, refusal
+from langguard.core.hidden import filter_writer
 from langguard.core.inputs import documents_in
 from langguard.core.messages import calls_tools, text_of
 from langguard.core.request import Request
@@ -26,7 +27,8 @@ from langguard.graph.drafts import DRAFTS, Draft
 from langguard.graph.nodes import Node
 from langguard.graph.relay import Relay
 from langguard.graph.turn import Turn, new_id
-from langguard.runnables.models import chat_model_in, silenced
+from langguard.graph.writer import HeldWriter
+from langguard.runnables.models import chat_model_in, picks_model, silenced
 from langguard.runnables.output_guard import OutputGuard
 
 
@@ -55,7 +57,7 @@ class DraftNode(Node):
         self.guard, self._prompt = guard, prompt
         self._answering: Answering = guard.answering
         self._callbacks: list[BaseCallbackHandler] = []
-        self._takes_messages = prompt is not None or chat_model_in(node) is not None
+        self._takes_messages = bool(prompt or chat_model_in(node) or picks_model(node))
         self._node = silenced(node, self._callbacks)
         self._parameters = () if isinstance(node, Runnable) else inspect.signature(node).parameters
 
@@ -63,6 +65,12 @@ class DraftNode(Node):
         turn.run.audit_to(self.guard.chain.sinks)
         if (fatal := turn.fatal_tool_call()) is not None:
             return (yield from turn.refuse(fatal, (yield from refusal(fatal, None))))
+        chain = turn.entry.chain if turn.entry else turn.run.input_chain
+        if chain and turn.messages and turn.messages[-1].type == "tool":
+            messages, verdict = yield from turn.redact_unseen(chain, turn.messages)
+            if not verdict.ok:
+                return (yield from turn.refuse(verdict, (yield from refusal(verdict, None))))
+            turn.messages, state = messages, _with_messages(state, messages)
         draft = yield from self._generate(state, turn, DRAFTS.pop(turn.kept.get("draft") or ""))
         calls = calls_tools(draft.inspection.request.message)
         yield from self._check_earlier_messages(draft, turn)
@@ -84,9 +92,13 @@ class DraftNode(Node):
         if not self._takes_messages:
             given = _with_messages(state, given) if feedback else state
         relay = Relay(chain, request, turn.run, live=chain.live, callbacks=self._callbacks)
-        output = yield from relay.call(
-            lambda config: self._call(given, attempt, config), [text_of(m) for m in feedback[:1]]
-        )
+        writer = HeldWriter(relay)
+
+        def call(hidden: RunnableConfig) -> Call:
+            filter_writer(hidden, writer)
+            return self._call(given, attempt, hidden)
+
+        output = yield from relay.call(call, [text_of(m) for m in feedback[:1]])
         update, goto = _as_update(output)
         *earlier, message = _new_messages(update, [*turn.messages, *feedback])
         history = rejected.inspection.request.history if rejected else relay.prompt
@@ -102,6 +114,7 @@ class DraftNode(Node):
             turn.config["metadata"].get("langgraph_node"),
             shown is not None,
             [*(rejected.spent if rejected else ()), trace.emptied(message)],
+            events=writer.held,
         )
 
     def _check_earlier_messages(self, draft: Draft, turn: Turn) -> Steps[None]:

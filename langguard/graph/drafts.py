@@ -15,6 +15,8 @@ from langguard.core.table import Table
 from langguard.core.verdict import Verdict
 from langguard.graph.turn import Turn
 
+_DISTINCT = 20
+
 
 @dataclass
 class Draft:
@@ -29,6 +31,8 @@ class Draft:
     """Whether its redacted text has already streamed."""
     spent: list[AIMessage] = field(default_factory=list)
     """The token usage of this draft and of those rejected before it."""
+    events: list[Any] = field(default_factory=list)
+    """Custom stream events that quote the draft. They go out if it is accepted as it is."""
     verdict: Verdict | None = None
     retry: Attempt | None = None
 
@@ -49,25 +53,26 @@ class Draft:
     def reword(self, new: str) -> None:
         """Where the node copied its answer into other keys, they get the `new` text."""
         old, self.text = self.text, new
-        if old and old != new:
-            # Nested values are seen as JSON.
-            forms = {old: new, as_json(old)[1:-1]: as_json(new)[1:-1]}
+        if not old or old == new:
+            return
+        # Nested values are seen as JSON. A short answer counts only where it is the whole value.
+        forms = {as_json(old): as_json(new)}
+        if len(old) >= _DISTINCT:
+            forms = {as_json(old)[1:-1]: as_json(new)[1:-1], old: new}
 
-            def swap(text: str) -> str:
-                form = next((form for form in reversed(forms) if form in text), None)
-                return (
-                    text
-                    if form is None
-                    else new
-                    if text == old
-                    else text.replace(form, forms[form])
-                )
+        def swap(text: str) -> str:
+            if text == old:
+                return new
+            return next((text.replace(a, b) for a, b in forms.items() if a in text), text)
 
-            self.update = {key: map_data(value, swap) for key, value in self.update.items()}
+        self.update = {key: map_data(value, swap) for key, value in self.update.items()}
 
     def accept(self, verdict: Verdict, turn: Turn) -> Steps[Any]:
         """The update that puts the answer into the state."""
         chain = self.inspection.chain
+        if not any(check.outcome == "rewrite" and check.enforced for check in verdict.checks):
+            for event in self.events:
+                turn.write(chain.redact_now(event))
         message = yield from turn.release(verdict, chain, shown=self.shown, node=self.node)
         update: dict[str, Any] = {"status": None, "failures": []}
         if not calls_tools(message):

@@ -21,7 +21,7 @@ from langguard.core import steps
 from langguard.core.chain import Chain, open_ledger, redaction_for
 from langguard.core.errors import InputBlocked
 from langguard.core.fields import map_data
-from langguard.core.inputs import Screening
+from langguard.core.inputs import QUESTION_KEYS, Screening
 from langguard.core.redaction import Redaction
 from langguard.core.redactor import Redactor
 from langguard.core.request import Request
@@ -30,7 +30,7 @@ from langguard.core.steps import END, Call, Flow, Source, Steps
 from langguard.graph.draft_node import DraftNode
 from langguard.graph.nodes import InputGuardNode
 from langguard.graph.output_node import NO_DRAFT, OutputGuardNode
-from langguard.graph.turn import ENTRY_KEY, Entry
+from langguard.graph.turn import ENTRY_KEY, Entry, new_id
 from langguard.runnables.base import HidesInput
 from langguard.runnables.input_guard import InputGuard
 
@@ -40,8 +40,8 @@ Graph = CompiledStateGraph[Any, Any, Any, Any]
 def guard_graph(graph: Graph, guard: InputGuard, *, keep: Collection[str] = ()) -> Graph:
     """Return `graph` with the guard's redactors applied before each run starts.
 
-    A graph checkpoints its input before any node runs, so no node can keep it out. If the graph
-    has no `InputGuardNode` or `GuardMiddleware`, the whole guard runs here, and raises to block.
+    A graph checkpoints its input before any node runs, so no node can keep it out. Guardrails
+    that no `InputGuardNode` or `GuardMiddleware` has run here too; with neither, a block raises.
 
     Args:
         graph: A compiled graph or agent.
@@ -56,14 +56,19 @@ def guard_graph(graph: Graph, guard: InputGuard, *, keep: Collection[str] = ()) 
     drafts = [part for part in parts if isinstance(part, DraftNode)]
     if any(isinstance(part, OutputGuardNode) for part in parts) and not drafts:
         raise TypeError(NO_DRAFT)
+    if drafts and not any(isinstance(part, OutputGuardNode) for part in parts):
+        raise TypeError("a DraftNode needs an OutputGuardNode after it, which releases its answer")
     middleware = [part for part in parts if hasattr(part, "output_chain")]
-    screens = bool(middleware) or any(isinstance(part, InputGuardNode) for part in parts)
+    inner = [part.input for part in middleware]
+    inner += [part.guard for part in parts if isinstance(part, InputGuardNode)]
+    later = {each.name for other in inner for each in other.guardrails}
     outputs = [part.guard.chain for part in drafts]
     outputs += [part.output_chain for part in middleware]
     restorers = [restorer for chain in outputs for restorer in chain.restorers]
-    chain = guard.chain.subset(guard.chain.hiders) if screens else guard.chain
+    here = [g for g in guard.guardrails if g in guard.chain.hiders or g.name not in later]
+    door = _Door(guard, guard.chain.subset(here), frozenset(keep), restorers, bool(inner))
     guarded = GuardedGraph.__new__(GuardedGraph)
-    vars(guarded).update(vars(graph), door=_Door(chain, frozenset(keep), restorers, screens))
+    vars(guarded).update(vars(graph), door=door)
     return guarded
 
 
@@ -97,7 +102,9 @@ class GuardedGraph(HidesInput, Graph):
 
 @dataclasses.dataclass(frozen=True)
 class _Door:
+    guard: InputGuard
     chain: Chain
+    """The guardrails that run here."""
     keep: frozenset[str]
     restorers: list[Redactor]
     screens: bool
@@ -133,7 +140,9 @@ class _Door:
         resumes = value is None or isinstance(value, Command)
         value = yield from self._redacted(value, screening)
         screening.note_texts()
-        entry = Entry(verdict := screening.verdict, bool(self.restorers))
+        entry = Entry(self.guard.chain, verdict := screening.verdict, bool(self.restorers))
+        outer = config["configurable"].get(ENTRY_KEY)
+        restorers = [] if outer and outer.restores else self.restorers
         if not verdict.ok:
             if resumes or not self.screens:
                 raise InputBlocked.of(verdict)
@@ -145,7 +154,7 @@ class _Door:
         chunk = None
         try:
             while (chunk := (yield source.pull)) is not END:
-                for restorer in self.restorers:
+                for restorer in restorers:
                     chunk = _restored(chunk, (yield from redaction_for(restorer, request, run)))
                 yield chunk
         finally:
@@ -164,7 +173,7 @@ class _Door:
     def _redacted(self, value: Any, screening: Screening) -> Steps[Any]:
         if isinstance(value, Command):
             resume = value.resume
-            if resume is not None and not _is_decision(resume):
+            if resume is not None and not _is_edit(resume):
                 resume = yield from screening.redact(resume, [0])
             update = yield from self._redacted(value.update, screening)
             return dataclasses.replace(value, update=update, resume=resume)
@@ -173,15 +182,29 @@ class _Door:
         if not isinstance(value, Mapping):
             return None if value is None else (yield from screening.redact(value, [0]))
         result = dict(value)
+        asked = self.guard.variables or (() if value.get("messages") else QUESTION_KEYS)
         for key, item in value.items():
             if key == "messages" and not isinstance(item, Overwrite) and item:
-                listed = item if isinstance(item, list) else [item]
-                result[key] = yield from screening.messages(convert_to_messages(listed))
-            elif key not in self.keep and item is not None:
-                result[key] = yield from screening.redact(
-                    item, [len(item) if isinstance(item, str) else 0]
-                )
+                result[key] = yield from self._messages(item, screening)
+            elif key in self.keep or item is None or isinstance(item, int):
+                continue
+            elif key in asked and isinstance(item, str):
+                result[key] = yield from screening.text(item)
+            else:
+                size = len(item) if isinstance(item, str) else 0
+                result[key] = yield from screening.redact(item, [size])
         return result
+
+    def _messages(self, given: Any, screening: Screening) -> Steps[list[BaseMessage]]:
+        messages = convert_to_messages(given if isinstance(given, list) else [given])
+        redacted: list[BaseMessage] = yield from screening.messages(messages)
+        if self.screens and self.guard.chain.judges_first:
+            for index, (new, old) in enumerate(zip(redacted, messages, strict=True)):
+                if new is not old:
+                    named = {"id": old.id or new_id()}
+                    redacted[index] = new.model_copy(update=named)
+                    screening.run.originals[named["id"]] = old.model_copy(update=named)
+        return redacted
 
 
 def _state(graph: GuardedGraph, config: RunnableConfig) -> Steps[Any]:
@@ -197,11 +220,11 @@ def _paused(graph: GuardedGraph, config: RunnableConfig) -> Steps[bool]:
     return bool(state and state.next)
 
 
-def _is_decision(resume: Any) -> bool:
+def _is_edit(resume: Any) -> bool:
     """A reviewer's edit is meant exactly as it was written."""
-    if not isinstance(resume, Mapping):
-        return False
-    return "type" in resume or "decisions" in resume or any(map(_is_decision, resume.values()))
+    if isinstance(resume, Mapping):
+        return resume.get("type") == "edit" or any(map(_is_edit, resume.values()))
+    return isinstance(resume, list) and any(map(_is_edit, resume))
 
 
 def _restored(value: Any, restore: Redaction) -> Any:

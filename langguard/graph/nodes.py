@@ -6,6 +6,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import ensure_config
 
 from langguard.core.steps import Steps, adrive, drive
+from langguard.graph.question import require_question, screen
 from langguard.graph.turn import Turn
 from langguard.runnables.input_guard import InputGuard
 
@@ -45,4 +46,5 @@ class InputGuardNode(Node):
         self.guard = guard
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
-        return turn.screen(self.guard)
+        require_question(turn, self.guard)
+        return screen(turn, self.guard)

@@ -18,6 +18,7 @@ from langguard.graph.entry import Graph, guard_graph
 from langguard.graph.nodes import InputGuardNode, Node
 from langguard.graph.output_node import OutputGuardNode
 from langguard.graph.prompt import Prompt, prompt_builder, question_of
+from langguard.graph.question import require_question, screen
 from langguard.graph.state import GuardState, route_guard
 from langguard.graph.turn import Turn
 from langguard.runnables.input_guard import InputGuard
@@ -113,7 +114,8 @@ class _Classify(InputGuardNode):
         self._chain = guard.chain.subset(early)
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
-        update = yield from turn.screen(self.guard, self._chain)
+        require_question(turn, self.guard)
+        update = yield from screen(turn, self.guard, self._chain, "generate")
         return {"structured_response": None, **update, "documents": []}
 
 
@@ -161,12 +163,14 @@ class _CheckDocuments(Node):
             turn.state = {**turn.state, "documents": documents}
             update = turn.update("pass")
             if self._late.guardrails:
-                update = yield from turn.screen(self._guard, self._late)
+                update = yield from screen(turn, self._guard, self._late, "generate")
             return {
                 **update,
                 "retrieved": None,
                 "documents": documents if update["guard"]["route"] == "pass" else [],
             }
         verdict = Verdict("block", question, failures=tuple(failures))
-        update = yield from turn.refuse(verdict, (yield from refusal(verdict, self._fallback)))
+        update = yield from turn.refuse(
+            verdict, (yield from refusal(verdict, self._fallback)), "generate"
+        )
         return {**update, "retrieved": None}

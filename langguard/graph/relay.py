@@ -92,7 +92,8 @@ class Relay:
         finally:
             self._over = True
             self.run.count(self.replies)
-        raise (yield from self._scrubbed(error, rejected))
+        texts = [*rejected, *self.written()]
+        raise (yield from self.chain.scrub(error, texts, self.request, self.run))
 
     def showed(self, message: AIMessage) -> AIMessage | None:
         """`message` under the id with which its text went out, or `None` if it did not."""
@@ -174,11 +175,12 @@ class Relay:
             return None
         return message
 
-    def _scrubbed(self, error: BaseException, rejected: Sequence[str]) -> Steps[BaseException]:
-        texts = [*rejected, *("".join(call.tokens) for call in self._calls.values())]
+    def written(self) -> list[str]:
+        """All that the models have written so far."""
+        texts = ["".join(call.tokens) for call in self._calls.values()]
         for reply in self.replies:
             texts += [text_of(reply), *(as_json(call["args"]) for call in reply.tool_calls)]
-        return self.chain.scrub(error, texts, self.request, self.run)
+        return texts
 
 
 class _Handler(BaseCallbackHandler):

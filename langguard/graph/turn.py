@@ -1,20 +1,18 @@
 """One turn of a conversation, as guard nodes and the middleware both see it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 
-from langguard.core import trace
-from langguard.core.answering import Answering, accepted, refusal
+from langguard.core.answering import Answering, accepted
 from langguard.core.chain import Chain
-from langguard.core.fields import with_text
-from langguard.core.inputs import Screening, documents_in, is_system
+from langguard.core.inputs import Screening, documents_in
 from langguard.core.inspection import check
-from langguard.core.messages import text_of, turn_start
+from langguard.core.messages import text_of
 from langguard.core.request import Request
 from langguard.core.rewrites import rewritten
 from langguard.core.run import Run
@@ -22,18 +20,19 @@ from langguard.core.steps import Steps
 from langguard.core.verdict import Failure, Verdict
 from langguard.graph.replay import replay
 from langguard.graph.state import Route, StateFailure, values_of
-from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.review import Review
 
 T = TypeVar("T")
 
 ENTRY_KEY = "__langguard_entry"
+_PASSED = Verdict("pass", "")
 
 
-@dataclass
+@dataclass(repr=False)
 class Entry:
     """What `guard_graph` learnt before the graph started."""
 
+    chain: Chain
     verdict: Verdict
     restores: bool
     """Whether it puts the vault's values back on the way out, so that state need not hold them."""
@@ -66,51 +65,25 @@ class Turn:
 
     def progress(self, event: str, **details: Any) -> None:
         """Tell a UI that reads the `custom` stream what is going on. It holds no content."""
-        if runtime := self.config["configurable"].get("__pregel_runtime"):
-            runtime.stream_writer({"langguard": event, "attempt": self.run.retries, **details})
+        self.write({"langguard": event, "attempt": self.run.retries, **details})
 
-    def screen(self, guard: InputGuard, chain: Chain | None = None) -> Steps[dict[str, Any]]:
-        """Check the new messages. Blocked ones are taken out, and a refusal takes their place."""
-        chain = chain or guard.chain
-        self.run.audit_to(guard.chain.sinks)
-        review = (
-            Review.of(self.config, "input", ",".join(g.name for g in chain.guardrails))
-            if chain.judges
-            else None
-        )
-        if self.entry and not self.kept:
-            acted = [check for check in self.entry.verdict.checks if check.outcome != "success"]
-            yield from trace.announce_checks(self.config, acted)
-        if self.entry and not self.entry.verdict.ok:
-            verdict, messages = self.entry.verdict, self.messages
-        elif review and (decided := (yield from review.pending())):
-            verdict = review.outcome(*decided)
-            self.run.add(verdict.checks[0])
-            messages = decided[1]["messages"]
-            if verdict.ok and verdict.text != decided[1]["text"]:
-                last = max(i for i, message in enumerate(messages) if message.type == "human")
-                messages[last] = with_text(messages[last], verdict.text)
-            yield from review.close()
-        else:
-            request = self.request.replace(history=(), source="user", attempt=0)
-            screening = Screening(chain, self.run, request)
-            messages = yield from screening.messages(self.messages)
-            screening.note_texts()
-            verdict = screening.verdict
-            if review and verdict.outcome == "review":
-                yield from review.ask(verdict, {"text": verdict.text}, messages=messages)
-        changed = [new for new, old in zip(messages, self.messages, strict=True) if new is not old]
-        if verdict.ok:
-            self.run.cleared = {id(message): message for message in messages}
-            fresh = {"status": None, "failures": [], "messages": changed}
-            return {**fresh, **self.update("pass")}
-        stopped = [m for m in messages[turn_start(messages) :] if m.id and not is_system(m)]
-        ids = {message.id for message in stopped}
-        message = yield from refusal(verdict, guard.fallback)
-        update = yield from self.refuse(verdict, message)
-        kept = [message for message in changed if message.id not in ids]
-        removals = [RemoveMessage(id=str(message.id)) for message in stopped]
-        return {**update, "messages": [*kept, *removals, *update["messages"]]}
+    def write(self, event: Any) -> None:
+        if runtime := self.config["configurable"].get("__pregel_runtime"):
+            runtime.stream_writer(event)
+
+    def redact_unseen(
+        self, chain: Chain, messages: Sequence[BaseMessage]
+    ) -> Steps[tuple[list[BaseMessage], Verdict]]:
+        """Redact what came after the input was checked, such as tool results, for the model."""
+        result, cleared = list(messages), self.run.cleared
+        unseen = [index for index, each in enumerate(result) if id(each) not in cleared]
+        if not (unseen and chain.hiders):
+            return result, _PASSED
+        screening = Screening(chain, self.run, self.request.replace(source="user", attempt=0))
+        cleaned = yield from screening.messages([result[i] for i in unseen], judge=False)
+        for index, message in zip(unseen, cleaned, strict=True):
+            result[index] = cleared[id(message)] = message
+        return result, screening.verdict
 
     def fatal_tool_call(self) -> Verdict | None:
         """The verdict with which a `ToolGuard` has just ended the run, if one has."""

@@ -13,14 +13,16 @@ from langchain.agents.middleware import (
     hook_config,
 )
 from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr, ToolCallRequest
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config
+from langgraph.types import Command
 
 from langguard.core.chain import Chain
 from langguard.core.request import Request
 from langguard.core.run import Run
 from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.graph.question import screen
 from langguard.graph.turn import Turn
 from langguard.middleware.model_call import ModelCall
 from langguard.runnables.input_guard import InputGuard
@@ -119,7 +121,7 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
             for call in last.tool_calls:  # put in by the caller
                 verdict = yield from check_call(self._rules.calls, call, turn.request, turn.run)
                 denials += [] if verdict.ok else [denial(call, verdict)]
-        update = yield from turn.run.watch(turn.screen(self.input))
+        update = yield from turn.run.watch(screen(turn, self.input, node="model"))
         if update["status"] == "blocked":
             return {**update, "jump_to": "end"}
         return {**update, "messages": [*update["messages"], *denials]}
@@ -135,7 +137,11 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         run.audit_to(self._sinks)
         output = yield from run.watch(self._guarded_tool(request, handler, run))
         if _ends_the_run(request, run):
+            note = getattr(output, "response_metadata", {}).get("langguard")
+            run.blocked |= bool(note)
             yield from run.finish()
+            if isinstance(output, ToolMessage):
+                return Command(update={"messages": [output], "status": run.status})
         return output
 
     def _guarded_tool(

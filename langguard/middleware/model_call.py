@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from operator import is_not
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain.agents.middleware.types import ExtendedModelResponse
+from langchain.agents.structured_output import StructuredOutputValidationError
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langgraph.types import Command
@@ -51,17 +53,18 @@ class ModelCall:
         self._callbacks: list[BaseCallbackHandler] = []
         self._drafts: list[AIMessage] = []
         self._shown = False
+        self._review = Review.of(turn.config, "output") if self._chain.judges else None
         # Of the latest draft:
         self._text = ""
+        self._unparsed = False
         self._call: ToolCall | None = None
         """The tool call that holds a structured answer."""
         self._response: ModelResponse[Any] = ModelResponse([])
 
     def respond(self) -> Steps[Any]:
-        turn, answering = self._turn, self._answering
+        turn, answering, review = self._turn, self._answering, self._review
         if (fatal := turn.fatal_tool_call()) is not None:
             return (yield from self._refuse(fatal, (yield from refusal(fatal, None))))
-        review = Review.of(turn.config, "output") if self._chain.judges else None
         if review and (decided := (yield from turn.reviewed(review, self._chain))):
             verdict, item = decided
             self._text, self._call = item["raw"], item["call"]
@@ -73,7 +76,11 @@ class ModelCall:
                         blocked, (yield from refusal(blocked, self._input.fallback))
                     )
                 )
+            if review:  # a worker that died here may have spent some of the budget
+                turn.run.retries = max(turn.run.retries, review.retries)
             verdict = yield from answering.answer(self._ask, turn.run, turn.run.retries)
+            if review:
+                yield from review.keep_retries(0)
             if isinstance(verdict.message, AIMessage):
                 verdict = replace(verdict, message=with_usage(verdict.message, self._drafts))
         if verdict.ok or verdict.outcome == "review":
@@ -105,23 +112,16 @@ class ModelCall:
         return ExtendedModelResponse(response, Command(update=update))
 
     def _redact_prompt(self) -> Steps[Verdict | None]:
-        """Redact what came after the input was checked: the system prompt, tool results, edits."""
-        request, run = self._request, self._turn.run
-        messages: list[Any] = [*filter(None, [request.system_message]), *request.messages]
-        unseen = [index for index, each in enumerate(messages) if id(each) not in run.cleared]
-        if unseen and self._input.chain.hiders:
-            screening = Screening(
-                self._input.chain, run, self._turn.request.replace(source="user", attempt=0)
-            )
-            cleaned = yield from screening.messages([messages[i] for i in unseen], judge=False)
-            if not screening.verdict.ok:
-                return screening.verdict
-            for index, message in zip(unseen, cleaned, strict=True):
-                messages[index] = run.cleared[id(message)] = message
+        request = self._request
+        given = [*filter(None, [request.system_message]), *request.messages]
+        redacted, verdict = yield from self._turn.redact_unseen(self._input.chain, given)
+        if not verdict.ok:
+            return verdict
+        messages: list[Any] = redacted
         self._turn.messages = messages
         system = messages[0] if request.system_message else None
         model: Any = silenced(request.model, self._callbacks)
-        if unseen or model is not request.model:
+        if model is not request.model or any(map(is_not, messages, given)):
             self._request = request.override(
                 model=model, system_message=system, messages=messages[bool(system) :]
             )
@@ -131,17 +131,25 @@ class ModelCall:
         turn, chain, request = self._turn, self._chain, self._request
         if attempt.number > turn.kept.get("record", {}).get("retries", 0):
             turn.progress("retrying")
+            if self._review:
+                yield from self._review.keep_retries(attempt.number)
             request = request.override(
                 messages=[*request.messages, *attempt.feedback],  # type: ignore[list-item]
                 model_settings={**request.model_settings, **attempt.settings},
             )
         live = chain.live and not (request.response_format and chain.restorers)
         relay = Relay(chain, turn.request, turn.run, live=live, callbacks=self._callbacks)
-        self._response = yield from relay.call(
-            lambda _: self._handler(request),
-            [self._text],
-            observe=not chain.live or bool(turn.run.sinks),
-        )
+        try:
+            self._unparsed = False
+            self._response = yield from relay.call(
+                lambda _: self._handler(request),
+                [self._text],
+                observe=not chain.live or bool(turn.run.sinks),
+            )
+        except StructuredOutputValidationError:  # a parser may repair it, or ask again
+            if not (chain.parsers and relay.replies) or relay.replies[-1].tool_calls:
+                raise
+            self._response, self._unparsed = ModelResponse([relay.replies[-1]]), True
         draft = self._response.result[0]
         if not isinstance(draft, AIMessage):
             raise TypeError(
@@ -165,7 +173,9 @@ class ModelCall:
         """Bring the rest of the response in line with the checked text."""
         assert isinstance(verdict.message, AIMessage)
         others, value = self._response.result[1:], self._response.structured_response
-        if verdict.text != self._text:
+        if self._unparsed:
+            value = verdict.value
+        elif verdict.text != self._text:
             value = None if value is None else reparse(value, verdict.text)
             others = [self._echo(message, value) for message in others]
         if others:

@@ -96,6 +96,9 @@ class Exchange:
     def reply(self, streaming: bool) -> Flow[AIMessage]:
         """The accepted answer or the fallback. If it streamed, `released` is set."""
         chain = self.answering.chain
+        if chain.restorers:  # earlier answers hold the values that it restored
+            history = yield from chain.conceal(list(self.request.history), self.run)
+            self.request = self.request.replace(history=history)
         live = streaming and chain.live and not (self.structured and chain.restorers)
         verdict = yield from self.answering.answer(self._live if live else self._held, self.run)
         if verdict.ok:

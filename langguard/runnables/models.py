@@ -4,7 +4,7 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import RunnableParallel, RunnableWithFallbacks
+from langchain_core.runnables import RunnableParallel, RunnableSequence, RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.tools import BaseTool
@@ -24,6 +24,11 @@ def chat_model_in(runnable: object) -> BaseChatModel | None:
     if isinstance(runnable, RunnableWithFallbacks):
         return chat_model_in(runnable.runnable)
     return runnable if isinstance(runnable, BaseChatModel) else None
+
+
+def picks_model(runnable: object) -> bool:
+    """Whether this is what `init_chat_model` gives, to build the model from each call's config."""
+    return type(runnable).__name__ == "_ConfigurableModel"
 
 
 def wrapped_by(runnable: object) -> list[Any]:
@@ -61,6 +66,9 @@ def silenced(runnable: Any, taken: list[BaseCallbackHandler]) -> Any:
     elif isinstance(runnable, RunnableWithFallbacks):
         first, *rest = (silenced(each, taken) for each in runnable.runnables)
         changes = {"runnable": first, "fallbacks": rest}
+    elif type(runnable) is RunnableSequence:
+        first, *middle, last = (silenced(each, taken) for each in runnable.steps)
+        changes = {"first": first, "middle": middle, "last": last}
     else:
         return runnable
     found: Any = {"callbacks": callbacks}

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
 from langchain_core.messages import (
     AIMessage,
@@ -15,13 +16,14 @@ from langchain_core.messages import (
 )
 from langchain_core.prompt_values import ChatPromptValue, PromptValue
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence
+from langchain_core.runnables.config import merge_configs
 from langchain_core.runnables.history import RunnableWithMessageHistory
 
 from langguard.core import trace
 from langguard.core.answering import Answering, Attempt, misfit
 from langguard.core.errors import OutputBlocked
 from langguard.core.hidden import hide
-from langguard.core.inputs import DOCUMENT_KEYS, Screening, documents_in
+from langguard.core.inputs import DOCUMENT_KEYS, QUESTION_KEYS, Screening, documents_in
 from langguard.core.live import Live
 from langguard.core.messages import as_json, reparse, text_of
 from langguard.core.request import Request
@@ -30,9 +32,8 @@ from langguard.core.steps import Call, Flow, Steps
 from langguard.core.verdict import Verdict
 from langguard.runnables.base import FlowRunnable, request_in
 from langguard.runnables.exchange import Exchange
-from langguard.runnables.models import wrapped_by
+from langguard.runnables.models import picks_model, silenced, wrapped_by
 
-_QUESTION_KEYS = ("messages", "question", "input", "query", "prompt")
 _ANSWER_KEYS = ("answer", "output", "result")
 _REMEMBERS = (
     "this runnable would store the raw answer before the guard sees it. Put the guard inside: "
@@ -47,7 +48,15 @@ class GuardedRunnable(FlowRunnable):
     def __init__(self, inner: Runnable[Any, Any], answering: Answering) -> None:
         if _remembers(inner):
             raise TypeError(_REMEMBERS)
-        self.inner, self.answering, self.name = inner, answering, inner.get_name()
+        self._callbacks: list[BaseCallbackHandler] = []
+        self.inner = silenced(inner, self._callbacks)
+        self.answering, self.name = answering, inner.get_name()
+
+    def bind_tools(self, *args: Any, **kwargs: Any) -> "GuardedRunnable":
+        return GuardedRunnable(self.inner.bind_tools(*args, **kwargs), self.answering)
+
+    def with_structured_output(self, *args: Any, **kwargs: Any) -> "GuardedRunnable":
+        return GuardedRunnable(self.inner.with_structured_output(*args, **kwargs), self.answering)
 
     @property
     def InputType(self) -> Any:
@@ -58,6 +67,15 @@ class GuardedRunnable(FlowRunnable):
         return self.inner.OutputType
 
     def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
+        if kwargs.get("stream_mode", "values") != "values":
+            raise TypeError(
+                "a wrapped graph gives only its result: use GuardMiddleware or DraftNode"
+            )
+        if self._callbacks:
+            config = merge_configs(config, {"callbacks": self._callbacks})
+        if picks_model(self.inner):
+            value = _history(value)
+
         def exchange(config: RunnableConfig, run: Run) -> Flow[Any]:
             request = request_in(config).replace(history=_history(value))
             if isinstance(value, Mapping):
@@ -208,7 +226,7 @@ def _question_key(variables: Mapping[str, Any]) -> str | None:
     texts = [
         key for key, item in variables.items() if isinstance(item, str) and key not in DOCUMENT_KEYS
     ]
-    return next((key for key in (*_QUESTION_KEYS, *texts) if key in variables), None)
+    return next((key for key in ("messages", *QUESTION_KEYS, *texts) if key in variables), None)
 
 
 def _history(value: Any) -> list[BaseMessage]:

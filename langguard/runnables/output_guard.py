@@ -65,7 +65,7 @@ class OutputGuard(Guard, HidesInput, FlowRunnable, Attaching):
     def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
         """Called by itself, the guard checks a finished answer and cannot ask again."""
         tags = getattr(config.get("callbacks"), "tags", ())
-        if any(tag.startswith("seq:step:") and tag != "seq:step:1" for tag in tags):
+        if any(tag.startswith(("seq:step:", "map:key:")) and tag != "seq:step:1" for tag in tags):
             raise TypeError(MISWIRED)
         once = Answering(self.chain, max_retries=0, fallback=self.answering.fallback)
         given = RunnableLambda(lambda _: value, name=type(self).__name__)

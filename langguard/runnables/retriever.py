@@ -51,9 +51,17 @@ class GuardedRetriever(FlowRunnable):
             error: BaseException = caught
         else:
             screening = Screening(self.chain, run, request)
-            kept = yield from screening.documents(documents_in({"documents": found}))
+            kept = yield from screening.documents(_as_documents(found))
             yield trace.tell(manager, "on_retriever_end", kept)
             return kept, screening.verdict
         error = yield from self.chain.scrub(error, (), request, run)
         yield trace.tell(manager, "on_retriever_error", error)
         raise error
+
+
+def _as_documents(found: Any) -> list[Document]:
+    items = found if isinstance(found, list | tuple) else [] if found is None else [found]
+    documents = documents_in({"documents": items})
+    if len(documents) < sum(item != "" for item in items):
+        raise TypeError("a retriever must return a list of Documents or strings")
+    return documents

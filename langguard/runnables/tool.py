@@ -16,7 +16,7 @@ from pydantic import SkipValidation
 from langguard.core import trace
 from langguard.core.chain import Chain
 from langguard.core.errors import ToolBlocked
-from langguard.core.hidden import hide
+from langguard.core.hidden import filter_writer, hide
 from langguard.core.messages import as_json
 from langguard.core.request import Request
 from langguard.core.run import Run, recorded
@@ -33,6 +33,10 @@ from langguard.runnables.tool_results import screen_error, screen_result
 class ToolRules:
     calls: Chain
     results: Chain | None = None
+
+    def shown(self, event: Any) -> Any:
+        """What a tool's own progress event may show."""
+        return self.results.redact_now(event) if self.results else event
 
 
 def denial(call: ToolCall, verdict: Verdict) -> ToolMessage:
@@ -159,9 +163,11 @@ class GuardedTool(BaseTool):
         own: Any = {"callbacks": self.callbacks, "tags": self.tags, "metadata": self.metadata}
         hidden, context = hide(request.config)
         config = merge_configs(request.config, own)
+        filter_writer(hidden, lambda event, write: write(self.rules.shown(event)))
         for name, value in injected.items():
             if isinstance(value, ToolRuntime):
-                injected[name] = replace(value, config=hidden)
+                runtime = hidden["configurable"].get("__pregel_runtime", value)
+                injected[name] = replace(value, config=hidden, stream_writer=runtime.stream_writer)
         args = {**call["args"], **injected}
         tool_input = args if call["id"] is None else {**call, "args": args, "type": "tool_call"}
         about = {"name": self.name, "description": self.description}

@@ -61,6 +61,7 @@ def _screened(output: Any, chain: Chain, request: Request, run: Run) -> Steps[An
             "content": _withheld(verdict),
             "artifact": None,
             "additional_kwargs": {},
+            "response_metadata": {"langguard": {"status": "blocked"}},
         }
         return output.model_copy(update={**changes, "status": "error"})
     if isinstance(output, Command):
