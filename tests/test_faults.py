@@ -1,5 +1,6 @@
 """A model, judge or disk that fails, and input past a limit: nothing unchecked is released."""
 
+import os
 import threading
 
 import openai
@@ -12,7 +13,8 @@ from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 
-from langguard import InputGuard, OutputGuard, Redactor, ToolGuard
+from langguard import InputGuard, OutputGuard, Redactor, Result, ToolGuard
+from langguard.audit import JsonlAudit
 from langguard.graph import create_guarded_graph
 from langguard.guardrails import PII, Decision, Json, Length, Vault
 from langguard.middleware import GuardMiddleware
@@ -20,7 +22,7 @@ from langguard.testing import ScriptedModel
 from langguard.testing.channels import Sink
 from tests.support import mock_openai
 from tests.support.mock_openai import MockOpenAI, Reply
-from tests.support.uses import EMAIL, LOOP, THREAD, USES, Use
+from tests.support.uses import EMAIL, GRAPHS, LOOP, THREAD, USES, Use, rejects
 
 ERRORS = {
     "hangs": openai.APITimeoutError,
@@ -129,6 +131,29 @@ def test_a_guardrails_timeout_ends_a_judge_that_would_wait_for_ever(
     guard = OutputGuard(judge, PII(), fallback="Try later.")
     answer = Use(name, ScriptedModel(EMAIL)).ask("hi", None, guard, mode)
     assert answer.text == {"block": "Try later.", "allow": "<EMAIL_ADDRESS>"}[on_error]
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_a_turn_that_is_resumed_after_a_fault_keeps_its_count(name):
+    model, saver = ScriptedModel(["bad", ConnectionError(), "bad"]), InMemorySaver()
+    use, guard = Use(name, model), OutputGuard(rejects("bad", Result.retry("no")))
+    graph = use.build(None, guard, checkpointer=saver)
+    with pytest.raises(ConnectionError):
+        graph.invoke(use.input("hi"), THREAD)
+    state = graph.invoke(None, THREAD)
+    assert (state["status"], state["retries"], len(model.requests)) == ("blocked", 2, 4)
+    assert [thread for thread, kept in saver.storage.items() if any(kept.values())] == ["one"]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize("name", USES)
+def test_a_full_disk_costs_the_record_and_not_the_answer(name, mode, caplog):
+    records = []
+    guard = OutputGuard(PII(), audit=[JsonlAudit("/dev/full"), records.append])
+    answer = Use(name, ScriptedModel(f"Ask {EMAIL}.")).ask("hi", None, guard, mode)
+    assert answer.text == "Ask <EMAIL_ADDRESS>."
+    (record,), (complaint,) = records, caplog.messages
+    assert f"lost request {record['request_id']}: No space left on device" in complaint
 
 
 class Spy(Redactor):

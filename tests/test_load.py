@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import aclosing
 
@@ -13,6 +14,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from langguard import InputGuard, OutputGuard, Result
+from langguard.audit import JsonlAudit
 from langguard.guardrails import PII, PromptInjection, Restore, Secrets, Vault
 from langguard.testing import ScriptedModel
 from tests.support.keys import fill
@@ -53,17 +55,17 @@ def said(events):
 
 
 @pytest.mark.parametrize("name", ASYNC_USES)
-async def test_concurrent_streams_keep_their_values_apart_and_never_block_the_loop(name):
+async def test_concurrent_streams_keep_their_values_apart_and_never_block_the_loop(name, tmp_path):
     def reply(request):
         number = int(request.text.split()[1])
         return f"{number} <EMAIL_ADDRESS_1> {fill('ghp_{a36}', number)} ok"
 
     # No stream gets its next chunk until all wait for one, each holding back half a value.
     model = Paced(reply, chunk_size=35, pause=asyncio.Barrier(STREAMS).wait)
-    use, vault, records = Use(name, model), Vault(InMemoryStore(), key="k" * 32), []
+    use, vault, log = Use(name, model), Vault(InMemoryStore(), key="k" * 32), tmp_path / "audit"
     target = use.build(
         InputGuard(PromptInjection(), Secrets(), PII(vault=vault)),
-        OutputGuard(Secrets(), PII(), Restore(vault), audit=records.append),
+        OutputGuard(Secrets(), PII(), Restore(vault), audit=JsonlAudit(log)),
     )
 
     async def ask(number):
@@ -73,9 +75,10 @@ async def test_concurrent_streams_keep_their_values_apart_and_never_block_the_lo
         return said([event async for event in target.astream(question, config, **streaming(use))])
 
     with blockbuster_ctx():
-        answers = await asyncio.wait_for(asyncio.gather(*map(ask, range(STREAMS))), 600)
+        answers = await asyncio.wait_for(asyncio.gather(*map(ask, range(STREAMS))), 300)
     assert answers == [f"{n} user{n}@example.com <GITHUB_TOKEN> ok" for n in range(STREAMS)]
     assert not any("@" in request.text for request in model.requests)
+    records = list(map(json.loads, log.read_text().splitlines()))
     assert [record["outcome"] for record in records] == ["answered"] * STREAMS
     assert len({record["request_id"] for record in records}) == STREAMS
 
