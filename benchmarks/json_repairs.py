@@ -3,9 +3,9 @@
 python -m benchmarks.json_repairs
 """
 
+import itertools
 import json
 import random
-import time
 from collections import Counter
 from functools import partial
 
@@ -14,9 +14,13 @@ from langchain_core.output_parsers import JsonOutputParser
 from pydantic import TypeAdapter, ValidationError
 
 from benchmarks.json_recording import RECORDING, SCHEMAS
+from benchmarks.timing import fastest
 from langguard.core.request import Request
+from langguard.detectors.json.extract import candidates
 from langguard.guardrails import Json
 from tests.support import json_answers
+
+AWKWARD = [*'{1 "“\\', "[1] ", "{} ", "a.", "'a", "{a ", "[a ", '"x"y', '"x"+', "</think>"]
 
 
 def parsers():
@@ -57,15 +61,6 @@ def accuracy(peers):
         print(f"{name:26}{right:8}{len(values) - right - refused:8}{refused:9}{taken:12}")
 
 
-def cpu_time(work, seconds=0.05):
-    start, calls = time.process_time(), 0
-    while (spent := time.process_time() - start) < seconds:
-        for _ in range(batch := calls // 4 + 1):
-            work()
-        calls += batch
-    return spent / calls
-
-
 def speed(peers):
     small = json.dumps({"answer": "The default timeout is five seconds.", "confidence": 0.9})
     rows = [{"id": n, "name": f"item {n}", "tags": ["a", "b"], "ok": True} for n in range(20)]
@@ -76,35 +71,20 @@ def speed(peers):
         "fenced, trailing comma": f"```json\n{small[:-1]},}}\n```",
         "fenced Python literals": f"```json\n{rows[:5]!r}\n```",
     }
+    peers = {"extractor alone": lambda text: candidates(text)[0].value, **peers}
     print(f"\n{'CPU microseconds':26}" + "".join(f"{name:>18}" for name in peers))
     for label, text in texts.items():
-        runs = [[cpu_time(partial(attempt, p, text)) for p in peers.values()] for _ in range(5)]
-        print(f"{label:26}" + "".join(f"{min(t) * 1e6:18.1f}" for t in zip(*runs, strict=True)))
+        times = fastest({name: partial(attempt, parse, text) for name, parse in peers.items()})
+        print(f"{label:26}" + "".join(f"{each * 1e6:18.1f}" for each in times.values()))
 
 
 def growth(parse):
-    units = [
-        "{",
-        "[1] ",
-        "{} ",
-        "a.",
-        "1",
-        " ",
-        '"',
-        "'a",
-        "“",
-        "{a ",
-        "[a ",
-        '"x"y',
-        "\\",
-        "</think>",
-    ]
-    ratios = {
-        (opening, unit): cpu_time(partial(parse, opening + unit * 20_000), 0.02)
-        / cpu_time(partial(parse, opening + unit * 2_000), 0.02)
-        for opening in ("", '{"a": ', "{}")
-        for unit in units
-    }
+    def ratio(opening, unit):
+        texts = {times: opening + unit * times for times in (2_000, 20_000)}
+        few, many = fastest({n: partial(parse, t) for n, t in texts.items()}, 3, 0.005).values()
+        return many / few
+
+    ratios = {case: ratio(*case) for case in itertools.product(("", '{"a": ', "{}"), AWKWARD)}
     print(f"\n10x the input costs at most {max(ratios.values()):.1f}x", max(ratios, key=ratios.get))
 
 

@@ -23,7 +23,7 @@ class Rejected(Exception):
 MAX_DEPTH = 100
 
 MISSING = Problem("no_json", "there is no JSON in it")
-CUT_OFF = Problem("incomplete", "it stops before the JSON is complete")
+CUT_OFF = Problem("incomplete", "the JSON is cut off, or a quote or bracket is never closed")
 MALFORMED = Problem("syntax", "it is not valid JSON")
 REPEATED_KEY = Problem("repeated_key", "an object has the same key twice")
 AMBIGUOUS = Problem("ambiguous", "it holds more than one JSON value")

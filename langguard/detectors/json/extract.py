@@ -38,7 +38,8 @@ _CITED = re.compile(r"(?i:sources?|ref\w*|see|citations?|来源|参考\w*|引用
 _LINE_START = re.compile(r"(?:\A|\n)[ \t`]*\Z")
 _LINE_END = re.compile(r"[ \t`]*+(?:[\r\n]|\Z)")
 _WRAPPING = re.compile(r"\s*+(?:```(?:[A-Za-z]\w*+(?=\s))?\s*+)?")
-_OPEN_STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+\Z', re.DOTALL)
+_ONE_STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+(?P<closed>")?\Z', re.DOTALL)
+_ESCAPED = re.compile(r'[{\[][{\[ ]*+\\"')
 _FIRST_CHARACTERS = frozenset('{["-0123456789tfn')
 _CONTEXT = 80
 _MOST_CITED = 2
@@ -143,8 +144,17 @@ def _whole(text: str) -> Candidate | None:
     try:
         return Candidate(source, parse(source))
     except Rejected:
-        if _OPEN_STRING.match(source):
-            raise Rejected(CUT_OFF) from None
+        if string := _ONE_STRING.match(source):  # brackets inside it are not the answer
+            raise Rejected(MALFORMED if string["closed"] else CUT_OFF) from None
+        return _unescaped(source) if _ESCAPED.match(source) else None
+
+
+def _unescaped(source: str) -> Candidate | None:
+    """JSON that was written as if inside a string, with a backslash before each quote."""
+    try:
+        source = parse(f'"{source}"')
+        return Candidate(source, parse(source))
+    except Rejected:
         return None
 
 

@@ -99,11 +99,13 @@ def respell(text: str, start: int) -> tuple[str, int]:
             elif out[-1] == "," and inside > 1:
                 out.pop()
             if not opened:
-                return " ".join(map(_value, [*out, spelled])), match.end()
+                # No token holds a raw newline, so only `"a" + "b"` is joined into one string.
+                source = "\n".join(map(_value, [*out, spelled]))
+                return source.replace('"\n+\n"', ""), match.end()
         elif spelled == ":":
             _finish_key(out)
-        elif spelled != ",":
-            follows_value = out and out[-1] not in ("{", "[", ",", ":")
+        elif spelled not in (",", "+"):
+            follows_value = out and out[-1] not in ("{", "[", ",", ":", "+")
             # On one line, `"a" "b"` or `1 000` may as well be a single value.
             if follows_value and ("\n" in match["space"] or (out[-1], spelled) == ("}", "{")):
                 out.append(",")
