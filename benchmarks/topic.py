@@ -3,11 +3,10 @@
     python -m benchmarks.topic DATA_FOLDER [BASE_URL MODEL]
 
 Each of the ten domains is the subject in turn. Examples come from the training split, and
-questions from the validation split.
+questions from the validation split. The embeddings need the `transformers` extra.
 """
 
 import json
-import os
 import random
 import sys
 from collections import Counter
@@ -22,7 +21,7 @@ from langguard.core.request import Request
 from langguard.guardrails import Topic
 from langguard.guardrails._judge import UnreadableVerdict
 
-ENCODER = "Xenova/all-MiniLM-L6-v2"
+ENCODERS = "sentence-transformers/all-MiniLM-L6-v2", "intfloat/e5-small-v2"
 SUBJECTS = {
     "banking": "bank accounts, bills and transfers",
     "travel": "travel: flights, hotels, visas and luggage",
@@ -30,31 +29,15 @@ SUBJECTS = {
 }
 
 
-class MiniLM(Embeddings):
-    def __init__(self):
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-        from huggingface_hub import hf_hub_download
-        from tokenizers import Tokenizer
+class MeanPooled(Embeddings):
+    def __init__(self, name):
+        from transformers import pipeline
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        self.session = onnxruntime.InferenceSession(
-            hf_hub_download(ENCODER, "onnx/model.onnx"), options
-        )
-        tokenizer = Tokenizer.from_pretrained(ENCODER)
-        tokenizer.padding = None
-        self.tokenizer = tokenizer.compile()
+        self.encode = pipeline("feature-extraction", name)
         self.embed_query = cache(self.embed_query)
 
     def embed_query(self, text):
-        ids = list(map(int, self.tokenizer.encode(text).ids))
-        inputs = {
-            "input_ids": [ids],
-            "attention_mask": [[1] * len(ids)],
-            "token_type_ids": [[0] * len(ids)],
-        }
-        return self.session.run(None, inputs)[0][0].mean(axis=0).tolist()
+        return self.encode(text, return_tensors=True)[0].mean(axis=0).tolist()
 
     def embed_documents(self, texts):
         return [self.embed_query(text) for text in texts]
@@ -67,13 +50,9 @@ def sample(rng, rows, domain, on, off):
     }
 
 
-def local(train, questions):
-    try:
-        embeddings = MiniLM()
-    except ImportError as error:
-        print(f"{error.name} is not installed: embeddings skipped")
-        return
-    print("examples                 settled  precision  on topic, refused  off topic, passed")
+def local(train, questions, encoder):
+    embeddings = MeanPooled(encoder)
+    print(f"{encoder}\n{'examples':25}settled  precision  on topic, refused  off topic, passed")
     for on, off in (20, 0), (10, 10):
         rng, counts = random.Random(0), Counter()
         for domain in sorted({row["domain"] for row in train} - {"oos"}):
@@ -119,4 +98,8 @@ if __name__ == "__main__":
         [json.loads(line) for line in Path(folder, "topic", name).read_text("utf-8").splitlines()]
         for name in ("clinc_train.jsonl", "clinc_val.jsonl")
     ]
-    chat(*splits, *server) if server else local(*splits)
+    if server:
+        chat(*splits, *server)
+    else:
+        for encoder in ENCODERS:
+            local(*splits, encoder)
