@@ -2,6 +2,8 @@
 
 from typing import Unpack
 
+from langchain_core.messages import ToolMessage
+
 from langguard.core.guardrail import Guardrail, Options
 from langguard.core.request import Request
 from langguard.core.results import Result
@@ -14,7 +16,7 @@ _REFUSAL = (
 
 
 class MinDocuments(Guardrail):
-    """Requires `count` documents. Blank ones and copies do not count."""
+    """Requires `count` distinct documents. For an answer, tool results count too."""
 
     blocking = False
     needs_documents = True
@@ -28,7 +30,11 @@ class MinDocuments(Guardrail):
     def validate(self, request: Request) -> Result:
         if request.source in ("document", "tool"):
             return Result.success()
-        found = len({document.page_content.strip() for document in request.documents} - {""})
+        texts = [document.page_content for document in request.documents]
+        if request.source == "model":  # an agent retrieves with tools, after the question
+            results = (each for each in request.history if isinstance(each, ToolMessage))
+            texts += (each.text for each in results if each.status != "error")
+        found = len(set(map(str.strip, texts)) - {""})
         if found >= self.count:
             return Result.success()
         return Result.failure(
