@@ -117,3 +117,10 @@ def test_a_quote_takes_along_the_code_that_it_introduces():
     assert answer.startswith("Quoting the documents:\n\n> The client gives up after 5 seconds.")
     assert answer.endswith("> run --timeout 9\n> ```\n[1]")
     assert answer.count("run --timeout") == 1
+
+
+def test_the_questions_phrase_outranks_its_scattered_words():
+    text = "The answer says if a card was rejected.\n\nA rejected answer is sent back twice.\n"
+    graph = create_guarded_graph(QuotingModel(), retriever=KeywordRetriever(split(text, "a.md")))
+    answer = graph.invoke({"messages": ["What happens to a rejected answer?"]})["messages"][-1]
+    assert answer.text.split("\n\n")[1] == "> A rejected answer is sent back twice. [1]"

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from langguard.cli import terminal
 from langguard.cli.checks import checks_table
+from langguard.cli.guards import guards
 from langguard.cli.terminal import UsageError, plain
 
 if TYPE_CHECKING:
@@ -29,6 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="NAME", help="a chat model; needs OPENAI_API_KEY")
     parser.add_argument("--base-url", metavar="URL", help="any OpenAI-compatible server")
     parser.add_argument("--policy", type=Path, metavar="FILE", help="replaces the default guards")
+    parser.add_argument(
+        "--temperature", type=float, metavar="T", help="by default 0, or at OpenAI the model's own"
+    )
     parser.add_argument(
         "--timeout", type=float, default=120, metavar="SECONDS", help="for each call of the model"
     )
@@ -62,9 +66,8 @@ def run(args: argparse.Namespace) -> int:
 def _ask(question: str, args: argparse.Namespace, llm: "BaseChatModel | None") -> Any:
     from langguard.graph import create_guarded_graph
     from langguard.library import KeywordRetriever, QuotingModel, load_folder
-    from langguard.policy import default_policy, load_policy
 
-    policy = load_policy(args.policy, model=llm) if args.policy else default_policy()
+    policy = guards(args.policy, model=llm)
     if llm is None:
         _refuse_remote(policy, args.policy)
     graph = create_guarded_graph(
@@ -117,6 +120,8 @@ def _model(args: argparse.Namespace) -> Iterator["BaseChatModel"]:
         model=args.model,
         base_url=url,
         api_key=SecretStr(key or "none"),
+        # Local servers sample freely by default, and OpenAI's reasoning models take no setting.
+        temperature=0 if url and args.temperature is None else args.temperature,
         timeout=args.timeout,
         max_retries=1,
     )

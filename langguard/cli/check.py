@@ -9,6 +9,7 @@ from rich.text import Text
 
 from langguard.cli import terminal
 from langguard.cli.checks import checks_table
+from langguard.cli.guards import guards
 from langguard.cli.terminal import UsageError, plain
 from langguard.findings import Finding, merge
 
@@ -31,11 +32,9 @@ def run(args: argparse.Namespace) -> int:
     from langchain_core.documents import Document
     from langchain_core.messages import ToolMessage
 
-    from langguard.policy import default_policy, load_policy
-
     text = terminal.text_argument(args.text)
     # A trial is no request, so it stays out of the policy's audit log.
-    policy = load_policy(args.policy, audit=[]) if args.policy else default_policy()
+    policy = guards(args.policy, audit=[])
     if (guard := getattr(policy, args.side)) is None:
         raise UsageError(f"the policy has no {args.side} section")
     subjects = {"documents": Document(text), "tool_results": ToolMessage(text, tool_call_id="")}

@@ -49,7 +49,7 @@ class QuotingModel(BaseChatModel):
         ]
         if not quotes:
             raise ValueError("QuotingModel found no documents in the system prompt")
-        best = _best(quotes, set(terms(question)))[: self.max_quotes]
+        best = _best(quotes, terms(question))[: self.max_quotes]
         preface = "以下内容摘自文档：" if is_chinese(question) else "Quoting the documents:"
         answer = "\n\n".join([preface, *map(_cited, best)])
         return ChatResult(generations=[ChatGeneration(message=AIMessage(answer))])
@@ -93,7 +93,9 @@ def _pieces(text: str) -> Iterator[str]:
             yield (first + second if len(first + second) <= _SHORT else first).strip()
 
 
-def _best(quotes: list[_Quote], asked: set[str]) -> list[_Quote]:
+def _best(quotes: list[_Quote], question: list[str]) -> list[_Quote]:
+    """Those with the question's rarer terms, the more so if in its order and in few words."""
+    asked, phrases = set(question), set(pairwise(question))
     held = [asked.intersection(terms(quote.text)) for quote in quotes]
     frequency = Counter(term for each in held for term in each)
 
@@ -102,7 +104,9 @@ def _best(quotes: list[_Quote], asked: set[str]) -> list[_Quote]:
 
     def score(quote: _Quote, found: set[str]) -> float:
         titled = asked.intersection(terms(quote.heading))
-        points = weigh(found | titled) + 0.3 * weigh(found)
+        in_order = {term for pair in phrases & set(pairwise(terms(quote.text))) for term in pair}
+        points = weigh(found | titled) + 0.3 * (weigh(found) + weigh(in_order))
+        points /= 1 + len(quote.text) / 3000
         return points * (1 if quote.is_prose else 0.6) / (1 + 0.1 * (quote.number - 1))
 
     ranked = sorted(zip(map(score, quotes, held), quotes, strict=True), key=lambda pair: -pair[0])

@@ -35,7 +35,8 @@ class KeywordRetriever(BaseRetriever):
     _frequency: Counter[str] = PrivateAttr()
 
     def __init__(self, documents: Iterable[Document], **fields: Any) -> None:
-        super().__init__(documents=list(documents), **fields)
+        fields["documents"] = list(documents)
+        super().__init__(**fields)
         corpus = [_terms_of(document) for document in self.documents]
         self._frequency = Counter(term for each in corpus for term in set(each))
         self._has_chinese = any(map(is_chinese_term, self._frequency))

@@ -11,7 +11,10 @@ _HAN = "\u3400-\u9fff"
 _TOKEN = re.compile(rf"([{_HAN}]+)|[^\W{_HAN}]+")
 _HUMP = re.compile(r"_|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _PLACEHOLDER_OR_LINK = re.compile(r"<[A-Z][A-Z_\d]+>|\]\([^()\s]{1,500}\)")
-_ASKING = "please tell explain describe want need know would could might must hi hello thanks"
+_ASKING = (
+    "please tell explain describe want need know would could might must hi hello thanks "
+    "happen happens many much"
+)
 _EMPTY = frozenset([*STOPWORDS_EN_PLUS, *_ASKING.split(), ""])
 _EMPTY_CHINESE = re.compile(
     "为什么|什么|怎么样|怎么办|怎么|怎样|如何|多少|多久|多长|哪些|哪里|哪个|请问|是否|能否|可以|应该"

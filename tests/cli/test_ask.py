@@ -83,13 +83,15 @@ def test_a_model_gets_redacted_documents_and_is_reprompted(ask, server):
     assert (result["answer"], result["retries"]) == ('{"days": 3}', 1)
     sent = json.dumps(server.requests[0].body)
     assert ("takes 3 days" in sent, ADDRESS in sent) == (True, False)
+    assert server.requests[0].body["temperature"] == 0
 
 
 def test_without_a_model_nothing_is_sent_whatever_the_environment_says(docs, server):
     watch = (
         "import os, sys; from langguard.cli import main\n"
-        "sys.addaudithook(lambda e, _: e in ('socket.connect', 'socket.getaddrinfo') and os._exit(9))\n"
-        "sys.exit(main())"
+        "events = 'socket.connect', 'socket.getaddrinfo'\n"
+        "sys.addaudithook(lambda event, _: event in events and os._exit(9))\n"
+        "sys.exit(main() or 'spacy' in sys.modules)  # which would double the time it takes"
     )
     keys = dict.fromkeys(["OPENAI_API_KEY", "LANGSMITH_API_KEY"], "unused")
     urls = dict.fromkeys(["OPENAI_BASE_URL", "LANGSMITH_ENDPOINT"], server.base_url)
@@ -126,3 +128,5 @@ def test_each_error_is_one_line_that_names_its_cause(ask, docs, tmp_path, server
         assert f"cannot reach mock at {url}" in error("--model", "mock", "--base-url", url)
     (docs / "picture.txt").write_bytes(bytes(range(256)))
     assert "picture.txt: not text" in error()
+    os.truncate(docs / "picture.txt", 60_000_000)
+    assert "picture.txt: larger than the limit of 50 MB" in error()

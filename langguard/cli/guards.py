@@ -1,0 +1,20 @@
+"""The guards of a command that checks one text and exits."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from langguard.policy import Policy
+
+
+def guards(path: Path | None, **options: Any) -> "Policy":
+    """The policy at `path`, loaded with `options`, or else the default one."""
+    from langguard.guardrails import PII
+    from langguard.policy import default_policy, load_policy
+
+    # Presidio takes seconds to import, and few texts hold a number that needs it.
+    preload, PII.preload = PII.preload, False
+    try:
+        return load_policy(path, **options) if path else default_policy()
+    finally:
+        PII.preload = preload
