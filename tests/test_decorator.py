@@ -39,8 +39,8 @@ def test_arguments_are_redacted_and_other_things_pass_untouched():
         return question, given, model, more, count, extra
 
     hidden = "<EMAIL_ADDRESS>"
-    result = ask(ADDRESS, client, llm, ADDRESS, 3, count=2, question=[ADDRESS])
-    assert result == (hidden, client, llm, (hidden, 3), 2, {"question": [hidden]})
+    result = ask(ADDRESS, client, llm, ADDRESS, 3, count=2, question={ADDRESS})
+    assert result == (hidden, client, llm, (hidden, 3), 2, {"question": {hidden}})
     assert result[2] is llm
     assert (ask.__name__, ask.__doc__) == ("ask", "Asks.")
     assert "question" in inspect.signature(ask).parameters
@@ -65,6 +65,17 @@ def test_a_reprompt_reaches_the_question_and_does_not_pile_up():
     last = llm.requests[-1].text
     assert last.startswith("I am <EMAIL_ADDRESS>")
     assert ("bad two" in last, "bad one" in last, last.count("Be good.")) == (True, False, 1)
+
+
+def test_a_reprompt_is_not_added_to_an_id():
+    def by_name(user_id, message):
+        return user_id if "Be good." in message else "bad"
+
+    def by_length(user_id, wish):
+        return by_name(user_id, wish)
+
+    assert guarded(output=no_bad)(by_name)("user-1", "hi") == "user-1"
+    assert guarded(output=no_bad)(by_length)("user-1", "Tell me a joke.") == "user-1"
 
 
 async def test_a_coroutine_is_retried_within_max_retries():

@@ -70,7 +70,8 @@ def test_a_sections_settings_override_the_top_level(load):
         max_retries: 5
         fallback: Not now.
         input: [{keywords: [x]}]
-        output: {guardrails: [json], max_retries: 1, max_chars: 99, retry_settings: {temperature: 1}}
+        output:
+          {guardrails: [json], max_retries: 1, max_chars: 99, retry_settings: {temperature: 1}}
     """)
     llm = ScriptedModel("this is no JSON")
     pipe = policy.input | llm | policy.output
@@ -166,6 +167,7 @@ MISTAKES = {
     "input: [{pii: {mode: enforce, mode: observe}}]": "mode: is already set",
     "output: [restore]": "vault: true",
     "output: [{json: missing.json}]": "missing.json",
+    "output: [{json: ~no-such-user/a.json}]": "~no-such-user",
     "max_retries: -1": ":1: max_retries: ",
     "fallback: ${NOT_SET_ANYWHERE}": "NOT_SET_ANYWHERE is not set",
     "input: [pii": ":1: not YAML",

@@ -11,7 +11,7 @@ SHIPPED = json.loads(schema.PATH.read_text(encoding="utf-8"))
 
 
 def test_the_shipped_schema_is_current():
-    assert schema.generate() == SHIPPED, "run: python -m langguard.policy.schema"
+    assert schema.generate() == SHIPPED, f"python -m langguard.policy.schema > {schema.PATH}"
     Draft7Validator.check_schema(SHIPPED)
 
 

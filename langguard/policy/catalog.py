@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from langguard import guardrails
-from langguard.core.guardrail import Guardrail, snake_case
+from langguard.core.guardrail import snake_case
 from langguard.core.redactor import Redactor
 from langguard.policy.document import Place
 from langguard.policy.options import optional, options_model, parameters
@@ -51,7 +51,7 @@ def find(name: str, own: Mapping[str, Any], place: Place) -> Any:
 
 
 @cache
-def guardrail_model(cls: type[Guardrail], *, lenient: bool = False) -> type[BaseModel]:
+def guardrail_model(cls: type, *, lenient: bool = False) -> type[BaseModel]:
     """The options of a guardrail. A model or a vault is an object, so a file only names it."""
     named = {}
     if "model" in parameters(cls):

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import re
 from collections import abc
 from collections.abc import Callable, Mapping
@@ -145,7 +146,7 @@ def construct(build: Callable[..., Any], options: Mapping[str, Any], place: Plac
 def _anchored(value: Any, folder: Path) -> Any:
     if isinstance(value, list):
         return [_anchored(item, folder) for item in value]
-    return (folder / value.expanduser()).absolute() if isinstance(value, Path) else value
+    return (folder / os.path.expanduser(value)).absolute() if isinstance(value, Path) else value
 
 
 def _explained(errors: list[ErrorDetails], data: Any, place: Place) -> PolicyError:

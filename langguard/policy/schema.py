@@ -1,4 +1,4 @@
-"""The JSON Schema of policy files. `python -m langguard.policy.schema` writes it anew."""
+"""The JSON Schema of policy files. `python -m langguard.policy.schema` prints it."""
 
 import inspect
 import json
@@ -77,4 +77,4 @@ def _schema(model: type[BaseModel]) -> Schema:
 
 
 if __name__ == "__main__":
-    PATH.write_text(json.dumps(generate(), indent=1) + "\n", encoding="utf-8")
+    print(json.dumps(generate(), indent=1))

@@ -59,7 +59,8 @@ def guarded(
             return _wrap(target, {}, settings)
         # A class of its own, since Python looks up `__call__` there and an object may have slots.
         cls = type(target)
-        own = type(cls)(cls.__name__, (cls,), {"__slots__": (), "__module__": cls.__module__})
+        metaclass: type = type(cls)
+        own = metaclass(cls.__name__, (cls,), {"__slots__": (), "__module__": cls.__module__})
         object.__setattr__(target, "__class__", _guard_methods(own, settings, overrides=True))
         return target
 

@@ -1,6 +1,7 @@
 """One call of a `@guarded` function, as a pipe whose template variables are its arguments."""
 
 import inspect
+import re
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import aclosing
 from dataclasses import is_dataclass
@@ -19,6 +20,8 @@ from langguard.core.answering import Answering
 from langguard.core.messages import text_of
 from langguard.runnables.input_guard import InputGuard, Pipe
 from langguard.runnables.opaque import GuardedRunnable
+
+_QUESTION = re.compile(r"(?:user_)?(?:question|input|query|prompt|message|msg|text|content)")
 
 
 def kind_of(function: Any) -> int:
@@ -42,7 +45,7 @@ class FunctionCall:
         self.config: Any = config if _is_config(config) else None
         self.variables = {
             name: value
-            for name, value in self._arguments.items()
+            for name, value in sorted(self._arguments.items(), key=_as_question, reverse=True)
             if name not in ("self", "cls") and value is not self.config and _is_data(value)
         }
         # Guards take `messages` for the conversation, and any other list of them for history.
@@ -105,6 +108,12 @@ def _flattened(bound: inspect.BoundArguments) -> dict[str, Any]:
     return dict(zip(names, bound.args, strict=False)) | bound.kwargs
 
 
+def _as_question(argument: tuple[str, Any]) -> tuple[bool, int]:
+    """A reprompt is added to the first text, which should be the question and not a user's id."""
+    name, value = argument
+    return bool(_QUESTION.fullmatch(name)), len(value) if isinstance(value, str) else 0
+
+
 def _is_config(value: Any) -> bool:
     return isinstance(value, dict) and value.keys() <= RunnableConfig.__annotations__.keys()
 
@@ -113,7 +122,8 @@ def _is_data(value: Any) -> bool:
     """Clients, models and the like pass untouched."""
     if isinstance(value, Runnable | type):
         return False
-    return isinstance(value, str | Mapping | list | tuple | BaseModel) or is_dataclass(value)
+    kinds = str, Mapping, list, tuple, set, frozenset, BaseModel
+    return isinstance(value, kinds) or is_dataclass(value)
 
 
 def _conversation(value: Any) -> list[BaseMessage] | None:

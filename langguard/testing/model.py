@@ -66,7 +66,8 @@ class ScriptedModel(BaseChatModel):
                     "a reply is text, an AIMessage, an exception or a function, "
                     f"not {type(reply).__name__}"
                 )
-        super().__init__(replies=script, **fields)
+        fields["replies"] = script
+        super().__init__(**fields)
 
     @staticmethod
     def call(tool: str, /, **args: Any) -> AIMessage:
@@ -110,7 +111,7 @@ class ScriptedModel(BaseChatModel):
         message = AIMessage(reply) if isinstance(reply, str) else reply.model_copy(deep=True)
         for index, call in enumerate(message.tool_calls):
             call["id"] = call["id"] or f"call_{number}_{index}"
-        read, written = map(count_tokens_approximately, (messages, [message]))
+        read, written = count_tokens_approximately(messages), count_tokens_approximately([message])
         message.usage_metadata = message.usage_metadata or UsageMetadata(
             input_tokens=read, output_tokens=written, total_tokens=read + written
         )

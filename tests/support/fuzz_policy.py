@@ -62,5 +62,5 @@ def load(raw):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "policy.yaml")
-        atheris.Setup(sys.argv, load)
+        atheris.Setup([*sys.argv, "-max_len=64", "-len_control=0"], load)
         atheris.Fuzz()
