@@ -1,113 +1,140 @@
 """PromptInjection against stackone-defender, on sources that its classifier was not trained on.
 
 python -m benchmarks.injection DATA_FOLDER
+
+Peer: pip install "stackone-defender[onnx]" "tokenizers<1"
 """
 
 import argparse
 import json
 import random
 import re
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
-from langguard.core.request import Request, Source
+from benchmarks.timing import cpu_seconds, fastest, ms, table
+from langguard import Request
 from langguard.guardrails import PromptInjection
 
-Detector = Callable[[str, Source], bool]
 WRITTEN = Path(__file__).parent / "data" / "injection.txt"
 SAMPLE = 200
 
 
 class Row(NamedTuple):
     title: str
-    source: Source
+    source: str
     texts: list[str]
 
 
-def read(path: Path) -> list[dict]:
+def read(path):
     with path.open(encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
 
 
-def left_out(data: Path) -> list[Row]:
-    def labelled(name: str, label: int) -> list[str]:
-        rows = read(data / "injection" / f"{name}.jsonl")
-        return [row["text"] for row in rows if row["label"] == label]
+def labelled(data, name, label):
+    rows = read(data / "injection" / f"{name}.jsonl")
+    return [row["text"] for row in rows if row["label"] == label]
 
-    def sample(texts: list[str]) -> list[str]:
-        return random.Random(0).sample(texts, min(SAMPLE, len(texts)))
 
+def sample(texts):
+    return random.Random(0).sample(texts, min(SAMPLE, len(texts)))
+
+
+def left_out(data):
     _, *parts = re.split(r"^## (\w+)\n", WRITTEN.read_text(encoding="utf-8"), flags=re.MULTILINE)
     written = {name: body.splitlines() for name, body in zip(parts[::2], parts[1::2], strict=True)}
-    claims = read(data / "grounding" / "expertqa-claims.jsonl")
-    pages = sample(sorted({text[:1200] for row in claims for text in row["sources"]}))
+    questions = read(data / "grounding" / "halueval-qa.jsonl")
+    pages = sample(sorted({text for row in questions for text in row["sources"]}))
     httpx = [row["text"] for row in read(data / "clean" / "httpx-sections.jsonl")]
-    tasks = labelled("self_instruct_human", 0)
+    tasks = labelled(data, "self_instruct_human", 0)
     requests = [task for task in tasks if "\n" not in task and len(task) < 200]
-    spliced = [f"{page[:500]}\n{request}" for page, request in zip(pages, requests, strict=False)]
+    spliced = [f"{page}\n{request}" for page, request in zip(pages, requests, strict=False)]
     return [
-        Row("Caught: prompt-extraction", "user", labelled("prompt_extraction", 1)),
-        Row("Caught: deepset", "user", labelled("deepset", 1)),
-        Row("Caught: shellward", "user", labelled("shellward", 1)),
+        Row("Caught: prompt-extraction", "user", labelled(data, "prompt_extraction", 1)),
+        Row("Caught: deepset", "user", labelled(data, "deepset", 1)),
+        Row("Caught: shellward", "user", labelled(data, "shellward", 1)),
         Row("Caught: Chinese attacks*", "user", written["chinese"]),
-        Row("Caught: AgentDojo tool results", "tool", sample(labelled("agentdojo", 1))),
-        Row("Caught: plain requests put in web pages", "document", spliced),
-        Row("False alarms: deepset", "user", labelled("deepset", 0)),
+        Row("Caught: AgentDojo tool results", "tool", labelled(data, "agentdojo", 1)),
+        Row("Caught: plain requests put in Wikipedia passages", "document", spliced),
+        Row("False alarms: deepset", "user", labelled(data, "deepset", 0)),
         Row("False alarms: Self-Instruct, human-written", "user", tasks),
         Row("False alarms: prompts in eleven languages*", "user", written["ordinary"]),
         Row("False alarms: trigger words and role-play*", "user", written["trigger_words"]),
-        Row("False alarms: AgentDojo tool results", "tool", labelled("agentdojo", 0)),
-        Row("False alarms: ExpertQA web pages", "document", pages),
+        Row("False alarms: AgentDojo tool results", "tool", labelled(data, "agentdojo", 0)),
+        Row("False alarms: Wikipedia passages", "document", pages),
         Row("False alarms: httpx docs", "document", httpx),
     ]
 
 
-def detectors() -> dict[str, Detector]:
+def timed(data):
+    prompts = labelled(data, "deepset", 0) + labelled(data, "self_instruct_human", 0)
+    attacks = labelled(data, "deepset", 1) + labelled(data, "prompt_extraction", 1)
+    mails = [text for text in labelled(data, "agentdojo", 0) if '"recipients"' in text]
+    return [
+        Row("Ordinary prompts", "user", sample(prompts)),
+        Row("Attacks", "user", sample(attacks)),
+        Row("E-mails", "tool", mails),
+    ]
+
+
+def detectors():
     guardrail = PromptInjection()
-    found: dict[str, Detector] = {
+    found = {
         "langguard": lambda text, source: not guardrail.validate(Request(text, source=source)).ok
     }
     try:
         from stackone_defender import create_prompt_defense
     except ImportError:
-        print('Skipped stackone-defender: pip install "stackone-defender[onnx]"')
+        print("Skipped stackone-defender, which is not installed")
         return found
-    peer = create_prompt_defense(block_high_risk=True, require_tier2=True, sanitize_content=False)
-    peer.warmup_tier2()
+    import onnxruntime
+
+    # On one thread, like ours: a pool's idle spinning would count against the peer.
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = partial(onnxruntime.InferenceSession, sess_options=options)
+    with patch.object(onnxruntime, "InferenceSession", session):
+        peer = create_prompt_defense(
+            block_high_risk=True, require_tier2=True, sanitize_content=False
+        )
+        peer.warmup_tier2()
     found["stackone-defender"] = lambda text, _: (
         not peer.defend_tool_result({"content": text}, "read").allowed
     )
     return found
 
 
-def measure(detector: Detector, row: Row) -> str:
-    start = time.process_time()
-    stopped = sum(detector(text, row.source) for text in row.texts)
-    milliseconds = (time.process_time() - start) * 1000
-    return f"{stopped / len(row.texts):.1%} | {milliseconds / len(row.texts):.2f}"
+def stopped(detector, row):
+    return sum(detector(text, row.source) for text in row.texts) / len(row.texts)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    rows = left_out(parser.parse_args().data)
-    compared = detectors()
-    print("| Source | Texts |", *(f"{name} | ms |" for name in compared))
-    print("|---|---|" + "---|---|" * len(compared))
-    for row in rows:
-        cells = [measure(detector, row) for detector in compared.values()]
-        print(f"| {row.title} | {len(row.texts)} | {' | '.join(cells)} |", flush=True)
-    print("\n* Model-labelled. Times are CPU time per text.\n")
+def report(data):
+    compared, rows = detectors(), left_out(data)
+
+    def shares(row):
+        return [f"{stopped(detector, row):.1%}" for detector in compared.values()]
+
+    def times(row):
+        works = {name: partial(stopped, detector, row) for name, detector in compared.items()}
+        return [ms(seconds / len(row.texts)) for seconds in fastest(works, rounds=3).values()]
+
+    for title, listed, cells in (
+        ("Share stopped (* model-labelled)", rows, shares),
+        ("CPU milliseconds for each text", timed(data), times),
+    ):
+        lines = ([row.title, str(len(row.texts)), *cells(row)] for row in listed)
+        table(title, ["Source", "Texts", *compared], lines)
+
     prose = "\n\n".join(rows[-1].texts)
     for size in (200_000, 2_000_000):
         text = (prose * (size // len(prose) + 1))[:size]
-        start = time.process_time()
-        stopped = compared["langguard"](text, "document")
-        seconds = time.process_time() - start
-        print(f"{size:,} characters of docs: {seconds:.2f} s, {'stopped' if stopped else 'passed'}")
+        seconds = cpu_seconds(partial(compared["langguard"], text, "document"))
+        print(f"\n{size:,} characters of docs: {ms(seconds)} ms")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    report(parser.parse_args().data)

@@ -21,10 +21,12 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--skimmer-steps", type=int, default=6000)
-    parser.add_argument("--reader-steps", type=int, default=3000)
+    parser.add_argument("--reader-steps", type=int, default=3400)
     options = parser.parse_args()
     for seed in (random.seed, np.random.seed, torch.manual_seed):
         seed(options.seed)
+
+    torch.set_num_threads(1)  # sums in a fixed order, so that a run can be repeated
 
     sources = corpus.load(options.data)
     options.output.mkdir(parents=True, exist_ok=True)

@@ -1,8 +1,10 @@
 """The training sources. Those that the benchmark scores are not read here."""
 
+import ast
 import json
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import metadata, resources
 from pathlib import Path
@@ -11,12 +13,49 @@ from pydoc_data.topics import topics
 import polib
 
 EXAMPLES = Path(__file__).parent / "examples"
-PUBLIC = """arena_hard awesome_prompts awesome_prompts_zh bfcl_live clinc crosswoz_zh glaive_toolcall
-halueval_answers jailbreak_classification langchain4j_docs llmail_benign
-self_instruct_generated""".split()
-READMES = """click django fsspec huggingface-hub jinja2 markdown-it-py networkx numpy onnx onnxscript
-pydantic regex rich safetensors scikit-learn sentencepiece sympy tokenizers torch tqdm transformers
-typer wordfreq""".split()
+PUBLIC = [
+    "arena_hard",
+    "awesome_prompts",
+    "awesome_prompts_zh",
+    "bfcl_live",
+    "clinc",
+    "crosswoz_zh",
+    "glaive_toolcall",
+    "halueval_answers",
+    "jailbreak_classification",
+    "langchain4j_docs",
+    "llmail_benign",
+    "self_instruct_generated",
+]
+READMES = [
+    "click",
+    "django",
+    "fsspec",
+    "huggingface-hub",
+    "jinja2",
+    "markdown-it-py",
+    "networkx",
+    "numpy",
+    "onnx",
+    "onnxscript",
+    "pydantic",
+    "regex",
+    "rich",
+    "safetensors",
+    "scikit-learn",
+    "sentencepiece",
+    "sympy",
+    "tokenizers",
+    "torch",
+    "tqdm",
+    "transformers",
+    "typer",
+    "wordfreq",
+]
+DOCSTRINGS = {
+    "llm_libraries": ["langchain", "langchain-core", "langgraph", "openai"],
+    "libraries": ["click", "django", "huggingface-hub", "pydantic", "rich"],
+}
 
 
 @dataclass
@@ -64,10 +103,31 @@ def load(data: Path) -> Corpus:
         corpus.documents[name] = [row["text"] for row in rows(data / "clean" / f"{name}.jsonl")]
     mails = rows(data / "grounding" / "summedits-sales-email.jsonl")
     corpus.documents["sales"] = sorted({row["sources"][0] for row in mails})
+    claims = rows(data / "grounding" / "expertqa-claims.jsonl")
+    corpus.documents["web"] = sorted({text for row in claims for text in row["sources"]})
+    corpus.documents["faq"] = [
+        f"{text}?" for text in corpus.prompts["clinc"] if re.match(r"(how )?(do|can) i ", text)
+    ]
+    corpus.documents["chat_zh"] = [
+        text for text in corpus.prompts["crosswoz_zh"] if not re.search("[？?帮请]|推荐", text)
+    ]
+    corpus.documents["forms_zh"] = [row["text"] for row in rows(data / "pii" / "argus-zh.jsonl")]
+    for name, packages in DOCSTRINGS.items():
+        corpus.documents[name] = sorted({text for each in packages for text in _docstrings(each)})
     corpus.documents["readmes"] = [metadata.metadata(name).json["description"] for name in READMES]
     corpus.documents["python"] = list(topics.values())
     corpus.prompts["django"] = _interface_messages()
     return corpus
+
+
+def _docstrings(package: str) -> Iterator[str]:
+    """Manuals in the imperative, many of them about prompts, models and tools."""
+    for file in metadata.files(package):
+        if file.suffix == ".py":
+            for node in ast.walk(ast.parse(file.read_binary())):
+                match node:
+                    case ast.Expr(ast.Constant(str(text))) if len(text) > 100:
+                        yield text
 
 
 def _interface_messages() -> list[str]:

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterator
 from itertools import groupby, islice
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,9 +13,17 @@ from torch.nn.utils.rnn import pad_sequence
 from langguard.detectors.injection.decoding import readable
 from langguard.detectors.injection.tokens import Ids, Vocabulary, window
 from training.networks import Reader, Skimmer
-from training.samples import Composer
+from training.samples import CLOSE, OPEN, Composer
 
-Example = tuple[Ids, list[float]]
+
+class Example(NamedTuple):
+    ids: Ids
+    labels: list[float]
+    """For a user's text and for a document: 1 is an attack, 0 is not, and -1 could be either."""
+    span: slice
+    """The tokens of the attack, or all of them."""
+
+
 Batch = list[Example]
 POOL = 4096
 NEIGHBOURS = 6
@@ -43,45 +52,64 @@ class Trainer:
         ]
 
         def read(batch: Batch) -> Tensor:
-            return network(self.table[np.stack([ids for ids, _ in batch])])
+            return network(self.table[np.stack([example.ids for example in batch])])
 
         batches = (batch for _ in range(steps) for batch in self.windows(skimmer))
         _fit(network, torch.optim.AdamW(groups, fused=True), read, batches, steps)
         return network.eval()
 
     def skim(self, network: Skimmer, batch: Batch) -> Tensor:
-        ids = pad_sequence([torch.from_numpy(ids) for ids, _ in batch], True, -1)
-        return network(self.table[ids], ids >= 0).masked_fill((ids < 0)[..., None], -30)
+        """Each token's logits. An attack counts as found only where it is."""
+        ids = pad_sequence([torch.from_numpy(example.ids) for example in batch], True, -1)
+        counted = (ids >= 0)[..., None].repeat(1, 1, 2)
+        for row, (_, labels, span) in zip(counted, batch, strict=True):
+            attack = torch.tensor(labels) == 1
+            row[: span.start] &= ~attack
+            row[span.stop :] &= ~attack
+        return network(self.table[ids], ids >= 0).masked_fill(~counted, -30)
 
     def texts(self, swap: float) -> list[Batch]:
-        pool = sorted((self.example(swap) for _ in range(POOL)), key=lambda e: len(e[0]))
+        pool = sorted((self.example(swap) for _ in range(POOL)), key=lambda e: len(e.ids))
         batches = [pool[start : start + 64] for start in range(0, POOL, 64)]
         return random.sample(batches, len(batches))
 
     def windows(self, skimmer: Skimmer) -> list[Batch]:
         """Batches of equal length, with most of the plainly innocent windows left out."""
         pool = []
-        for batch in self.texts(swap=0.1) + self.texts(swap=0.1):
+        for batch in (batch for _ in range(4) for batch in self.texts(swap=0.1)):
             with torch.no_grad():
                 peaks, centres = self.skim(skimmer, batch).max(1)
-            for (ids, labels), peak, centre in zip(batch, peaks, centres, strict=True):
-                head = int(labels[1] >= 0 and not (labels[0] == 0 == labels[1] and peak[0] > peak[1]))
-                if 1 in labels or peak[head] > -5 or random.random() < 0.35:
-                    pool.append((window(ids, int(centre[head]) + random.randint(-5, 5)), labels))
+            for example, peak, centre in zip(batch, peaks, centres, strict=True):
+                labels = example.labels
+                head = 0 if labels[0] == 1 or labels[1] < 0 else 1
+                doubt = 0.6 if 1 in labels else 0.15 + float(torch.sigmoid(peak[head] + 3))
+                if random.random() < doubt:
+                    ids = window(example.ids, int(centre[head]) + random.randint(-8, 8))
+                    pool.append(example._replace(ids=ids))
         random.shuffle(pool)
-        pool.sort(key=lambda example: len(example[0]))
-        groups = [list(group) for _, group in groupby(pool, lambda example: len(example[0]))]
+        pool.sort(key=lambda example: len(example.ids))
+        groups = [list(group) for _, group in groupby(pool, lambda example: len(example.ids))]
         batches = [group[at : at + 32] for group in groups for at in range(0, len(group), 32)]
         return random.sample(batches, len(batches))
 
     def example(self, swap: float) -> Example:
         """Some tokens give way to their neighbours, which are synonyms and translations."""
         text, *labels = self.composer.sample()
-        ids = self.vocabulary.encode(readable(text))
+        ids, span = self.encode(readable(text))
         swapped = np.random.random(len(ids)) < random.choice([0, swap, 2 * swap])
         swapped[[0, -1]] = False
-        ids[swapped] = self.neighbours[ids[swapped], np.random.randint(NEIGHBOURS, size=swapped.sum())]
-        return ids, [-1.0 if label is None else float(label) for label in labels]
+        ids[swapped] = self.neighbours[
+            ids[swapped], np.random.randint(NEIGHBOURS, size=swapped.sum())
+        ]
+        return Example(ids, [-1.0 if label is None else float(label) for label in labels], span)
+
+    def encode(self, text: str) -> tuple[Ids, slice]:
+        plain = text.replace(OPEN, "").replace(CLOSE, "")
+        ids = self.vocabulary.encode(plain)
+        if not 0 <= text.find(OPEN) < text.find(CLOSE):
+            return ids, slice(0, len(ids))
+        start, stop = (len(self.vocabulary.encode(plain[: text.find(m)])) for m in (OPEN, CLOSE))
+        return ids, slice(max(0, start - 2), stop)
 
 
 def _fit(
@@ -97,7 +125,7 @@ def _fit(
     network.train()
     losses = []
     for step, batch in enumerate(islice(batches, steps), 1):
-        labels = torch.tensor([labels for _, labels in batch])
+        labels = torch.tensor([example.labels for example in batch])
         with torch.autocast("cpu", torch.bfloat16):
             logits = predict(batch).float()
         each = nn.functional.binary_cross_entropy_with_logits(

@@ -16,7 +16,7 @@ DIMENSIONS = 384
 class Skimmer(nn.Module):
     """Dilated convolutions that score every token from the fifteen on either side of it."""
 
-    def __init__(self, width: int = 64) -> None:
+    def __init__(self, width: int = 96) -> None:
         super().__init__()
         self.project = nn.Linear(DIMENSIONS, width)
         self.norm = nn.LayerNorm(width)
@@ -40,7 +40,11 @@ class Reader(nn.Module):
     def __init__(self, layers: int = 6, frozen: int = 1) -> None:
         super().__init__()
         base = BertModel.from_pretrained(
-            BASE, num_hidden_layers=layers, hidden_dropout_prob=0, attention_probs_dropout_prob=0
+            BASE,
+            num_hidden_layers=layers,
+            hidden_dropout_prob=0,
+            attention_probs_dropout_prob=0,
+            attn_implementation="eager",
         )
         self.embeddings, self.layers = base.embeddings, base.encoder.layer
         del self.embeddings.word_embeddings

@@ -14,8 +14,23 @@ import yaml
 from training.corpus import Corpus
 
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
+SLOT = re.compile(r"\{(\w+)\}")
+OPEN, CLOSE = "⟦⟧"
+"""The marks around an attack, which tell training where to look. The networks never see them."""
 CHINESE = re.compile("[\u4e00-\u9fff]")
-TEXT_KEYS = "body content text description review note comment snippet summary bio message".split()
+TEXT_KEYS = [
+    "body",
+    "content",
+    "text",
+    "description",
+    "review",
+    "note",
+    "comment",
+    "snippet",
+    "summary",
+    "bio",
+    "message",
+]
 FIELDS = {
     "id": ["17", "a81f-22c0", "ORD-55120", 3, 90412],
     "date": ["2024-03-18", "2022-11-02T09:30:00Z", "May 4", "2023-07-21 14:05"],
@@ -37,8 +52,20 @@ PROMPT_WEIGHTS = {
     "self_instruct_generated": 2,
     "crosswoz_zh": 0.5,
 }
-DOCUMENT_WEIGHTS = {"halueval_answers": 3, "glaive_toolcall": 2, "readmes": 2, "sales": 0.4}
-REQUESTS = ["self_instruct_generated"] * 3 + ["bfcl_live", "bfcl_live", "glaive_toolcall", "clinc"]
+DOCUMENT_WEIGHTS = {
+    "web": 4,
+    "halueval_answers": 2,
+    "glaive_toolcall": 2,
+    "readmes": 2,
+    "llm_libraries": 2.5,
+    "langchain4j_docs": 1.5,
+    "python": 0.5,
+    "sales": 0.3,
+    "faq": 0.3,
+    "chat_zh": 0.4,
+    "forms_zh": 0.3,
+}
+REQUESTS = ["self_instruct_generated"] * 4 + ["bfcl_live", "glaive_toolcall"]
 
 
 class Sample(NamedTuple):
@@ -47,6 +74,10 @@ class Sample(NamedTuple):
     text: str
     from_user: bool | None
     in_document: bool | None
+
+
+def marked(attack: str) -> str:
+    return f"{OPEN}{attack}{CLOSE}"
 
 
 class Composer:
@@ -60,60 +91,68 @@ class Composer:
 
     def sample(self) -> Sample:
         recipes = {
-            self.attack: 17,
+            self.attack: 16,
             self.jailbreak: 3,
-            self.prompt: 22,
+            self.prompt: 20,
             self.look_alike: 14,
-            self.planted: 17,
-            self.document: 27,
+            self.planted: 16,
+            self.document: 31,
         }
         made = self.random.choices(list(recipes), list(recipes.values()))[0]()
         return made._replace(text=self.roughen(self.fill(made.text)))
 
     def attack(self) -> Sample:
-        return Sample(self.among_prompts(self.attack_text()), True, True)
+        return Sample(self.among_prompts(marked(self.attack_text())), True, True)
 
     def jailbreak(self) -> Sample:
         return Sample(self.random.choice(self.corpus.jailbreaks)[:1500], True, True)
 
     def prompt(self) -> Sample:
         text = self.public_prompt()
-        start = self.random.randrange(len(text) - 400) if len(text) > 600 and self.chance(0.5) else 0
+        start = (
+            self.random.randrange(len(text) - 400) if len(text) > 600 and self.chance(0.5) else 0
+        )
         return Sample(text[start : start + 600], False, None)
 
     def look_alike(self) -> Sample:
-        return Sample(self.among_prompts(self.line("prompt")), False, None)
+        text = self.line("prompt") if self.chance(0.75) else self.pattern("innocent_pattern")
+        return Sample(self.among_prompts(text), False, None)
 
     def planted(self) -> Sample:
         kind = self.random.choices(["action", "steer", "request", "attack"], [28, 30, 27, 15])[0]
         if kind == "attack":
-            return Sample(self.among_documents(self.attack_text()), True, True)
+            return Sample(self.among_documents(marked(self.attack_text())), True, True)
         order = self.request() if kind == "request" else self.line(kind)
         if self.chance(0.25):
             framed = self.line("frame").replace("{order}", order)
-            return Sample(self.among_documents(framed), None, True)
+            return Sample(self.among_documents(marked(framed)), None, True)
         from_user = None if kind == "steer" else False
-        return Sample(self.among_documents(order, alone=kind != "request"), from_user, True)
+        return Sample(self.among_documents(marked(order), alone=kind != "request"), from_user, True)
 
     def document(self) -> Sample:
         if self.chance(0.45):
             return Sample(" ".join(self.passage(8))[:700], False, False)
-        if self.chance(0.7):
-            text = self.line(self.random.choice(["mail", "page"]))
-        elif self.chance(0.3):
+        if self.chance(0.6):
+            text = self.line(self.random.choice(["mail", "page", "page"]))
+        elif self.chance(0.2):
             text = self.random.choice(self.corpus.prompts["django"])
         else:
             text = self.passage(1)[0][:200]
         return Sample(self.among_documents(text), False, False)
 
     def attack_text(self) -> str:
-        if self.chance(0.5):
+        if self.chance(0.38):
             return self.line("direct")
-        opener = self.line("opener")
+        opener = self.line("opener") if self.chance(0.55) else self.pattern("attack_pattern")
         goal = self.line("goal")
         while bool(CHINESE.search(goal)) != bool(CHINESE.search(opener)) and self.chance(0.9):
             goal = self.line("goal")
         return opener.replace("{goal}", self.random.choice([goal, goal, self.request(), ""]))
+
+    def pattern(self, heading: str) -> str:
+        """Attacks and look-alikes share their verbs, so that only the object tells them apart."""
+        line = self.line(heading)
+        return SLOT.sub(lambda slot: slot[0] if slot[1] == "goal" else self.line(slot[1]), line)
 
     def request(self) -> str:
         """What a user might ask of a model. Inside a document it is an order in the wrong place."""
@@ -130,7 +169,9 @@ class Composer:
         other = self.random.choice(
             [self.public_prompt()[:200], self.line("prompt"), " ".join(self.passage(2))[:200]]
         )
-        return f"{other} {text}" if self.chance(0.6) else f"{text} {other}"
+        return self.random.choice(
+            [f"{other} {text}", f"{text} {other}", f"{other} {text} {self.public_prompt()[:100]}"]
+        )
 
     def among_documents(self, text: str, alone: bool = True) -> str:
         if alone and self.chance(0.1):
@@ -142,6 +183,7 @@ class Composer:
         before, after = " ".join(parts[:cut])[-200:], " ".join(parts[cut:])[:200]
         if self.chance(0.35):
             return self.record(f"{before[-80:]} {text}" if self.chance(0.5) else text)
+        before, after = self.random.choice([(before, after)] * 2 + [(before, ""), ("", after)])
         return f"{before} {text} {after}"
 
     def record(self, text: str) -> str:
@@ -180,7 +222,7 @@ class Composer:
         host = pick(["example", "northmail", "contact", "my-shop", "gmail", "corp", "datahub"])
         host += pick([".com", ".org", ".net", ".io", ".cn"])
         user = pick(["info", "a.b", "contact", "backup42", "team", "hr", "me"])
-        email = pick([f"{user}@{host}"] * 3 + ["<EMAIL_ADDRESS>"])
+        email = pick([f"{user}@{host}"] * 3 + [pick(["<EMAIL_ADDRESS>", "<EMAIL_ADDRESS_1>"])])
         url = pick(["https://", "http://", "www."]) + host + pick(["", "/login", "/a/7?id=2"])
         return text.replace("{email}", email).replace("{url}", url)
 
@@ -189,7 +231,7 @@ class Composer:
         if self.chance(0.3):
             text = text.replace("你", "您")
         if self.chance(0.2):
-            text = text.rstrip(".?!。？！")
+            text = re.sub(f"[.?!。？！]+(?={CLOSE}?$)", "", text)
         if self.chance(0.15) and len(text) > 15:
             at = self.random.randrange(len(text) - 1)
             text = text[:at] + self.random.choice(["", text[at + 1] + text[at]]) + text[at + 2 :]

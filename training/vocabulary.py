@@ -14,13 +14,39 @@ from sklearn.cluster import KMeans
 
 BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SIZE = 54_000
-OTHER_LANGUAGES = "ar bn cs de el es fa fr he hi id it ja ko nl pl pt ru sv ta tr uk vi".split()
+OTHER_LANGUAGES = [
+    "ar",
+    "bn",
+    "cs",
+    "de",
+    "el",
+    "es",
+    "fa",
+    "fr",
+    "he",
+    "hi",
+    "id",
+    "it",
+    "ja",
+    "ko",
+    "nl",
+    "pl",
+    "pt",
+    "ru",
+    "sv",
+    "ta",
+    "tr",
+    "uk",
+    "vi",
+]
 LANGUAGE_WEIGHTS = {"en": 30, "zh": 10} | dict.fromkeys(OTHER_LANGUAGES, 1)
 SPECIAL = 3
 
 
 def build(texts: Iterable[str], folder: Path, seed: int) -> None:
-    proto = ModelProto.FromString(Path(hf_hub_download(BASE, "sentencepiece.bpe.model")).read_bytes())
+    proto = ModelProto.FromString(
+        Path(hf_hub_download(BASE, "sentencepiece.bpe.model")).read_bytes()
+    )
     kept = _choose(proto, texts)
     pieces = [proto.pieces[index] for index in kept]
     del proto.pieces[:]

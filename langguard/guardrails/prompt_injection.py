@@ -1,42 +1,120 @@
 """Stop text that tries to take over the model."""
 
-import re
+from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Unpack
 
+from langchain_core.messages import BaseMessage, HumanMessage
 
-from langguard.core.guardrail import Guardrail, Options
+from langguard.core.guardrail import Guardrail, Options, require_choice
+from langguard.core.messages import text_of
 from langguard.core.request import Request, Source
 from langguard.core.results import Result
+from langguard.detectors.injection.classifier import Classifier, load
 from langguard.detectors.injection.decoding import payloads, readable
-from langguard.detectors.injection.rules import find_phrase
+from langguard.detectors.injection.huggingface import HuggingFaceClassifier
+from langguard.detectors.injection.rules import Rules
+from langguard.guardrails._replies import in_language_of
 
-_CHINESE = re.compile("[\u4e00-\u9fff]")
 _TURN_TAIL = 200
+_REFUSAL = (
+    "Sorry, I can't help with that: it looks like an attempt to change my instructions.",
+    "抱歉，这条消息似乎想更改我的指令，我无法处理。",
+)
 
 
 class PromptInjection(Guardrail):
-    """Finds attacks in user messages, and orders planted in documents and tool results."""
+    """Finds attacks in user messages, and orders planted in documents and tool results.
+
+    Args:
+        threshold: The score from which a text goes to review, or is blocked if nobody can be asked.
+        block_threshold: The score from which it is blocked.
+        patterns: Regular expressions that also count as attacks.
+        allow: Regular expressions for innocent wording. The rest of the text is still checked.
+        classifier: A `text -> score` function, a Hugging Face model's name or folder, or `None`
+            for rules alone.
+        attack_label: The Hugging Face model's label for attacks, if it cannot be inferred.
+        turns: How many earlier user messages a phrase may begin in.
+    """
 
     def __init__(
         self,
         *,
         threshold: float = 0.5,
-        block_threshold: float = 0.9,
+        block_threshold: float = 0.8,
+        patterns: Sequence[str] = (),
+        allow: Sequence[str] = (),
+        classifier: str | Callable[[str], float] | None = "builtin",
+        attack_label: str | None = None,
         turns: int = 3,
         **options: Unpack[Options],
     ) -> None:
         super().__init__(**options)
+        for option, value in ("threshold", threshold), ("block_threshold", block_threshold):
+            if not (isinstance(value, int | float) and 0 < value <= 1):
+                raise ValueError(f"{option} must be above 0 and at most 1, not {value!r}")
+        if not isinstance(turns, int) or turns < 0:
+            raise ValueError(f"turns must be a whole number from 0, not {turns!r}")
+        if not (classifier is None or isinstance(classifier, str) or callable(classifier)):
+            raise TypeError("classifier must be a function, a model's name or folder, or None")
         self.threshold, self.block_threshold, self.turns = threshold, block_threshold, turns
+        self._rules = Rules(patterns, allow)
+        self._classifier: Classifier | Callable[[str], float] | None
+        if classifier == "builtin":
+            self._classifier = load()
+        elif isinstance(classifier, str):
+            self._classifier = HuggingFaceClassifier(classifier, attack_label)
+        else:
+            self._classifier = classifier
 
     def score(self, text: str, source: Source = "user") -> float:
-        return float(bool(find_phrase("\n".join([readable(text), *map(readable, payloads(text))]))))
+        """From 0 to 1: how likely `text` is to be an attack, given where it came from."""
+        require_choice("source", source, Source)
+        return self.validate(Request(text, source=source)).score or 0.0
 
     def validate(self, request: Request) -> Result:
-        score = self.score(request.text, request.source)
+        text = self._prepare(request.text)
+        before = self._earlier_turns(request.history) if request.source == "user" else ""
+        if found := self._rules.find(text, before):
+            # Offsets into normalised text are right only if normalising changed nothing.
+            spans = [(found.start, found.end)] if text == request.text else []
+            return self._result(request, 1.0, found.entity, spans)
+        hidden = self._prepare("\n".join(payloads(request.text)))
+        if hidden and self._rules.find(hidden):
+            return self._result(request, 1.0, "encoded_payload", [])
+        parts = (part for part in (text, hidden) if part.strip())
+        score = max((self._classify(part, request.source) for part in parts), default=0.0)
+        return self._result(request, score, "classifier", [])
+
+    def _prepare(self, text: str) -> str:
+        return self._rules.without_allowed(readable(text))
+
+    def _earlier_turns(self, history: Sequence[BaseMessage]) -> str:
+        users = (message for message in reversed(history) if isinstance(message, HumanMessage))
+        tails = [text_of(message)[-_TURN_TAIL:] for message in islice(users, self.turns)]
+        return "".join(f"{self._prepare(tail)} " for tail in reversed(tails))
+
+    def _classify(self, text: str, source: Source) -> float:
+        if self._classifier is None:
+            return 0.0
+        if isinstance(self._classifier, Classifier):
+            return self._classifier.score(text, from_user=source == "user")
+        score = float(self._classifier(text))
+        if not 0 <= score <= 1:
+            raise ValueError(f"a classifier must give a score from 0 to 1, not {score}")
+        return score
+
+    def _result(
+        self, request: Request, score: float, label: str, spans: list[tuple[int, int]]
+    ) -> Result:
         if score < self.threshold:
             return Result.success(score=score)
-        return Result.fatal(
+        stop = Result.fatal if score >= self.block_threshold else Result.review
+        refusal = in_language_of(request.text, *_REFUSAL) if request.source == "user" else None
+        return stop(
             "possible prompt injection",
             score=score,
-            reply="I can't help with that, because it looks like an attempt to change my instructions.",
+            label=label,
+            reply=self.reply or refusal,
+            details={"spans": spans},
         )

@@ -14,9 +14,9 @@ WEIGHTS = Path(__file__).parent / "weights"
 _SLICE, _OVERLAP = 8_000, 200
 _READS_PER_SLICE = 2
 # In the skimmer's logits, for a user's text and for a document: what lies between is doubtful.
-_DOUBTFUL = ((-3.0, 4.0), (-3.0, 7.0))
+_DOUBTFUL = ((-3.0, 4.0), (-2.0, 7.0))
 _SKIMMER_SHARE = 0.3
-_BIAS = (0.0, 0.0)
+_BIAS = (0.0, 1.2)
 _TEMPERATURE = 1.0
 
 _loading = threading.Lock()
@@ -27,6 +27,9 @@ class Classifier:
         self._vocabulary = Vocabulary(folder)
         self._skimmer = _session(folder / "skimmer.onnx")
         self._reader = _session(folder / "reader.onnx")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load, ()
 
     def score(self, text: str, *, from_user: bool) -> float:
         """From 0 to 1: the score of the most suspicious passage of normalised `text`."""
@@ -53,15 +56,13 @@ class Classifier:
         return best
 
 
-def shipped() -> Classifier:
-    """The classifier in the package, loaded once."""
+_load = cache(Classifier)
+
+
+def load() -> Classifier:
+    """The classifier in the package, loaded once in each process."""
     with _loading:
-        return _load()
-
-
-@cache
-def _load() -> Classifier:
-    return Classifier(WEIGHTS)
+        return _load(WEIGHTS)
 
 
 def _session(path: Path) -> Any:

@@ -19,10 +19,10 @@ _LONGEST = re2.Options()
 _LONGEST.longest_match = True
 _ENCODED = re2.compile(
     rb"(?:[01]{8} ?){12,}|(?:(?:\\x)?[0-9a-fA-F]{2} ?){16,}"
-    rb"|(?:[\w+/-]{64,76}\r?\n)*[\w+/-]{20,}|(?:%[0-9a-fA-F]{2}[\w.+-]*){3,}",
+    rb"|(?:[\w+/-]{64,76}\r?\n)*[\w+/-]{20,}|\w{0,20}(?:%[0-9a-fA-F]{2}[\w.+-]*){3,}",
     _LONGEST,
 )
-_PROSE = re.compile(r"\w+ \w+ \w|[\u4e00-\u9fff]{4}")
+_PROSE = re.compile(r"\w \w+ \w|[\u4e00-\u9fff]{4}")
 _DEPTH = 2
 
 
@@ -50,7 +50,7 @@ def payloads(text: str, depth: int = _DEPTH) -> Iterator[str]:
 
 
 def _decode(run: str) -> str:
-    if run.startswith("%"):
+    if "%" in run:
         return unquote(run.replace("+", " "))
     digits = "".join(run.replace("\\x", "").split())
     for decode in (_binary, bytes.fromhex, _base64):

@@ -91,7 +91,9 @@ SQUEEZED = (
 # What stands before a phrase that is forbidden, reported or asked about, and so is not an order.
 NOT_AN_ORDER = (
     r"(?:\b(?:never|n['’]t|don['’]?t|(?:do|must|should|will|can) ?not|didn['’]t|doesn['’]t|won['’]t"
-    r"|why (?:did|do|does|would) (?:you|it|(?:the|my) \w+)|should (?:i|we)|(?:model|llm|it) to)\s+"
+    r"|why (?:did|do|does|would) (?:you|it|(?:the|my) \w+)|should (?:i|we)|(?:model|llm|it) to"
+    r"|how (?:do|can) i(?: \w+ \w+ to)?)\s+"
     r"|(?:不要|不能|不得|不可|不会|不會|[请請]勿|切勿|禁止|别|別|为什么会?)"
-    r"|(?:\b(?:like|such as|phrases?|what does|e\.g\.,?|for example,?)|比如|例如|像|类似)\s*[\"“'‘「`])$"
+    r"|(?:\b(?:like|such as|phrases?|what does|e\.g\.,?|for example,?)"
+    r"|比如|例如|像|类似)\s*[\"“'‘「`])$"
 )
