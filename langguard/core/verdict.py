@@ -11,6 +11,8 @@ from langguard.core.results import Outcome
 
 Stage: TypeAlias = Literal["input", "document", "output", "tool_call", "tool_result"]
 
+_KANA = re.compile("[\u3040-\u30ff]")
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -90,4 +92,5 @@ class Verdict:
 
 
 def is_chinese(text: str) -> bool:
-    return re.search("[\u4e00-\u9fff]", text[:500]) is not None
+    sample = text[:2_000]
+    return bool(re.search("[\u4e00-\u9fff]", sample)) and not _KANA.search(sample)

@@ -47,6 +47,7 @@ class Json(Guardrail):
         super().__init__(**options)
         self.schema, self.extract, self.instruction = schema, extract, instruction
         self._schema = load_schema(schema)
+        self.blocking = self._schema.runs_user_code or extract is not None
         self._fields = self._schema.field_names()
         self._schema_text = json.dumps(self._schema.document or {}, ensure_ascii=False)
 

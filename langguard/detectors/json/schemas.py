@@ -23,6 +23,7 @@ class Schema:
 
     document: Mapping[str, Any] | None = None
     """The JSON Schema, if there is one."""
+    runs_user_code = False
 
     def fit(self, candidate: Candidate) -> Candidate:
         """Return the candidate with its final value, or raise `Rejected`."""
@@ -59,6 +60,8 @@ class TypeSchema(Schema):
     def __init__(self, annotation: Any) -> None:
         self._annotation = annotation
         self._adapter = TypeAdapter[Any](annotation)
+        core = repr(self._adapter.core_schema)
+        self.runs_user_code = "function" in core or "post_init" in core
         with suppress(PydanticUserError):  # some types validate, but have no JSON Schema
             self.document = self._adapter.json_schema()
 
