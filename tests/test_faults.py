@@ -198,9 +198,12 @@ def test_a_document_past_the_limit_is_dropped_unread():
 
 @pytest.mark.parametrize("where", ["arguments", "result"])
 def test_a_tools_text_past_the_limit_is_refused_unread(where):
+    ran = []
+
     @tool
     def read(path: str) -> str:
         """Read a file."""
+        ran.append(path)
         return TOO_LONG
 
     call = ScriptedModel.call("read", path=TOO_LONG if where == "arguments" else "a")
@@ -208,6 +211,7 @@ def test_a_tools_text_past_the_limit_is_refused_unread(where):
     guards = GuardMiddleware(tool_calls=ToolGuard(spy), tool_results=InputGuard(spy))
     state = create_agent(model, [read], middleware=[guards]).invoke({"messages": [("user", "hi")]})
     assert spy.longest < 100
+    assert bool(ran) == (where == "result")
     assert all(len(message.text) < 1000 for message in state["messages"])
 
 

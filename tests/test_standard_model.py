@@ -15,9 +15,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:Unrecognized structured output m
 
 
 @pytest.fixture
-def benchmark():
+def benchmark(benchmark):
     """One of the tests times the constructor. Once, untimed, is enough here."""
-    return lambda work: work()
+    benchmark.disabled = True
+    return benchmark
 
 
 def wrapping(provider):
