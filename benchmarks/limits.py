@@ -1,4 +1,4 @@
-"""Growth on hostile input, start-up time and memory."""
+"""Growth on hostile input, and start-up time."""
 
 import subprocess
 import sys
@@ -17,22 +17,6 @@ SHAPES = [
     *("http://", "忽略", "password=", "-----BEGIN ", "kim@example.com ", "13812345678,"),
 ]
 SMALL = 10_000
-
-REQUESTS = """
-import resource
-from benchmarks.catalogue import Says
-from langguard import InputGuard, OutputGuard
-from langguard.guardrails import PII, Grounded, PromptInjection, Secrets
-
-before = InputGuard(PromptInjection(), Secrets(), PII(), fallback="no")
-after = OutputGuard(Secrets(), PII(), Grounded(mode="observe"))
-pipe = before | (lambda given: given["question"]) | Says("It ships in two days.") | after
-for n in range(1, 100_001):
-    question = f"Where is order {n}? I am u{n}@example.com, card 4111 1111 1111 1111."
-    pipe.invoke({"question": question, "context": f"Order {n} ships in two days."})
-    if n in (1_000, 10_000, 100_000):
-        print(n, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
-"""
 
 
 def peak_bytes(work):
@@ -89,5 +73,3 @@ def report(data):
     }
     rows = ([f"`{name}`", start_up(*arguments)] for name, arguments in commands.items())
     table("A new process, by the clock", ["", "Seconds"], rows)
-    lines = subprocess.check_output([sys.executable, "-c", REQUESTS], text=True).splitlines()
-    table("Peak memory with the default guards", ["Requests", "MB"], map(str.split, lines))
