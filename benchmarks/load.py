@@ -33,7 +33,7 @@ ANSWER = "Order {} has shipped, and a receipt went to {} today. Your token is {}
 
 def serve(connection):
     """A model that answers nobody until all are waiting, so that the streams overlap."""
-    everyone = threading.Barrier(STREAMS)
+    everyone = threading.Barrier(STREAMS, timeout=300)
 
     def script(body):
         _, number, *_, address = body["messages"][-1]["content"].split()
