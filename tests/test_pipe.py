@@ -302,3 +302,9 @@ def test_a_pipe_has_the_schema_and_options_of_its_steps(llm):
     pipe = BEFORE | PROMPT | model | AFTER
     assert pipe.get_input_jsonschema()["required"] == ["question"]
     assert [spec.id for spec in pipe.config_specs] == ["heat"]
+
+
+def test_an_input_guard_in_the_output_guards_place_is_refused(llm, server):
+    with pytest.raises(TypeError, match="end with an OutputGuard"):
+        (BEFORE | llm | BEFORE).invoke("hi")
+    assert not server.requests

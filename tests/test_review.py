@@ -160,6 +160,29 @@ def test_a_tool_call_under_review(paying, server, wiring, mode, decision, expect
         outputs_of(graph, Command(resume=decision), mode, THREAD)[0]["messages"][-1].text == "done"
     )
     assert paid == expected
+    assert ('ran with {"amount":9}' in sent(server)[-1][1]) == (expected == [9])
+
+
+def test_an_edit_of_a_call_needs_arguments(paying, server):
+    server.reset([Reply(tool_calls=[ToolCall("pay", {"amount": 90})]), "done"])
+    agent, paid = paying[0]("agent"), paying[1]
+    agent.invoke(HI, THREAD)
+    with pytest.raises(ValidationError, match="args"):
+        agent.invoke(Command(resume={"type": "edit", "text": "make it 5"}), THREAD)
+    agent.invoke(Command(resume="approve"), THREAD)
+    assert paid == [90]
+
+
+@pytest.mark.parametrize("wiring", ["agent", "tool node"])
+def test_a_new_message_drops_a_pending_call(paying, server, wiring, caplog):
+    server.reset([Reply(tool_calls=[ToolCall("pay", {"amount": 90})]), "done"])
+    graph, paid = paying[0](wiring), paying[1]
+    with caplog.at_level("INFO", "langguard.audit"):
+        graph.invoke(HI, THREAD)
+        graph.invoke({"messages": [("user", "never mind")]}, THREAD)
+    assert [role for role, _ in sent(server)] == ["user", "assistant", "tool", "user"]
+    records = [each.langguard for each in caplog.records if hasattr(each, "langguard")]
+    assert ([record["outcome"] for record in records], paid) == (["cancelled", "answered"], [])
 
 
 def test_parallel_calls_each_get_their_own_decision(paying, server):

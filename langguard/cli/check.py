@@ -22,7 +22,7 @@ _SIDES = ("input", "output", "documents", "tool_results")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", metavar="TEXT", help="- reads standard input")
     parser.add_argument("--policy", type=Path, metavar="FILE", help="replaces the default guards")
-    parser.add_argument("--side", choices=_SIDES, default="input", help="which guard to ask")
+    parser.add_argument("--side", choices=_SIDES, help="which guard to ask")
     parser.add_argument(
         "--docs", type=Path, metavar="DOCS", help="a file or folder with the text's sources"
     )
@@ -35,6 +35,9 @@ def run(args: argparse.Namespace) -> int:
     text = terminal.text_argument(args.text)
     # A trial is no request, so it stays out of the policy's audit log.
     policy = guards(args.policy, audit=[])
+    if args.side is None:
+        only_output = "output" in policy.declared and "input" not in policy.declared
+        args.side = "output" if only_output else "input"
     if (guard := getattr(policy, args.side)) is None:
         raise UsageError(f"the policy has no {args.side} section")
     subjects = {"documents": Document(text), "tool_results": ToolMessage(text, tool_call_id="")}

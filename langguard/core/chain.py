@@ -32,7 +32,10 @@ class Chain:
         max_chars: int = MAX_CHARS,
         audit: Audit | Sequence[Audit] | None = None,
         factory: Factory | None = None,
+        **unknown: Any,
     ) -> None:
+        if unknown:
+            raise TypeError(f"this guard has no option {next(iter(unknown))!r}")
         if max_chars < 1:
             raise ValueError(f"max_chars must be at least 1, not {max_chars}")
         self.guardrails = tuple(_as_guardrail(each, factory) for each in guardrails)
@@ -141,6 +144,8 @@ def _as_guardrail(given: Any, factory: Factory | None) -> Guardrail:
         raise TypeError(f"{type(given).__name__} must implement find or afind")
     if isinstance(given, Guardrail):
         return given
+    if isinstance(given, list | tuple):
+        raise TypeError("give a guard its guardrails one by one, or unpack them: *guardrails")
     if not callable(given):
         kind = type(given).__name__
         raise TypeError(f"a guardrail is a Guardrail, its class or a function, not {kind}")

@@ -65,6 +65,8 @@ class Redactor(Guardrail):
         **options: Unpack[Options],
     ) -> None:
         super().__init__(**options)
+        if vault is not None and not isinstance(vault, Vault):
+            raise TypeError(f"vault takes a Vault(), not {vault!r}")
         self.strategy = strategy or self.strategy
         self.hash_key, self.vault = hash_key or self.hash_key, vault or self.vault
         for each in self.strategies:

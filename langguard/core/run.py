@@ -177,6 +177,12 @@ class Run:
         run.retries = record["retries"]
         return run
 
+    @staticmethod
+    def cancel(request_id: str) -> Steps[None]:
+        """Write the record of a paused request that will never be resumed."""
+        if (run := _open_runs.get(request_id)) is not None:
+            yield from run.finish("cancelled")
+
     def suspend(self) -> dict[str, Any]:
         """The record for a graph's state. Texts and sinks wait in memory for the next node."""
         if self.status is None:

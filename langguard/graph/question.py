@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    HumanMessage,
+    RemoveMessage,
+    ToolCall,
+    ToolMessage,
+)
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from langguard.core import trace
 from langguard.core.answering import refusal
@@ -11,6 +19,7 @@ from langguard.core.chain import Chain
 from langguard.core.fields import with_text
 from langguard.core.inputs import QUESTION_KEYS, Screening, is_system
 from langguard.core.messages import text_of, turn_start, with_note
+from langguard.core.run import Run
 from langguard.core.steps import Steps
 from langguard.core.verdict import Verdict
 from langguard.graph.turn import Turn
@@ -19,6 +28,7 @@ from langguard.runnables.review import Review
 
 _KEY = "state key "
 """Begins the id of a message that stands for one of the user's own state keys."""
+_NOT_RUN = "Error: this call did not finish, because the user sent a new message."
 
 
 def screen(
@@ -27,6 +37,8 @@ def screen(
     """Check the new input. Blocked messages are taken out, and `node` refuses in their place."""
     turn.run.audit_to(guard.chain.sinks)
     turn.run.input_chain = guard.chain
+    if interrupted := turn.abandoned:
+        yield from Run.cancel(interrupted)
     # A parent graph keeps the messages that its subgraph removes.
     nested = "|" in turn.config["configurable"].get("checkpoint_ns", "")
     stale = _blocked_earlier(turn.messages) if nested else set()
@@ -39,6 +51,8 @@ def screen(
     if verdict.ok:
         turn.run.cleared = {id(message): message for message in checked}
         fresh = {"status": None, "failures": [], "messages": [*changed, *_removals(stale)]}
+        if interrupted and (closed := _with_calls_closed([m for m in checked if not _key_of(m)])):
+            fresh["messages"] = [RemoveMessage(id=REMOVE_ALL_MESSAGES), *closed]
         return {**keys, **fresh, **turn.update("pass")}
     new = checked[turn_start(checked) :]
     stopped = {m.id for m in new if m.id and not is_system(m) and not _key_of(m)}
@@ -91,6 +105,19 @@ def _own_keys(turn: Turn, guard: InputGuard) -> list[BaseMessage]:
     keys = guard.variables or (() if asked else QUESTION_KEYS)
     texts = {key: text for key in keys if isinstance(text := turn.state.get(key), str)}
     return [HumanMessage(text, id=_KEY + key) for key, text in texts.items()]
+
+
+def _with_calls_closed(messages: list[BaseMessage]) -> list[BaseMessage] | None:
+    """Providers refuse a history in which the user spoke before a tool call was answered."""
+    answered = {m.tool_call_id for m in messages if isinstance(m, ToolMessage)}
+    result: list[BaseMessage] = []
+    waiting: list[ToolCall] = []
+    for message in messages:
+        if not isinstance(message, ToolMessage):
+            result += [ToolMessage(_NOT_RUN, tool_call_id=c["id"], status="error") for c in waiting]
+            waiting = [c for c in getattr(message, "tool_calls", ()) if c["id"] not in answered]
+        result.append(message)
+    return result if len(result) > len(messages) else None
 
 
 def _key_of(message: BaseMessage) -> str:

@@ -39,16 +39,20 @@ class Entry:
 
 
 class Turn:
-    def __init__(self, state: Any, config: RunnableConfig, *, begins: bool = False) -> None:
+    def __init__(
+        self, state: Any, config: RunnableConfig, *, begins: bool = False, anew: bool = False
+    ) -> None:
         self.state, self.config = values_of(state), config
         self.messages: list[BaseMessage] = list(self.state.get("messages") or ())
         entry = config["configurable"].get(ENTRY_KEY)
         self.entry = entry if isinstance(entry, Entry) else None
         self._question = next((m.id for m in reversed(self.messages) if m.type == "human"), None)
         kept = self.state.get("guard") or {}
-        goes_on = kept and kept["record"]["outcome"] is None
-        if goes_on and begins:
-            goes_on = kept["question"] == self._question
+        is_open = bool(kept) and kept["record"]["outcome"] is None
+        superseded = is_open and (begins or anew) and kept["question"] != self._question
+        goes_on = is_open and not (superseded or anew)
+        self.abandoned: str | None = kept["record"]["request_id"] if superseded else None
+        """The request that was still open when this one began."""
         self.kept: Mapping[str, Any] = kept if goes_on else {}
         self.run = Run.resume(self.kept.get("record"), config)
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from os import PathLike
 from typing import Any
 
 import bm25s
@@ -35,6 +36,8 @@ class KeywordRetriever(BaseRetriever):
     _frequency: Counter[str] = PrivateAttr()
 
     def __init__(self, documents: Iterable[Document], **fields: Any) -> None:
+        if isinstance(documents, str | PathLike):
+            raise TypeError("KeywordRetriever takes documents: KeywordRetriever(load_folder(path))")
         fields["documents"] = list(documents)
         super().__init__(**fields)
         corpus = [_terms_of(document) for document in self.documents]

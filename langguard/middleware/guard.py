@@ -114,7 +114,7 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         return await adrive(self._tool(request, lambda given: Call(None, partial(handler, given))))
 
     def _begin(self, state: Any) -> Steps[dict[str, Any]]:
-        turn = Turn({**state, "guard": None}, get_config())
+        turn = Turn(state, get_config(), anew=True)
         turn.run.audit_to(self._sinks)
         denials = []
         if turn.messages and isinstance(last := turn.messages[-1], AIMessage):

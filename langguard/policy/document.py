@@ -105,11 +105,11 @@ class _Reader(yaml.constructor.SafeConstructor):
 
 
 def _expanded(text: str, place: Place) -> str:
-    """A value that is exactly `${NAME}` comes from the environment, to keep keys out of files."""
-    if variable := _VARIABLE.fullmatch(text):
+    """`${NAME}`, alone or as a path's start, comes from the environment."""
+    if variable := _VARIABLE.fullmatch(text.partition("/")[0]):
         if not os.environ.get(variable[1]):
             raise place.error(f"the environment variable {variable[1]} is not set")
-        text = os.environ[variable[1]]
+        text = os.environ[variable[1]] + text[variable.end() :]
     return _text(text, place)
 
 

@@ -16,7 +16,7 @@ from pydantic import ConfigDict
 from langguard.runnables.models import wrapped_by
 
 MISWIRED = (
-    "an output guard placed straight after a model can neither hide its tokens nor retry. "
+    "placed here, an output guard can neither hide the model's tokens nor retry. "
     "Use output_guard.wrap(llm), or pipe into the guard itself: input_guard | llm | output_guard."
 )
 

@@ -117,6 +117,9 @@ class Pipe(_Pipes):
         guards = [i for i, step in enumerate(self.steps) if isinstance(step, InputGuard)]
         models = [i for i, step in enumerate(self.steps) if _answers(step)]
         self._models = models
+        ends_in_guard = bool(models) and guards[-1:] == [len(self.steps) - 1]
+        model = chat_model_in(self.steps[models[-1]]) if ends_in_guard else None
+        self._exposed = model is not None and not isinstance(model, GuardedModel)
         self._streams_from = max(models[-1:] + [index + 1 for index in guards[-1:]], default=0)
         # Keywords go to the first step that can use them, so `stream_mode` reaches a graph.
         self._takes_kwargs = next((i for i in range(len(self.steps)) if i not in guards), 0)
@@ -146,6 +149,8 @@ class Pipe(_Pipes):
         return " | ".join(map(repr, self.steps))
 
     def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
+        if self._exposed:
+            raise TypeError("an InputGuard cannot hide a model's answer: end with an OutputGuard")
         own = Run.shared(config) is None
         shown = [{} if isinstance(self.steps[0], InputGuard) else value]
 

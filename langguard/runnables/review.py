@@ -47,6 +47,14 @@ class Decision(BaseModel):
         return self
 
 
+class _CallDecision(Decision):
+    @model_validator(mode="after")
+    def _edit_has_arguments(self) -> "_CallDecision":
+        if self.type == "edit" and self.args is None:
+            raise ValueError('an edit of a tool call needs "args", with all of its arguments')
+        return self
+
+
 class Review:
     """The review that belongs to one task of a graph. A resumed task finds it again."""
 
@@ -54,6 +62,7 @@ class Review:
         configurable = config["configurable"]
         task = [configurable.get("thread_id"), configurable["checkpoint_ns"], stage, name]
         self._stage = stage
+        self._schema = _CallDecision if stage == "tool_call" else Decision
         self.retries = 0
         """What `keep_retries` last shelved, in any process. `pending` reads it."""
         self._ticket = hashlib.sha256(repr(task).encode()).hexdigest()
@@ -75,7 +84,7 @@ class Review:
             return None
         for _ in range(item["answers_before"]):
             interrupt(item["question"])
-        return interrupt(item["question"], response_schema=Decision), item
+        return interrupt(item["question"], response_schema=self._schema), item
 
     def ask(self, verdict: Verdict, shown: Mapping[str, Any], **kept: Any) -> Steps[None]:
         """Shelve `kept` with the verdict's text, and interrupt. This never returns."""
@@ -119,10 +128,11 @@ class Review:
         if not rejected:
             edited = decision.text if decision.type == "edit" else None
             return Verdict("pass", item["text"] if edited is None else edited, checks=(check,))
+        reply = decision.message or (
+            "Do not try it again." if self._stage == "tool_call" else item["reply"]
+        )
         failures = [
-            Failure(
-                reason["guardrail"], reason["message"], "review", decision.message or item["reply"]
-            )
+            Failure(reason["guardrail"], reason["message"], "review", reply)
             for reason in item["question"]["reasons"]
         ]
         return Verdict("block", item["text"], failures=tuple(failures), checks=(check,))

@@ -1,6 +1,5 @@
 """A tool that checks its call, runs the real one out of sight, and reports the checked result."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -143,6 +142,8 @@ class GuardedTool(BaseTool):
             output = yield from self._traced(
                 {**call, "args": verdict.value}, shown, injected, request, run
             )
+            if reviewed and shown != call["args"] and isinstance(output, ToolMessage):
+                output = _noting_edit(output, shown)
         elif call["id"] is None:
             raise ToolBlocked.of(verdict)
         else:
@@ -192,6 +193,16 @@ class GuardedTool(BaseTool):
         raise error
 
 
+def _noting_edit(output: ToolMessage, args: Any) -> ToolMessage:
+    """The history has the call as the model made it, so the model must be told what ran."""
+    note = f"After review, the call ran with {as_json(args)}.\n"
+    content = output.content
+    noted = (
+        note + content if isinstance(content, str) else [{"type": "text", "text": note}, *content]
+    )
+    return output.model_copy(update={"content": noted})
+
+
 def turn_in(config: RunnableConfig) -> Run | None:
     """The open request of the guard nodes or the middleware that this tool call is part of."""
     state = read_state(config, "guard")
@@ -217,9 +228,7 @@ def _decide(
         run.add(verdict.checks[0]._replace(tool=call["name"]))
         if not verdict.ok:
             return verdict, True
-        args = decision.args if decision.type == "edit" else item["args"]
-        if args is None:
-            args = json.loads(verdict.text)
+        args: Any = decision.args if decision.type == "edit" else item["args"]
         restoring = chain.subset(chain.restorers)
         return (yield from check_call(restoring, {**call, "args": args}, request, run)), True
     verdict = yield from check_call(chain, call, request, run)

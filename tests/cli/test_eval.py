@@ -139,6 +139,7 @@ def test_a_log_without_content_cannot_be_replayed(run, content, days):
         ("old.yaml rows.csv --encoding klingon", "no encoding"),
         ("old.yaml rows.csv --jobs 0", "--jobs"),
         ("old.yaml rows.csv --html rows.csv", "would overwrite"),
+        ("old.yaml rows.csv --html new.yaml", "no report"),
         ("old.yaml rows.csv --html absent/page.html", "folder"),
     ],
 )

@@ -19,6 +19,8 @@ def require_page_path(page: Path | None, inputs: Iterable[Path | None]) -> None:
         raise UsageError(f"--html {page}: name a file in a folder that exists")
     if page.exists() and any(each and each.exists() and page.samefile(each) for each in inputs):
         raise UsageError(f"--html {page} would overwrite a file that is being read")
+    if page.is_file() and page.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"--html {page} would overwrite a file that is no report")
 
 
 def deliver(report: Report, figures: object, args: argparse.Namespace) -> None:
