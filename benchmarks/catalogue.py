@@ -21,7 +21,7 @@ class Says(BaseChatModel):
     text: str
     tokens: list[str]
 
-    _llm_type = "says"
+    _llm_type = property(lambda self: "says")
 
     def __init__(self, text):
         super().__init__(text=text, tokens=_TOKEN.findall(text))

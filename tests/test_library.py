@@ -67,14 +67,21 @@ def test_a_private_key_is_never_cut_in_two():
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        *(("商品签收后七天内可以退货。", each) for each in ("utf-8", "utf-8-sig", "utf-16", "gbk")),
-        *(("The café’s crème brûlée costs 5 €.", each) for each in ("utf-8", "cp1252")),
+        *(("商品签收后七天内可以退货。", each) for each in ("utf-8", "utf-8-sig", "utf-16")),
+        ("The café’s crème brûlée costs 5 €.", "utf-8"),
         ("├── ★★★ → ①②③ ½ ±", "utf-8"),
     ],
 )
 def test_files_are_read_as_editors_save_them(tmp_path, text, encoding):
     (tmp_path / "A.TXT").write_bytes(f"# Title\r\n\r\n{text}\r\n".encode(encoding))
     assert [each.page_content for each in load_folder(tmp_path)] == [f"# Title\n\n{text}"]
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("商品可以退货。", "gbk"), ("café", "cp1252")])
+def test_an_encoding_is_never_guessed(tmp_path, text, encoding):
+    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    with pytest.raises(ValueError, match=r"a\.txt: not Unicode"):
+        load_folder(tmp_path)
 
 
 def test_only_visible_text_files_are_read(tmp_path):

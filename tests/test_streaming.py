@@ -24,7 +24,7 @@ class Chunks(BaseChatModel):
     pieces: list
     log: list
 
-    _llm_type = "chunks"
+    _llm_type = property(lambda self: "chunks")
 
     def _generate(self, messages, stop=None, run_manager=None, **kwargs):
         text = "".join(piece for piece in self.pieces if isinstance(piece, str))

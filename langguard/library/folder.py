@@ -1,18 +1,17 @@
 """Read a folder of Markdown and text."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from charset_normalizer import from_bytes
 from langchain_core.documents import Document
 
 from langguard.library.passages import split
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst")
 _MAX_MEGABYTES = 50
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "big5", "cp1252"]
 
 
 def load_folder(path: str | os.PathLike[str]) -> list[Document]:
@@ -45,7 +44,9 @@ def _files_under(folder: Path) -> Iterator[Path]:
 def _text_of(file: Path) -> str:
     if file.stat().st_size > _MAX_MEGABYTES * 1_000_000:
         raise ValueError(f"{file}: larger than the limit of {_MAX_MEGABYTES} MB for one file")
-    decoded = from_bytes(file.read_bytes(), cp_isolation=_ENCODINGS, threshold=1).best()
-    if decoded is None or "\0" in str(decoded):
-        raise ValueError(f"{file}: not text in a known encoding. Save it as UTF-8")
-    return re.sub(r"\r\n?", "\n", str(decoded))
+    data = file.read_bytes()
+    try:
+        text = data.decode(json.detect_encoding(data))  # UTF-8, -16 or -32, with any BOM
+    except UnicodeError:
+        raise ValueError(f"{file}: not Unicode text. Save it as UTF-8") from None
+    return re.sub(r"\r\n?", "\n", text)

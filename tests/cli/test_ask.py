@@ -127,6 +127,6 @@ def test_each_error_is_one_line_that_names_its_cause(ask, docs, tmp_path, server
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/v1"
         assert f"cannot reach mock at {url}" in error("--model", "mock", "--base-url", url)
     (docs / "picture.txt").write_bytes(bytes(range(256)))
-    assert "picture.txt: not text" in error()
+    assert "picture.txt: not Unicode text" in error()
     os.truncate(docs / "picture.txt", 60_000_000)
     assert "picture.txt: larger than the limit of 50 MB" in error()
