@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 from langguard.detectors.json.errors import CUT_OFF, MALFORMED, MISSING, Problem, Rejected
@@ -18,7 +19,10 @@ _OPENS_VALUE = re.compile(
     re.VERBOSE,
 )
 _HOLDS_DATA = re.compile(
-    r"""[:：\[]\s*+(?:["'“‘](?!\.\.\.|<))|["'”\w][:：]\s*+[\[\s]*+(?:-?\d|[Tt]rue|[Ff]alse)"""
+    r"""[:：\[]\s*+["'“‘](?!\.\.\.|<)
+      | (?!\d:\d\d)["'”\w][:：]\s*+[\[\s]*+(?:-?\d|[Tt]rue|[Ff]alse)  # not a time of day
+    """,
+    re.VERBOSE,
 )
 _KEY_BEFORE = re.compile(r"""(?:\A|[\n,])\s*+["'][^"'\n]*+["']\s*+:\s*+\Z""")
 _MORE_AFTER = re.compile(
@@ -156,6 +160,14 @@ def _unescaped(source: str) -> Candidate | None:
         return Candidate(source, parse(source))
     except Rejected:
         return None
+
+
+def encoded_twice(candidate: Candidate) -> Candidate | None:
+    """The object or array that a string holds, if it holds nothing else."""
+    if isinstance(source := candidate.value, str) and source.startswith(("{", "[")):
+        with suppress(Rejected):
+            return Candidate(source, parse(source))
+    return None
 
 
 def _is_mark(text: str, start: int, end: int) -> bool:

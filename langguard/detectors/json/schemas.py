@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
 from langguard.detectors.json.errors import AMBIGUOUS, Problem, Rejected
-from langguard.detectors.json.extract import Candidate
+from langguard.detectors.json.extract import Candidate, encoded_twice
 from langguard.detectors.json.syntax import parse
 
 _QUOTED_SCALAR = re.compile(r"-?\d[\d.eE+-]*|true|false")
@@ -34,7 +34,12 @@ class Schema:
     def choose(self, candidates: Sequence[Candidate]) -> Candidate:
         """The only candidate that fits. If none does, the longest one's problems are raised."""
         if len(candidates) == 1:
-            return self.fit(candidates[0])
+            try:
+                return self.fit(candidates[0])
+            except Rejected:
+                if inner := encoded_twice(candidates[0]):
+                    return self.fit(inner)
+                raise
         fitting: dict[str, Candidate] = {}
         errors = []
         for candidate in sorted(candidates, key=lambda c: -len(c.text)):

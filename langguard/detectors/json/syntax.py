@@ -21,10 +21,13 @@ from langguard.detectors.json.errors import (
 THOUGHT = "think|thinking|thought|reasoning|reflection|scratchpad"
 
 _TOKEN = re.compile(
-    rf"""(?P<space>[\s\ufeff\u200b]*+)(?:
-      (?P<string>
+    rf"""(?P<space>(?:[\s\ufeff\u200b]++|\\[nrt])*+)(?:
+      (?P<block>"{{3}}(?!\s*+[,}}\]])(?:[^"\\]++|\\.|"(?!""))*+"{{3}}(?!"))
+    | (?P<string>
+        # An object inside a string, with its quotes left unescaped.
+          "\{{(?="\w++":)(?:"[^"\\\n]*+"|[^"\\\n]){{1,500}}?\}}"
         # A word right after a quote cannot follow a string, so that quote opens a quotation.
-          "(?:[^"\\]++|\\.|"\w[^"\n:{{}}\[\]]*+(?<![\s,])"(?!\s*+:))*+"
+        | "(?:[^"\\]++|\\.|"\w[^"\n:{{}}\[\]]*+(?<![\s,])"(?!\s*+:))*+"
         | '(?:[^'\\]++|\\.|(?<=\w)'(?=\w))*+'
         | [“”](?:[^“”"\\]++|\\.|“[^“”]*+”|"(?!\s*+[:,]))*+”
         | `(?!``)(?:[^`\\]++|\\.)*+`
@@ -41,6 +44,9 @@ _TOKEN = re.compile(
 _MARKS = dict(zip("{}[](),:｛｝［］，、：", "{}[][],:{}[],,:", strict=True))
 _LITERALS = {"true": "true", "false": "false", "null": "null", "None": "null"}
 _LOOSE_NUMBER = re.compile(r"\+?(-?)(?=\.?\d)(\d*+)(?:\.(\d*+))?([eE].+)?")
+_ELISION = re.compile(r"[/*#\s]++(?:\.{3}|…)")
+_MARKDOWN_NAME = re.compile(r"[A-Za-z0-9]++(?:\\_[A-Za-z0-9]++)++")
+_REAL_ESCAPE = re.compile(r"\\(?:[\\/bfnrt_*\n]|[uUx][0-9a-fA-F{])")
 _NEEDS_ESCAPING = re.compile(r'[\\"\x00-\x1f]')
 _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)|["\x00-\x1f]', re.DOTALL)
 # One pass with this shows whether a text could be too deep, or hold a number too large for a float.
@@ -82,6 +88,7 @@ def respell(text: str, start: int) -> tuple[str, int]:
     """
     out: list[str] = []
     opened: list[int] = []
+    last_closed = -1
     for match in _TOKEN.finditer(text, start):
         kind = match.lastgroup or ""
         token = match[kind]
@@ -90,11 +97,19 @@ def respell(text: str, start: int) -> tuple[str, int]:
                 return "", match.start(kind)
             break
         if kind == "comment":
+            if _ELISION.match(token):
+                out.append("?")  # `// ...` stands for values that were left out
             continue
+        if kind == "block":
+            kind, token = "string", token[2:-2]
         spelled = _string(token) if kind == "string" else _MARKS.get(token, token)
         if spelled in ("}", "]"):
-            inside = len(out) - opened.pop() - 1
-            if token == ")" and inside == 1:
+            opening, inner = opened.pop(), last_closed
+            last_closed, inside = opening, len(out) - opening - 1
+            if inner == opening + 1 and inside > 2 and out[opening] + out[inner] == "{{":
+                if out[-1] == spelled == "}":  # braces doubled, as in a prompt template
+                    del out[inner], out[-1]
+            elif token == ")" and inside == 1:
                 out.append("?")  # (1) is a remark or a number, and no tuple
             elif out[-1] == "," and inside > 1:
                 out.pop()
@@ -124,7 +139,7 @@ def _finish_key(out: list[str]) -> None:
         out[-1] = f'"{key}"'
     # In `{a: 1 b c: 2}` nobody knows where the key starts, so only a quoted key gets a comma.
     elif key[0] == '"' and out[-2] not in ("{", ","):
-        out.insert(-1, ",")
+        out[-2:-1] = [","] if out[-2] in ";；" else [out[-2], ","]
 
 
 def _value(token: str) -> str:
@@ -140,8 +155,10 @@ def _string(token: str) -> str:
     body = token[1:-1]
     if not _NEEDS_ESCAPING.search(body):
         return f'"{body}"'
+    if _MARKDOWN_NAME.fullmatch(body):
+        return '"' + body.replace("\\", "") + '"'
     # In "C:\dir" the backslash is itself. In "C:\dir\new" nobody can tell, and the parser refuses.
-    literal = not re.search(r"\\[\\/bfnrtuUx_*\n]", body)
+    literal = not _REAL_ESCAPE.search(body)
 
     def escape(match: re.Match[str]) -> str:
         found = match[0]
