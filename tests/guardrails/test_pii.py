@@ -42,6 +42,9 @@ FOUND = {
         "⟦138\u200b1234\u200b5678⟧",
         "1. ⟦13812345678⟧ 2、⟦13912345678⟧",
         "客服⟦400-820-8820⟧",
+        "1.⟦138-1234-5678⟧\n2.⟦010-62345678⟧\n张伟 ⟦1381 2345 678⟧",
+        "⟦+49 64.270 7284⟧, ⟦01632.960983⟧, ⟦(415).5550132⟧ or ⟦8 (495) 555-0132⟧",
+        "Teléfono: ⟦912345678⟧. RSVP to ⟦5550 0132⟧",
     ],
     "CREDIT_CARD": [
         "⟦378282246310005⟧",
@@ -51,6 +54,8 @@ FOUND = {
         "My card number is ⟦4111 1111 1111 1112⟧.",
         "卡号⟦6222 0212 3456 7890 123⟧。",
         "I paid for the order. ⟦4111 1111 1111 1111⟧ is the one.",
+        "cc: ⟦5020-3100-1782⟧",
+        "The card that I used is ⟦0742 9648 3763 6780⟧",
         "Pay order 1234 with card ⟦4111111111111111⟧",
     ],
     "IBAN_CODE": [
@@ -66,6 +71,7 @@ FOUND = {
     ],
     "IP_ADDRESS": [
         "Blocked ⟦93.184.216.34⟧:443 and ⟦8.8.8.8⟧.",
+        "from ⟦d23:c3ac:10a5:87b7:b9e6:6487:4011:8dc4⟧.",
         "来自⟦93.184.216.34⟧的请求",
         "[⟦2606:2800:220:1:248:1893:25c8:1946⟧]:80, ⟦2a00:1450::200e⟧.",
     ],
@@ -75,6 +81,7 @@ FOUND = {
         "身份证号：⟦110105194912310021⟧",
         "身份证号码是⟦11010519491331002⟧",
         "身份证⟦110105491231002⟧",
+        "⟦1101 0519 4912 3100 2x⟧，⟦110 105 19491231 002X⟧",
     ],
     "PERSON": [
         "My name is ⟦Kim Lee⟧ and I need help.",
@@ -88,6 +95,8 @@ FOUND = {
         "I'm ⟦Sarah⟧, and this is ⟦Tom Baker⟧'s account.",
         "Kind regards,\n⟦Priya Nair⟧ Sales Manager",
         "Customer name: ⟦Wei He⟧, cardholder: ⟦Toshimi Page⟧",
+        "<CustomerName>⟦Toshimi Arata⟧</CustomerName>",
+        "| Name | ⟦Kim Lee⟧ |",
         "姓名：⟦张三⟧，性别：男",
         "我叫⟦欧阳娜娜⟧，收件人⟦王芳⟧电话稍后给你",
         "患者⟦李建国⟧因头痛就诊",
@@ -100,6 +109,7 @@ FOUND = {
         "My address is ⟦Hauptstraße 5, 10115 Berlin⟧, if you need it.",
         '{"address": "⟦12 Main St⟧", "n": 1}',
         "Please send it to ⟦P.O. Box 104, Portland, OR 97201⟧ by Friday.",
+        "<Address>⟦12 Main St⟧</Address>\n| Address | ⟦3 Elm Road⟧ |",
         "收货地址：⟦北京市朝阳区建国路88号3栋2单元501室⟧，谢谢",
         "我住在⟦上海市浦东新区世纪大道100号⟧附近",
     ],
@@ -122,6 +132,9 @@ ORDINARY = [
     "postgres://app:hunter@db.example.com/app and ssh root@example.com",
     "face::add(1) at 12:30:45, MAC 00:1a:2b:3c:4d:5e",
     '{"name": "get_weather"} {"name": "Blue Widget"} name: Build Docker Image',
+    "<name>Maven Central</name> <Name>Test Project</Name>",
+    "| Name | Date Of Birth | Address | Age |",
+    "It moved by +12 345 678.50, from 1.13812345678. The call had id=5551234567",
     "File Name: Annual Summary\nName: Test Project",
     "My name is not on the list. My name is spelled wrong. I'm Canadian. This is Python.",
     "The IP address is 10.0.0.1, the memory address: 0x7ffe, and we moved to Python 3 in May.",
@@ -221,7 +234,7 @@ def test_survives_pickling():
 
 def test_common_findings_do_not_import_spacy():
     script = (
-        "import sys; from langguard.guardrails import PII;"
+        "import sys; from langguard.guardrails import PII; PII.preload = False;"
         "found = PII().find('My name is Kim Lee, kim@example.io, 415-555-0132, 536-22-1847');"
         "assert len(found) == 4 and 'spacy' not in sys.modules"
     )

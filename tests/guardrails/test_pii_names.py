@@ -38,6 +38,30 @@ def test_names_and_places_need_no_cue(pii, text, expected):
     assert pii.redact(expected) == expected
 
 
+@pytest.mark.parametrize(
+    ("around", "place"),
+    [
+        ("%s leader gives a speech", "Uruguay"),
+        ("we flew home through %s today", "sri lanka"),
+        ("I'm in %s, at the conference", "KAJAANI"),
+        ("My zip code is %s.", "62704-1234"),
+        ("邮编：%s。", "100080"),
+        ("He waits at %s every day.", "Via dei Fiorentini 17"),
+        ("The shop at %s has closed.", "12, rue de la Paix"),
+        ("Leave it at %s please.", "4791 Whitney Passage Apt. 48"),
+        ("%s\n\nThanks", "4844 Søndergade 52\nApt. 656\nBrønderslev\n\nDenmark 35018"),
+    ],
+    ids=ascii,
+)
+def test_places_that_the_model_overlooks(pii, around, place):
+    assert pii.redact(around % place).replace("<PERSON>", "<LOCATION>") == around % "<LOCATION>"
+
+
+def test_numbered_things_are_not_addresses(pii):
+    text = "Solution 2 runs the test suite in 3 minutes; zip 20 files, then see Chapter 4."
+    assert pii.redact(text) == text
+
+
 def test_code_and_products_are_spared(pii):
     text = (
         "Install Django and Kafka with Docker, then call `Alice.greet()`.\n"

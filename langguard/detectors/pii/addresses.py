@@ -10,6 +10,7 @@ from langguard.detectors.pii.rules import (
     COLON,
     LABELLED,
     LETTER,
+    NEXT_CELL,
     SAME_PHRASE,
     VERB_GAP,
     Rule,
@@ -17,15 +18,16 @@ from langguard.detectors.pii.rules import (
 from langguard.findings import Finding
 
 _ABBREVIATIONS = "st|ave|rd|blvd|dr|ln|ct|pl|sq|hwy|pkwy|apt|ste|fl|bldg|str|ul|no|p\\.o|[a-z]"
-_STREETS = (
+STREETS = (
     "street|st|avenue|ave|road|rd|boulevard|blvd|drive|dr|lane|ln|court|ct|place|pl|square|sq|way"
     "|highway|hwy|parkway|pkwy|terrace|circle|crescent|close|trail|plaza|alley|gardens|broadway"
+    "|turnpike|expressway|freeway|esplanade|parade|grove|mews|heights|junction|crossing|wharf"
     "|rue|rua|calle|avenida|via|ul|utca"
-    "|[^\\W\\d]{0,20}(?:stra(?:ss|ß)e|straat|gatan|vägen|weg|vej|veien|katu)"
+    "|[^\\W\\d]{0,20}(?:stra(?:ss|ß)e|straat|gatan|vägen|weg|vej|veien|katu|gade|gasse|laan|platz)"
 )
-_STREET = re.compile(rf"\b(?:{_STREETS}|apt|apartment|suite|flat|box)\b", re.I)
+_STREET = re.compile(rf"\b(?:{STREETS}|apt|apartment|suite|flat|box)\b", re.I)
 _LOWER_CASE_STREET = re.compile(
-    rf"\d{{1,6}}[a-z]? ((?:[a-z0-9]+ ){{1,3}}?)(?:{_STREETS})\b(?!-)"
+    rf"\d{{1,6}}[a-z]? ((?:[a-z0-9]+ ){{1,3}}?)(?:{STREETS})\b(?!-)"
     r"(?:,? (?:apt|unit|suite|flat)\.? \w+)?(?:,?(?: [a-z]+,?){1,4} \d{5}\b)?"
 )
 _TOKEN = re.compile(
@@ -45,7 +47,7 @@ _ONLY_FOR_HOMES = re.compile(
 )
 
 
-def _end_of_address(text: str, position: int) -> int:
+def end_of_address(text: str, position: int) -> int:
     """Follow capitalised words and numbers. A further line needs a postcode, or no other words."""
     end = line_start = position
     first_line = True
@@ -79,9 +81,9 @@ def _read(text: str, start: int, end: int) -> Iterator[Finding]:
             position = following.start("word")
     street = _LOWER_CASE_STREET.match(text, position)
     if street and FUNCTION_WORDS.isdisjoint(street[1].split()):
-        stop = _end_of_address(text, street.end())
+        stop = end_of_address(text, street.end())
     else:
-        stop = _end_of_address(text, position)
+        stop = end_of_address(text, position)
         if not _HOUSE.search(text, position, stop):
             return
         if not (_STREET.search(text, position, stop) or _ONLY_FOR_HOMES.search(text, start, end)):
@@ -89,21 +91,6 @@ def _read(text: str, start: int, end: int) -> Iterator[Finding]:
     if position >= end:
         yield Finding(addressee[0].start(), addressee[-1].end(), "PERSON", LABELLED)
     yield Finding(position, stop, "LOCATION", LABELLED)
-
-
-_NUMBER_AND_NAME = re.compile(
-    rf"(?<![\w.,$-])(?:(?:\d{{1,6}}[A-Za-z]? ){{1,2}}[{CAPITAL}]|(?:P\.?O\.? Box|PSC|Unit) \d\d)"
-)
-
-
-def find_without_cue(text: str) -> Iterator[Finding]:
-    """Addresses that only their shape gives away. These cannot be streamed."""
-    stop = 0
-    for house in _NUMBER_AND_NAME.finditer(text):
-        if (start := house.start()) >= stop:
-            stop = start + _end_of_address(text[start : start + 200], 0)
-            if _STREET.search(text, start, stop):
-                yield Finding(start, stop, "LOCATION", LABELLED)
 
 
 _SEND = "ship|shipped|deliver|delivered|send|sent|mail|mailed|post|bill"
@@ -119,7 +106,7 @@ _PHRASE = (
 RULES = (
     Rule(
         ("LOCATION", "PERSON"),
-        f"(?:(?:{_LABEL}){COLON}|{_PHRASE}{VERB_GAP})[0-9{CAPITAL}]",
+        f"(?:(?:{_LABEL})(?:{COLON}|{NEXT_CELL})|{_PHRASE}{VERB_GAP})[0-9{CAPITAL}]",
         rf"(?:{SAME_PHRASE}(?:[^\n!?;<]|(?<!\n)\n)){{0,200}}",
         _read,
         open_ended=True,

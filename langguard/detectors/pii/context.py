@@ -14,13 +14,14 @@ def _words(english: str, chinese: str = "") -> str:
 
 _PHONE = _words(
     "phones?|telephone|cellphone|phonenumber|tel|ph|mobile|mob|cell|fax|landline|hotline|helpline"
-    "|whatsapp|wechat|wx|vx|sms|dial|desk|telefon"
+    "|whatsapp|wechat|wx|vx|sms|dial|desk"
+    "|telefon[eo]?|telefonnummer|telefoon|teléfono|téléphone|tél|celular|cellulare|móvil"
     "|contact number|(?:my|his|her|our|their|office|work|home|direct|callback|emergency) number",
     "电话|電話|手机|手機|座机|传真|热线|致电|拨打|联系方式|联络|微信",
 )
 _CALL = _words(
     "call|calls|called|calling|ring|text|texted|reach|reached|reachable|contact|contacted"
-    "|message|messages|answering|voicemail",
+    "|message|messages|answering|voicemail|rsvp|in touch|enquiries|inquiries",
     "联系|联络|号码|打给",
 )
 _CARD = _words(
@@ -59,7 +60,7 @@ _PATTERNS = {
     "near ssn": rf"{_SSN}{_NEARBY}|\x00.*(?i:\bssn\b|is my social)",
     "resident": rf"(?:身份证|身分證|证件|證件|(?i:id.?card|resident id|national id)){_FILLER}",
     "near resident": rf"{_RESIDENT}{_NEARBY}|\x00.*身份证",
-    "reference": rf"{_REFERENCE}{_DIRECTLY}|(?:[$€£¥￥]|/[a-z][!-~]*/|[a-z](?:_id|Id)\W*)\x00",
+    "reference": rf"{_REFERENCE}{_DIRECTLY}|(?:[$€£¥￥]|/[a-z][!-~]*/|[a-z](?:_id|Id)\W*| id=)\x00",
 }
 LABELS = frozenset({"phone", "card", "ssn", "resident"})
 _NAMES = list(_PATTERNS)

@@ -11,7 +11,8 @@ from langguard.findings import Finding
 _WORD = f"[{LETTER}0-9_]"
 _LABEL = rf"{_WORD}+(?:-+{_WORD}+)*"
 _MAILBOX = rf"[{LETTER}0-9_.%+'-]"
-UNFINISHED = (rf"{_MAILBOX}|@", "[0-9A-Fa-f]{4}:[0-9A-Fa-f:]*")
+_HEX = "[0-9A-Fa-f]"
+UNFINISHED = (rf"{_MAILBOX}|@", f"{_HEX}{{3}}:[0-9A-Fa-f:]*")
 
 # A string prefix, or the underscore that opens Markdown emphasis.
 _OPENER = re.compile(r"[bfru]'|_+(?=.*_$)|")
@@ -92,5 +93,10 @@ RULES = (
         _read_email,
     ),
     Rule(("IP_ADDRESS",), r"\d+(?:\.\d+){3,}", "", _read_ipv4),
-    Rule(("IP_ADDRESS",), "[0-9A-Fa-f]{4}:[0-9A-Fa-f]{0,4}:[0-9A-Fa-f:]*", "", _read_ipv6),
+    Rule(
+        ("IP_ADDRESS",),
+        f"(?:{_HEX}{{4}}:{_HEX}{{0,4}}|{_HEX}{{3}}(?::{_HEX}{{1,4}}){{6}}):[0-9A-Fa-f:]*",
+        "",
+        _read_ipv6,
+    ),
 )

@@ -17,6 +17,8 @@ FUNCTION_WORDS = _words("function_words")
 THING_WORDS = _words("thing_words")
 """A name with one of these in it is not a person's."""
 PRODUCT_NAMES = _words("product_names")
+PLACES = frozenset(place.replace("_", " ") for place in _words("places"))
+"""Countries, provinces and large cities."""
 NOT_CHINESE_NAMES = _words("not_chinese_names")
 """Words and parts of phrases that look like a surname and a given name."""
 

@@ -16,6 +16,7 @@ from langguard.detectors.pii.rules import (
     COLON,
     LABELLED,
     LETTER,
+    NEXT_CELL,
     SAME_PHRASE,
     SHAPED,
     VERB_GAP,
@@ -102,7 +103,7 @@ def _read(
 
 def _read_bare_label(text: str, start: int, end: int) -> Iterator[Finding]:
     """`Name:` on a form is a person's. `File Name:` and the `name` key of JSON seldom are."""
-    is_key = text[start] == "n" or text[start + len("name")] in "\"'"
+    is_key = text[start] == "n" or text[start + len("name")] in "\"'>"
     if is_key or _QUALIFIED.search(text, max(0, start - 2), start):
         yield from _read(text, start, end, fewest=_NEVER, fewest_if_known=2)
     else:
@@ -149,6 +150,7 @@ RULES = (
     ),
     _rule(
         rf"(?:\b(?:[Tt]his is|Dear|under the name(?: of)?){VERB_GAP}|\b(?:From|To|Cc){COLON}"
+        rf"|\b(?:Name|[Ff]ull name){NEXT_CELL}"
         rf"|\b(?:[Rr]egards|Sincerely),[ \r\n]{{1,4}})[{CAPITAL}]",
         partial(_read, fewest=_NEVER),
     ),

@@ -21,6 +21,8 @@ _NOT_DIGITS = str.maketrans("", "", " -./()+_")
 _EXTENSION = re.compile(
     r"(?:x|,? (?:x|ext\.?:?|extension) ?|(?:ext\.?|转|分机号?) ?)\d{1,6}\b", re.I | re.A
 )
+# Chinese lists put no space after `1.`; only the grouping tells what follows from a decimal.
+_ORDINAL = re.compile(r"\d\d?\.(?=1[3-9]\d(?:[ -]\d{4}){2}$|0\d{2,3}-\d{7,8}\b)")
 _JOINED_BEFORE = re.compile(r"(?:[A-Za-z_]|[A-Za-z][-.]|\d[,:])\Z")
 _JOINED_AFTER = re.compile(r"[A-Fa-f]+\b|[A-Za-z]+\d|_\w|-[A-Za-z]+\d|[:,]\d{2,3}\b|%", re.ASCII)
 _ESCAPE_OR_EMPHASIS = re.compile(r"(?:\\[nrt]|(?<![A-Za-z0-9_])_+)\Z")
@@ -35,6 +37,8 @@ def _read(text: str, start: int, end: int) -> Iterator[Finding]:
     around = hints(text[:start], text[end:])
     if around.isdisjoint(LABELS):
         run = _without_joined_ends(run, text[:start], text[end:])
+    if ordinal := _ORDINAL.match(run):
+        run = _blank(run, [ordinal.span()])
     count = len(run.translate(_NOT_DIGITS))
     for entity, fewest_digits, pattern, judge in SHAPES:
         if count < fewest_digits:

@@ -29,9 +29,10 @@ ORDINARY = re.compile(
 _ISSUED = re.compile(r"[3-6]\d{12,18}|(?:2[2-7]|8[12])\d{14}|(?:1\d|21)\d{13}")
 _AMERICAN = re.compile(r"1?[2-9]\d\d[2-9]\d{6}")
 _ARITHMETIC = re.compile(
-    r"^[^.]*\.\d+$|\b0\.\d|\.\d+[ /-]+\d+\.|(?:^|[ /-])\d[ /-]+\d(?:$|[ /-])|^[01 ]+$"
+    r"^(?![0(]\d)[^.]*\.\d+$|\b0\.\d|\.\d+[ /-]+\d+\.|(?:^|[ /-])\d[ /-]+\d(?:$|[ /-])|^[01 ]+$"
     r"|^0?123456789?0?$|^000|000[ .]?000$|^[1-9]\d?(?: \d{3}){2,}$"
 )
+_DECIMAL = re.compile(r"\+ ?\d+(?: \d{3})*\.\d+(?: ?[-/] ?\d{1,2}| - \d+| \d{1,2})?")
 _TYPICAL_GROUPS = re.compile(r"0\d+\D|.*\)|(?:[2-9]\d\d \d{3} |\d\d[ -]\d{4,5}-)\d{4}$")
 _HAS_DATE = re.compile(rf"\b{DATE}\b")
 
@@ -61,7 +62,8 @@ def _card(value: str, digits: str, around: set[str]) -> float:
 def _mistyped_card(value: str, digits: str, around: set[str]) -> float:
     if "card" in around:
         return LABELLED
-    plausible = "near card" in around and "phone" not in around and digits[0] != "0"
+    plausible = "near card" in around and "phone" not in around
+    plausible = plausible and (digits[0] != "0" or len(digits) == 16)
     plausible = plausible and not digits.endswith("000000")
     return _unless_reference(SHAPED, around) if plausible and len(digits) > 13 else 0
 
@@ -85,7 +87,7 @@ def _international(value: str, digits: str, around: set[str]) -> float:
         return LABELLED
     ungrouped = value.lstrip("(+ ") == digits
     addend = ungrouped and ("+ " in value or len(digits) < 10 or digits.endswith("00000"))
-    decimal = value.count(".") == 1 and not (len(digits) > 10 and value.index(".") < 5)
+    decimal = _DECIMAL.fullmatch(value) and not (len(digits) > 10 and value.index(".") < 5)
     return 0 if addend or decimal or len(digits) < 8 else SHAPED
 
 
@@ -116,9 +118,11 @@ def _shape(entity: str, fewest_digits: int, judge: Judge, *patterns: str) -> Sha
 
 
 _BIRTHDAY = r"(?:0[1-9]|1[0-2])[ -]?(?:0[1-9]|[12]\d|3[01])"
+_ID_IN_FOURS = r"[1-8]\d{3}[ -]\d\d(?:19|20)[ -]\d\d[01]\d[ -][0-3]\d{3}[ -]\d[\dXx]"
 _CARD = r"\d{4}(?:[ -]?\d{3,4}){2}[ -]?\d{3,5}|\d{4}[ -]\d{6}[ -]\d{4,5}|\d{4}(?:\.\d{4}){3}"
 _ODD_CARD = r"\d{4}(?:[ -]\d{4}){3}[ -]\d{1,3}|\d{6} \d{13}|(?:\d{4}[ -]){3}\d\d?"
-_MOBILE = r"1[3-9]\d(?:[ -]?\d{4}[ -]?\d{4}|\.\d{4}\.\d{4}|[ -]\d{3}[ -]\d{5})"
+_SHORT_CARD = r"\d{4}(?:[ -]\d{4}){2}"
+_MOBILE = r"1[3-9]\d(?:[ -]?\d{4}[ -]?\d{4}|\.\d{4}\.\d{4}|[ -]\d{3}[ -]\d{5}|\d[ -]\d{4}[ -]\d{3})"
 _NEXT_DIGIT = r"(?:(?:[ ./-]| - |[ -]?\((?=\d{1,5}\))|\)[ .-]?)?\d)"
 
 SHAPES = (
@@ -126,13 +130,15 @@ SHAPES = (
         "CN_RESIDENT_ID",
         15,
         _resident_id,
-        rf"[1-8]\d{{5}}[ -]?(?:19|20)\d\d[ -]?{_BIRTHDAY}[ -]?\d{{3}}[\dXx]",
+        _ID_IN_FOURS,
+        rf"[1-8]\d\d[ -]?\d{{3}}[ -]?(?:19|20)\d\d[ -]?{_BIRTHDAY}[ -]?\d{{3}}[\dXx]",
         rf"[1-8]\d{{7}}{_BIRTHDAY}\d{{3}}",
     ),
     _shape("CN_RESIDENT_ID", 15, _mistyped_resident_id, r"(?:\d[ -]?){14,18}[\dXx]"),
     _shape("CREDIT_CARD", 12, _card, r"\d{12,19}", _ODD_CARD),
     _shape("CREDIT_CARD", 13, _card, _CARD),
     _shape("CREDIT_CARD", 12, _mistyped_card, r"\d{12,19}", rf"(?:{_ODD_CARD})(?![ /]\d)", _CARD),
+    _shape("CREDIT_CARD", 12, _mistyped_card, _SHORT_CARD),
     _shape(
         "PHONE_NUMBER",
         7,
@@ -147,7 +153,8 @@ SHAPES = (
         "PHONE_NUMBER",
         10,
         _phone,
-        r"(?:(?:00)?1[ .-]?)?(?:\(\d{3}\)[ -]?\d{3}[ .-]?|\d{3}[ /-]\d{3}-|\d{3}\.\d{3}\.)\d{4}",
+        r"(?:(?:00)?1[ .-]?|8 (?=\())?"
+        r"(?:\(\d{3}\)[ .-]?\d{3}[ .-]?|\d{3}[ /-]\d{3}-|\d{3}\.\d{3}\.)\d{4}",
     ),
     _shape("US_SSN", 9, _ssn, r"\d{3}[ .-]?\d\d[ .-]?\d{4}"),
     _shape("PHONE_NUMBER", 7, _other_phone, rf"(?:\((?=\d+\)))?\d{_NEXT_DIGIT}{{6,14}}"),

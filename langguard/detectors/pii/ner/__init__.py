@@ -6,9 +6,9 @@ mistakes for names, such as `Docker`, and add the plain names that it overlooks.
 
 from collections.abc import Iterator, Sequence
 
-from langguard.detectors.pii import addresses, chinese_addresses
+from langguard.detectors.pii import chinese_addresses
 from langguard.detectors.pii.folding import Folded
-from langguard.detectors.pii.ner import chinese, latin, models
+from langguard.detectors.pii.ner import chinese, latin, models, places
 from langguard.detectors.pii.ner.prose import sentences, without_code
 from langguard.findings import Finding
 
@@ -18,7 +18,7 @@ ENTITIES = frozenset({"PERSON", "LOCATION", "ORGANIZATION", "NRP"})
 def find(text: str, model_names: Sequence[str], entities: frozenset[str]) -> Iterator[Finding]:
     folded = Folded(text)
     prose, code = without_code(folded.text)
-    found = [*addresses.find_without_cue(prose), *chinese_addresses.find_without_cue(prose)]
+    found = [*places.find(prose), *chinese_addresses.find_without_cue(prose)]
     for model in models.load(model_names):
         editor = chinese.Editor() if model.language == "zh" else latin.Editor(model, prose, code)
         chosen = {at: shown for at, raw in sentences(prose) if (shown := editor.prepare(raw))}

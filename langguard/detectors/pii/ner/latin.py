@@ -26,9 +26,11 @@ _INFLECTION = re.compile("(?:ies|ied|s|es|ed|ing|ly|er|ers|able)$")
 _SURNAME_LIKE = re.compile("(?:[oe]va?|sk[iay]|s[oe]n|ez|[iy]ch|escu|oğlu|dze|yan|poulos)$|[À-ž]")
 _HOME = re.compile(
     r"\b(?:(?:live[sd]?|living|born|based|raised|grew up|resides?) in|originally from"
-    r"|(?:moved|flew|flying|travell?(?:ed|ing)) (?:here )?(?:from|to))"
+    r"|(?:moved|flew|flying|drove|returned|relocated|travell?(?:ed|ing)) (?:here )?(?:from|to)"
+    r"|(?:city|town|village)(?: of)?|(?:[Cc]ity|[Tt]own|[Cc]ounty|[Bb]irthplace):)"
     rf" ([{CAPITAL}][{LETTER}-]++(?: [{CAPITAL}][{LETTER}-]++){{0,2}})"
 )
+_SOMEWHERE = re.compile(rf"\b(?:in|near) ([{CAPITAL}][{LETTER}]{{4,}}+)(?![\w'’-]|\.\w)")
 _EVERYDAY = FUNCTION_WORDS | THING_WORDS | PRODUCT_NAMES
 
 
@@ -71,6 +73,10 @@ class Editor:
         yield from self._overlooked(sentence)
         for place in _HOME.finditer(sentence):
             if not any(map(self._is_term, place[1].split())):
+                yield Finding(*place.span(1), "LOCATION", SHAPED)
+        for place in () if self._technical else _SOMEWHERE.finditer(sentence):
+            # Forms and address books write towns in capitals.
+            if self._is_unfamiliar(place[1].title() if place[1].isupper() else place[1]):
                 yield Finding(*place.span(1), "LOCATION", SHAPED)
 
     def _overlooked(self, sentence: str) -> Iterator[Finding]:
