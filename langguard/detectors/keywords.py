@@ -14,6 +14,7 @@ _NON_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u11ff\u1780-\u17ff\u2e80-\ufaff\uff66-\uffdc\U00020000-\U0003ffff]"
 )
+_TYPOGRAPHIC = str.maketrans("’\u2010\u2013", "'--")
 _GREEK_OR_CYRILLIC = re.compile("[\u0370-\u052f]+")
 
 
@@ -28,7 +29,7 @@ class _Folding(dict[int, str]):
 
     @staticmethod
     def _fold(char: str) -> str:
-        plain = " " if char.isspace() else normalize(char).replace("’", "'")
+        plain = " " if char.isspace() else normalize(char).translate(_TYPOGRAPHIC)
         # Some letters, such as Cyrillic en, pass for Latin ones only as capitals.
         return plain if plain.isascii() else normalize(plain.upper()).casefold()
 

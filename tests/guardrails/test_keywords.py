@@ -86,3 +86,8 @@ def test_any_chunking_gives_the_whole_text_result(whole_words):
 @pytest.mark.parametrize("text", PROSE, ids=["English", "Chinese"])
 def test_prose_is_hardly_held_back(text):
     assert mean_held(Keywords(["Initech", "密钥管理"], action="redact"), text) < 1
+
+
+def test_typographic_hyphens_are_hyphens():
+    keywords = Keywords(["Falcon-9"], action="redact")
+    assert keywords.redact("Falcon\u20119 or Falcon\u20139") == "<KEYWORD> or <KEYWORD>"

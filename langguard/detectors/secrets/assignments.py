@@ -15,9 +15,13 @@ _KEYWORD = (
 _OPERATOR = (
     r"(?:: ?(?:str|[sS]tring) ?=|:=|=>|<-|[:=：＝]|is[ :]|[是为為][:：]?|[|-] |\n {0,14}value:)"
 )
+_ASSIGNS = rf"""[\\"'`*\]]{{0,3}}[ \t]{{0,20}}{_OPERATOR}"""
 _INTRODUCERS = (
-    rf"""{_KEYWORD}[\\"'`*\]]{{0,3}}[ \t]{{0,20}}{_OPERATOR}""",
+    _KEYWORD + _ASSIGNS,
+    f"(?i:(?:api|secret|access) (?:key|token))(?:{_ASSIGNS}| )",
     r"""(?:_(?:KEY|TOKEN|SECRET|PASSWORD)|-[kK]ey)["'],""",  # A function's arguments.
+    r"""(?:[aA]pi_?[kK]ey|Secret(?:Key)?|[pP]assword|(?:Access|Auth|set)Token)\(["']""",
+    rf"""{_KEYWORD}" value=""",  # An XML setting.
     "(?:KEY|TOKEN|SECRET|PASSWORD) ",  # A Dockerfile.
     "--(?:password|token|secret|api-key) ",
     r"curl (?:-u|--user) [\w.@-]{1,40}:",
