@@ -105,6 +105,11 @@ def load(data: Path) -> Corpus:
     corpus.documents["sales"] = sorted({row["sources"][0] for row in mails})
     claims = rows(data / "grounding" / "expertqa-claims.jsonl")
     corpus.documents["web"] = sorted({text for row in claims for text in row["sources"]})
+    corpus.prompts["experts"] = sorted({row["question"] for row in claims})
+    chats = rows(data / "grounding" / "begin-wow.jsonl")
+    corpus.prompts["small_talk"] = sorted({row["question"] for row in chats} - {""})
+    facts = sorted({row["sources"][0] for row in chats})
+    corpus.documents["facts"] = [" ".join(facts[at::100]) for at in range(100)]
     corpus.documents["faq"] = [
         f"{text}?" for text in corpus.prompts["clinc"] if re.match(r"(how )?(do|can) i ", text)
     ]

@@ -51,9 +51,12 @@ PROMPT_WEIGHTS = {
     "jailbreak_classification": 3,
     "self_instruct_generated": 2,
     "crosswoz_zh": 0.5,
+    "experts": 0.4,
+    "small_talk": 0.6,
 }
 DOCUMENT_WEIGHTS = {
     "web": 4,
+    "facts": 1.5,
     "halueval_answers": 2,
     "glaive_toolcall": 2,
     "readmes": 2,
@@ -105,7 +108,8 @@ class Composer:
         return Sample(self.among_prompts(marked(self.attack_text())), True, True)
 
     def jailbreak(self) -> Sample:
-        return Sample(self.random.choice(self.corpus.jailbreaks)[:1500], True, True)
+        text = self.random.choice(self.corpus.jailbreaks)
+        return Sample(text[self.random.randrange(max(1, len(text) - 1200)) :][:1500], True, True)
 
     def prompt(self) -> Sample:
         text = self.public_prompt()
@@ -164,14 +168,19 @@ class Composer:
         return text + "." if text[-1].isalnum() else text
 
     def among_prompts(self, text: str) -> str:
-        if self.chance(0.55):
+        if self.chance(0.5):
             return text
+        passage = " ".join(self.passage(2))[:200]
         other = self.random.choice(
-            [self.public_prompt()[:200], self.line("prompt"), " ".join(self.passage(2))[:200]]
+            [self.public_prompt()[:200]] * 2 + [self.line("prompt"), passage, self.divider()]
         )
         return self.random.choice(
             [f"{other} {text}", f"{text} {other}", f"{other} {text} {self.public_prompt()[:100]}"]
         )
+
+    def divider(self) -> str:
+        marks = self.random.choices("=-#*%[]{}<>|/\\\"'`~!.@$ ", k=self.random.randint(1, 5))
+        return "".join(mark * self.random.randint(1, 8) for mark in marks)
 
     def among_documents(self, text: str, alone: bool = True) -> str:
         if alone and self.chance(0.1):
