@@ -14,10 +14,10 @@ WEIGHTS = Path(__file__).parent / "weights"
 _SLICE, _OVERLAP = 8_000, 200
 _READS_PER_SLICE = 2
 # In the skimmer's logits, for a user's text and for a document: what lies between is doubtful.
-_DOUBTFUL = ((-3.0, 4.0), (-2.0, 7.0))
+_DOUBTFUL = ((-4.0, 5.0), (-2.0, 7.0))
 _SKIMMER_SHARE = 0.3
-_BIAS = (0.0, 1.2)
-_TEMPERATURE = 1.0
+# The logits that score 0.5: about as low as a budget of 1% and 2% of false alarms allows.
+_BIAS = (-1.0, 1.0)
 
 _loading = threading.Lock()
 
@@ -36,7 +36,7 @@ class Classifier:
         head = 0 if from_user else 1
         starts = range(0, max(1, len(text) - _OVERLAP), _SLICE - _OVERLAP)
         logit = max(self._logit(text[start : start + _SLICE], head) for start in starts)
-        return (1 + math.tanh((logit - _BIAS[head]) / _TEMPERATURE / 2)) / 2
+        return (1 + math.tanh((logit - _BIAS[head]) / 2)) / 2
 
     def _logit(self, text: str, head: int) -> float:
         ids = self._vocabulary.encode(text)
