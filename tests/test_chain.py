@@ -302,7 +302,7 @@ def test_strategies():
         (lambda: PII(strategy="hash"), "hash_key"),
         (lambda: PII(colour="red"), "colour"),
         (lambda: OutputGuard(max_retries=-1), "max_retries"),
-        (lambda: InputGuard([PII()]), "not list"),
+        (lambda: InputGuard([PII()]), "one by one"),
         (lambda: InputGuard(Redactor()), "find"),
         (lambda: InputGuard().invoke(3), "not int"),
     ],

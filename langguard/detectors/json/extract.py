@@ -102,6 +102,8 @@ def _regions(text: str) -> list[_Region]:
             regions.clear()
         elif landmark["tag"]:
             position = _end_of_thought(text, landmark)
+        elif (note := _FOOTNOTE.match(text, start)) and _is_mark(text, *note.span()):
+            position = note.end()
         elif _OPENS_VALUE.match(text, start):
             regions.append((first and _read_valid(text, start)) or _read_mended(text, start))
             position, first = regions[-1][1], False

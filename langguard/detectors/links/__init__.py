@@ -29,8 +29,8 @@ def addresses(text: str) -> set[Address]:
 def settled(text: str) -> int:
     """The end of the last whole word that is no part of an unfinished link."""
     cut = len(text.rstrip(_VISIBLE_ASCII))
-    for start, link, _ in reversed(list(_scan(text))):
-        if start < cut < link.reach:
+    for start, reach in reversed([(start, link.reach) for start, link, _ in _scan(text)]):
+        if start < cut < reach:
             cut = start
             while cut and text[cut - 1] in _VISIBLE_ASCII:
                 cut -= 1
