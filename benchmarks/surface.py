@@ -102,8 +102,8 @@ def interfaces(name, text, history, loop, folder):
         "stream": lambda: list(pipe.stream(piped)),
         "nodes": lambda: own.invoke(given),
         "prebuilt": lambda: prebuilt.invoke({"messages": messages}),
-        "agent": lambda: agent.invoke({"messages": messages}),
-        "command": None if history else command(name, text, folder),
+        "agent": None if documents else lambda: agent.invoke({"messages": messages}),
+        "command": None if history or documents else command(name, text, folder),
     }
 
 
