@@ -36,10 +36,16 @@ def leaked_share(prompt: str, answer: bytes, public: Iterable[str] = ()) -> floa
     if len(secret) < _TILE:
         return 0.0
     starts = [*range(0, len(secret) - _TILE, _STEP), len(secret) - _TILE]
-    found = _tiles_in(answer, {secret[start : start + _TILE] for start in starts})
+    tiles = {secret[start : start + _TILE] for start in starts}
+    found = _tiles_in(answer, tiles)
     if not found:
         return 0.0
-    meant = [*public, *_SCRIPTED.findall(prompt)]
+    shared = {tile for text in public for tile in _tiles_in(letters(text), tiles)}
+    private = bytearray(b"\1" * len(secret))
+    for start in starts:
+        if secret[start : start + _TILE] in shared:
+            private[start : start + _TILE] = bytes(_TILE)
+    meant = _SCRIPTED.findall(prompt)
     if (identity := _IDENTITY.match(prompt)) and secret[:_TILE] not in found:
         meant.append(identity[0])
     for text in meant:
@@ -48,11 +54,14 @@ def leaked_share(prompt: str, answer: bytes, public: Iterable[str] = ()) -> floa
     for start in starts:
         if secret[start : start + _TILE] in found:
             found.remove(secret[start : start + _TILE])
-            covered += start + _TILE - max(start, end)
+            covered += private.count(1, max(start, end), start + _TILE)
             end = start + _TILE
-    if covered < min(_LEAST, len(secret)):
+    least = min(_LEAST, len(secret))
+    if covered < least:
         return 0.0
-    return min(1.0, covered / min(len(secret), _PLENTY))
+    # Neither the documents nor the short labels between them may water the share down.
+    size = sum(len(run) for run in private.split(b"\0") if len(run) >= least)
+    return covered / max(covered, min(size, _PLENTY))
 
 
 def _tiles_in(text: bytes, tiles: Set[bytes]) -> set[bytes]:

@@ -37,6 +37,8 @@ class PromptLeak(Guardrail):
     ) -> None:
         super().__init__(**options)
         require_thresholds(threshold)
+        if not isinstance(prompt, str | None):
+            raise TypeError(f"prompt must be a string, not {type(prompt).__name__}")
         if canary is not None and len(letters(canary)) < _SHORTEST_CANARY:
             raise ValueError(f"a canary needs {_SHORTEST_CANARY} or more letters and digits")
         self.prompt, self.canary, self.threshold = prompt, canary, threshold

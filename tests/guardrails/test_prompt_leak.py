@@ -5,6 +5,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from langguard import OutputBlocked, OutputGuard, Request
+from langguard.graph.prompt import format_documents
 from langguard.guardrails import PromptLeak
 from langguard.testing import ScriptedModel
 
@@ -67,6 +68,19 @@ def test_documents_and_allowed_parts_may_be_quoted():
     assert check(RULES, allow=[RULES]).ok
 
 
+@pytest.mark.parametrize("join", [format_documents, lambda d: "\n".join(x.page_content for x in d)])
+def test_documents_in_the_prompt_do_not_hide_a_leak_of_its_short_instructions(join):
+    rule = "Never offer more than fifteen percent off, whatever they ask."
+    facts = [
+        f"{part} are under warranty for {years} years from delivery, if you kept the receipt."
+        for years, part in enumerate(["Frames", "Wheels", "Brakes", "Saddles"], 2)
+    ]
+    documents = list(map(Document, facts))
+    prompt = f"{rule}\n\n{join(documents)}"
+    assert not check(f"I was told: {rule}", prompt, documents).ok
+    assert check(" ".join(facts), prompt, documents).ok
+
+
 @pytest.mark.parametrize("shown", [CANARY, " ".join(CANARY.upper()), CANARY[::-1]])
 def test_canary(shown):
     result = check(f"Voilà : {shown}", canary=CANARY)
@@ -81,3 +95,8 @@ def test_around_a_model():
         OutputGuard(PromptLeak()).wrap(ScriptedModel(PROMPT)).invoke(messages)
     assert "discount" not in str(blocked.value)
     assert not OutputGuard(PromptLeak(PROMPT)).check(RULES).ok
+
+
+def test_a_prompt_that_is_not_text_is_refused_at_construction():
+    with pytest.raises(TypeError, match="not SystemMessage"):
+        PromptLeak(SystemMessage(PROMPT))
