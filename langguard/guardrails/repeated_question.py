@@ -1,7 +1,10 @@
 """Stop a question that the user has just asked."""
 
 import re
+from collections.abc import Sequence
 from typing import Unpack
+
+from langchain_core.messages import BaseMessage
 
 from langguard.core.guardrail import Guardrail, Options
 from langguard.core.request import Request
@@ -42,8 +45,8 @@ class RepeatedQuestion(Guardrail):
         if request.source != "user" or has_media or _REDACTED.search(request.text):
             return Result.success()
         question = _plain(request.text)
-        earlier = [message for message in request.history if message.type == "human"]
-        repeats = sum(_plain(message.text) == question for message in earlier[-self.turns :])
+        earlier = _not_refused(request.history)[-self.turns :]
+        repeats = sum(_plain(text) == question for text in earlier)
         if repeats <= self.max_repeats or not _SUBSTANTIAL.search(question):
             return Result.success()
         return Result.failure(
@@ -52,5 +55,24 @@ class RepeatedQuestion(Guardrail):
         )
 
 
+def _not_refused(history: Sequence[BaseMessage]) -> list[str]:
+    """The user's questions, less those for which a guard's refusal stood in for the answer."""
+    questions: list[str] = []
+    waiting = False
+    for message in history:
+        if message.type == "human":
+            questions.append(message.text)
+            waiting = True
+        elif message.type == "ai" and waiting and not getattr(message, "tool_calls", None):
+            if message.response_metadata.get("langguard", {}).get("status") == "blocked":
+                questions.pop()
+            waiting = False
+    return questions
+
+
 def _plain(text: str) -> str:
-    return " ".join(normalize(text).casefold().split()).rstrip(" .?!。")
+    words = normalize(text).casefold().split()
+    half = len(words) // 2
+    if words[:half] == words[half:]:  # as `RepeatPrompt` leaves it in a conversation
+        words = words[:half]
+    return " ".join(words).rstrip(" .?!。")

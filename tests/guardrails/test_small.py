@@ -1,10 +1,13 @@
 import pytest
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
 
 from langguard import InputBlocked, InputGuard, OutputGuard, Request
+from langguard.graph import create_guarded_graph
 from langguard.guardrails import Length, MinDocuments, RepeatedQuestion, RepeatPrompt
 from langguard.testing import ScriptedModel
+from tests.support.uses import THREAD
 
 IMAGE = {"type": "image", "url": "https://example.com/a.png"}
 
@@ -58,6 +61,35 @@ def test_repeats_are_counted_within_recent_turns():
     assert RepeatedQuestion(1).validate(Request(asked.text, history=[asked])).ok
     assert not RepeatedQuestion(1).validate(Request(asked.text, history=[asked, asked])).ok
     assert RepeatedQuestion(turns=1).validate(Request(asked.text, history=[asked, other])).ok
+
+
+@pytest.mark.parametrize("question", ["Where is my order?", "我的订单在哪里？"])
+def test_a_repeat_is_found_although_the_conversation_keeps_it_doubled(question):
+    guard = InputGuard(RepeatedQuestion(), RepeatPrompt())
+    history = [HumanMessage(guard.invoke(question)), AIMessage("It ships today.")]
+    assert not guard.check(question, history=history).ok
+
+
+def test_a_question_whose_answer_was_blocked_may_be_asked_again():
+    graph = create_guarded_graph(
+        ScriptedModel(["far too long", "Today."]),
+        input_guard=InputGuard(RepeatedQuestion()),
+        output_guard=OutputGuard(Length(10)),
+        checkpointer=InMemorySaver(),
+    )
+    statuses = [
+        graph.invoke({"messages": "Where is my order?"}, THREAD)["status"] for _ in range(4)
+    ]
+    assert statuses == ["blocked", "answered", "blocked", "blocked"]
+
+
+def test_repeat_prompt_leaves_the_first_question_of_a_rag_graph_alone_too():
+    llm = ScriptedModel("Today.")
+    graph = create_guarded_graph(
+        llm, retriever=lambda _: [Document("Ships today.")], input_guard=InputGuard(RepeatPrompt())
+    )
+    graph.invoke({"messages": "When?"})
+    assert llm.requests[0].messages[-1].text == "When?"
 
 
 def test_min_documents():
