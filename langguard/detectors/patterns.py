@@ -14,7 +14,7 @@ _INLINE_FLAGS = {re.IGNORECASE: "(?i)", re.MULTILINE: "(?m)", re.DOTALL: "(?s)"}
 _PYTHON_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|.)", re.DOTALL)
 _TOKEN = re.compile(
     r"""
-      (?P<structure> \(\?P?<\w+> | \(\?[a-zA-Z-]*[:)] | \{\d+(?:,\d*)?\} | [()|*+?] )
+      (?P<structure> \(\?P?<\w+> | \(\?[a-zA-Z-]*[:)] | \{(?:\d+|\d*,\d*)\} | [()|*+?] )
     | \[\^?\]? (?: \[:\^?[a-z]+:\] | \\. | [^\]] )* \]
     | \\[pPx]\{[^}]*\} | \\[pP]. | \\x.. | \\[0-7]{1,3} | \\. | .
     """,
@@ -73,7 +73,14 @@ def _as_re2(pattern: str | re.Pattern[str]) -> str:
             raise ValueError("a pattern cannot use re.VERBOSE")
         flags = "".join(inline for flag, inline in _INLINE_FLAGS.items() if pattern.flags & flag)
         pattern = flags + pattern.pattern
-    return _PYTHON_ESCAPE.sub(_respell, pattern)
+    if not isinstance(pattern, str):
+        raise TypeError(f"a pattern must be a string, not {type(pattern).__name__}")
+    return _TOKEN.sub(_from_zero, _PYTHON_ESCAPE.sub(_respell, pattern))
+
+
+def _from_zero(token: re.Match[str]) -> str:
+    """Python reads `a{,3}` as `a{0,3}`. RE2 would look for those very characters."""
+    return "{0" + token[0][1:] if token[0].startswith("{,") else token[0]
 
 
 def _respell(escape: re.Match[str]) -> str:

@@ -16,8 +16,9 @@ from tests.support.chunking import PROSE, assert_streams_alike, mean_held, mixtu
         (re.compile("^ref.+", re.I | re.M), "a\nREF 1\nb", "a\n<ID>\nb"),
         (r"工号[\u4e00-\u9fa5]\d+\Z", "我的工号甲12", "我的<ID>"),
         (r"[A-Z]{2,}|\d+", "<PERSON_1> is 42", "<PERSON_1> is <ID>"),
+        (r"ID ?\d{,3}x|[{,3}]!|\{,2}", "ID 12x 0! {,2}", "<ID> 0! <ID>"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_matches_are_replaced_also_after_pickling(pattern, text, expected):
     redactor = pickle.loads(pickle.dumps(Pattern(pattern, action="redact", entity="ID")))
