@@ -157,6 +157,12 @@ def test_a_bad_entry_is_refused(entry):
         Links([entry])
 
 
+@pytest.mark.parametrize("entry", [".good.test", "*.good.test", "https://a.good.test/docs/*"])
+def test_the_usual_wildcards_allow_what_they_say(entry):
+    text = "https://a.good.test/docs/start https://notgood.test/docs/start"
+    assert Links([entry]).redact(text) == "https://a.good.test/docs/start <URL>"
+
+
 FRAGMENTS = [
     *("https://good.test", "https://wiki.test/Go_(game)", "https://evil.test", "//evil.test"),
     *("evil.test", "https:", "www.", "/", "\\", "@", ".", "?d=1", "&#47;", "，", "中", "a", "\t"),

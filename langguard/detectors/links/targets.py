@@ -59,7 +59,7 @@ class AllowList:
         self._exact: set[str] = set()
         self._sites: list[tuple[Address, bool]] = []
         for entry in entries:
-            address = parse(entry.removeprefix("*."))
+            address = parse(entry.removeprefix("*.").removeprefix(".").removesuffix("/*"))
             if address.host and not entry.startswith("mailto:"):
                 self._sites.append((address, "/" not in entry))
             elif re.fullmatch(r"(?!https?:)[a-z][a-z0-9+-]+:\S+", entry):
