@@ -36,6 +36,12 @@ def require_model(model: object) -> None:
         raise TypeError(f"model must be a LangChain chat model, not {type(model).__name__}")
 
 
+def require_distinct(names: Collection[str]) -> None:
+    """Verdicts are read without case and punctuation, which would make one of "C++" and "C#"."""
+    if len({_words(name) for name in names} - {""}) < len(names):
+        raise ValueError(f"names must differ in their letters or digits: {list(names)}")
+
+
 def quote(tag: str, text: str) -> str:
     """Put `text` between tags. It can close none, nor spell a chat template's special token."""
     return f"<{tag}>{_ANGLE.sub('&lt;', encodable(text))}</{tag}>"

@@ -17,6 +17,7 @@ from langguard.guardrails._judge import (
     encodable,
     quote,
     read_fields,
+    require_distinct,
     require_model,
 )
 from langguard.guardrails._thresholds import require_thresholds
@@ -65,6 +66,7 @@ class Decision(Stepwise):
         require_model(model)
         if not isinstance(questions, Mapping) or not questions:
             raise ValueError('questions must map names to questions: {"rude": "Is it rude?"}')
+        require_distinct(questions)
         self.model, self.threshold, self.instruction = model, threshold, instruction
         self.questions = {
             name: question if isinstance(question, Noul) else Noul(instructions=question)

@@ -14,7 +14,14 @@ from langguard.core.results import Result
 from langguard.core.steps import Call, Steps
 from langguard.core.verdict import is_chinese
 from langguard.detectors.topics import FEWEST_EXAMPLES, UNRELATED, Neighbours
-from langguard.guardrails._judge import ask, encodable, quote, read_choice, require_model
+from langguard.guardrails._judge import (
+    ask,
+    encodable,
+    quote,
+    read_choice,
+    require_distinct,
+    require_model,
+)
 from langguard.guardrails._replies import in_language_of
 
 _RULES = """\
@@ -74,6 +81,8 @@ class Topic(Stepwise):
     ) -> None:
         super().__init__(**options)
         require_model(model)
+        if not isinstance(labels, Mapping | None) or not isinstance(replies, Mapping | None):
+            raise TypeError('labels and replies must map labels to text: {"billing": "…"}')
         self.model, self.description = model, description
         self.embeddings, self.turns = embeddings, turns
         self.labels = dict(_LABELS if labels is None else labels)
@@ -87,7 +96,8 @@ class Topic(Stepwise):
         self._neighbours: Neighbours | None = None
 
     def _check_options(self) -> None:
-        if not self.description.strip():
+        require_distinct(self.labels)
+        if not isinstance(self.description, str) or not self.description.strip():
             raise ValueError("description must say what the assistant is for")
         if self.turns < 0:
             raise ValueError(f"turns must be 0 or more, not {self.turns}")

@@ -98,3 +98,8 @@ def test_the_output_side_reprompts():
 def test_bad_options(options):
     with pytest.raises(ValueError, match=r"questions|threshold"):
         Decision(ScriptedModel(""), **{"questions": QUESTIONS, **options})
+
+
+def test_names_that_a_verdict_cannot_tell_apart_are_refused():
+    with pytest.raises(ValueError, match="must differ"):
+        Decision(ScriptedModel(""), {"C++": "Is it about C++?", "C#": "Is it about C#?"})

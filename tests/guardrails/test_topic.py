@@ -146,6 +146,17 @@ def test_bad_options(options):
         Topic(ScriptedModel(""), SUBJECT, **options)
 
 
+def test_labels_that_a_verdict_cannot_tell_apart_are_refused():
+    with pytest.raises(ValueError, match="must differ"):
+        Topic(ScriptedModel("C++"), SUBJECT, labels={"C#": "about C#", "C++": "about C++"})
+
+
+@pytest.mark.parametrize("options", [{"labels": ["billing", "other"]}, {"replies": "No."}])
+def test_labels_and_replies_must_be_mappings(options):
+    with pytest.raises(TypeError, match="must map labels"):
+        Topic(ScriptedModel(""), SUBJECT, **options)
+
+
 def test_in_a_pipe_with_the_real_client():
     with MockOpenAI(["on_topic", "Five seconds.", "off_topic"]) as server:
         llm = ChatOpenAI(model="mock", base_url=server.base_url, api_key="unused")
