@@ -166,6 +166,12 @@ MISTAKES = {
     "input: [pii]\noutput: []\ninput: []": ":3: input: is already set on line 1",
     "input: [{pii: {mode: enforce, mode: observe}}]": "mode: is already set",
     "output: [restore]": "vault: true",
+    "input: [{pii: {vault: true}}, restore]": "input[1].restore: does not work under `input:`",
+    "input:\n- json": ":2: input[0].json: does not work under `input:`. Move it to `output:`",
+    "documents: [grounded]": "does not work under `documents:`",
+    "tool_results: [{topic: Cooking}]": "does not work under `tool_results:`",
+    "output: [repeated_question]": "Move it to `input:`",
+    "documents: [{length: 2000}]": "would measure nothing here: give it `sources: [document]`",
     "output: [{json: missing.json}]": "missing.json",
     "output: [{json: ~no-such-user/a.json}]": "~no-such-user",
     "max_retries: -1": ":1: max_retries: ",
@@ -241,3 +247,9 @@ def test_a_new_built_in_needs_only_its_file(load, tmp_path, monkeypatch):
     )
     monkeypatch.setattr(builtin, "__path__", [*builtin.__path__, str(tmp_path)])
     assert names(load("input: [brand_new]").input) == ["brand_new"]
+
+
+def test_a_guardrail_loads_wherever_it_has_an_effect(load):
+    policy = load("tool_results: [json, {length: {max_chars: 9, sources: [tool]}}]")
+    assert names(policy.tool_results) == ["json", "length"]
+    assert names(load("input: [json]", guardrails={"json": builtin.Json}).input) == ["json"]

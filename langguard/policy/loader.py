@@ -11,10 +11,11 @@ from langguard.core.guardrail import Function
 from langguard.core.redactor import Redactor
 from langguard.core.run import Audit
 from langguard.core.vault import Vault
+from langguard.guardrails.length import Length
 from langguard.policy import catalog
 from langguard.policy.document import Place, read
 from langguard.policy.options import construct, main_option, options_model, parameters, validate
-from langguard.policy.sections import SECTIONS, section_model, top_model
+from langguard.policy.sections import ONLY_IN, SECTIONS, section_model, top_model
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard
 from langguard.runnables.tool_guard import ToolGuard
@@ -110,7 +111,9 @@ class _Loader:
         else:
             raise place.error("should be a list of guardrails, such as [pii], or [] for none")
         entries = options.pop("guardrails", section.default)
-        built = [self._guardrail(entry, listed / index) for index, entry in enumerate(entries)]
+        built = [
+            self._guardrail(entry, name, listed / index) for index, entry in enumerate(entries)
+        ]
         shared = {key: self.settings[key] for key in section.inherits if key in self.settings}
         for key, value in shared.items():
             construct(section.guard, {key: value}, self.top / key)
@@ -121,7 +124,7 @@ class _Loader:
             if key not in parameters(guard) and (key in self.own or key in catalog.builtins()):
                 raise (place / key).error(f"guardrails form a list: write `- {key}`")
 
-    def _guardrail(self, entry: Any, place: Place) -> Any:
+    def _guardrail(self, entry: Any, section: str, place: Place) -> Any:
         if isinstance(entry, dict) and len(entry) > 1:
             name, stray, *_ = entry
             raise (place / stray).error(f"an entry names one guardrail: indent this under {name!r}")
@@ -129,6 +132,9 @@ class _Loader:
             raise place.error("should be a guardrail's name, or `name: {options}`")
         name, given = (entry, None) if isinstance(entry, str) else next(iter(entry.items()))
         found, place = catalog.find(name, self.own, place), place / name
+        if name not in self.own and section not in ONLY_IN.get(name, SECTIONS):
+            fitting = " or ".join(f"`{each}:`" for each in ONLY_IN[name])
+            raise place.error(f"does not work under `{section}:`. Move it to {fitting}")
         if isinstance(found, type):
             cls, build = found, partial(self.factory, found) if self.factory else found
         elif callable(found):
@@ -144,7 +150,10 @@ class _Loader:
                 options["model"] = self._chat_model(wanted, place)
         if options.pop("vault", getattr(cls, "restores", False)):
             options["vault"] = self.vault = self.vault or Vault()
-        return construct(build, options, place)
+        built, source = construct(build, options, place), SECTIONS[section].source
+        if isinstance(built, Length) and source not in built.sources:
+            raise place.error(f"would measure nothing here: give it `sources: [{source}]`")
+        return built
 
     @cached_property
     def _default_model(self) -> Any:

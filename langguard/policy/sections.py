@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from langguard.core.request import Source
 from langguard.policy.options import model_of, optional, options_model
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard
@@ -14,6 +15,8 @@ from langguard.runnables.tool_guard import ToolGuard
 class Section(NamedTuple):
     guard: type
     about: str
+    source: Source
+    """Where its texts come from."""
     inherits: tuple[str, ...] = ("max_chars",)
     """The top-level settings that apply unless the section has its own."""
     default: tuple[Any, ...] = ()
@@ -24,13 +27,29 @@ _INPUT = ("prompt_injection", "secrets", "pii")
 _OUTPUT = ("secrets", "pii", {"grounded": {"mode": "observe"}})
 
 SECTIONS = {
-    "input": Section(InputGuard, "Checks what users write.", ("max_chars", "fallback"), _INPUT),
-    "documents": Section(InputGuard, "Keeps, redacts or drops each document.", default=_INPUT),
-    "output": Section(
-        OutputGuard, "Checks answers.", ("max_chars", "fallback", "max_retries"), _OUTPUT
+    "input": Section(
+        InputGuard, "Checks what users write.", "user", ("max_chars", "fallback"), _INPUT
     ),
-    "tool_calls": Section(ToolGuard, "Decides on each tool call before it runs."),
-    "tool_results": Section(InputGuard, "Checks what tools give back."),
+    "documents": Section(
+        InputGuard, "Keeps, redacts or drops each document.", "document", default=_INPUT
+    ),
+    "output": Section(
+        OutputGuard, "Checks answers.", "model", ("max_chars", "fallback", "max_retries"), _OUTPUT
+    ),
+    "tool_calls": Section(ToolGuard, "Decides on each tool call before it runs.", "model"),
+    "tool_results": Section(InputGuard, "Checks what tools give back.", "tool"),
+}
+
+# Anywhere else, these built-ins would let everything pass, stop everything or undo a redaction.
+ONLY_IN = {
+    "grounded": ("output", "tool_calls"),
+    "json": ("output", "tool_calls", "tool_results"),
+    "min_documents": ("input", "output"),
+    "prompt_leak": ("output", "tool_calls"),
+    "repeat_prompt": ("input",),
+    "repeated_question": ("input",),
+    "restore": ("output", "tool_calls"),
+    "topic": ("input", "output", "tool_calls"),
 }
 
 
