@@ -267,3 +267,40 @@ def test_misuse_is_refused_at_once():
         guarded(output=PII, max_retries=-1)
     with pytest.raises(TypeError, match="needs input="):
         guarded()
+
+
+def turns(text):
+    call = {"id": "1", "type": "function", "function": {"name": "f", "arguments": '{"to": "%s"}'}}
+    call["function"]["arguments"] %= text
+    return [
+        {"role": "user", "content": text, "note": text, "id": "7", "pinned": True},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "content": "sent", "tool_call_id": "1"},
+        {"role": "assistant", "content": "Done.", "refusal": None},
+    ]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        turns,
+        lambda text: turns(text)[:1],
+        lambda text: [("human", text), ("ai", "Done.")],
+        lambda text: [["user", text]],
+        lambda text: [{"type": "human", "content": text}],
+    ],
+)
+def test_a_history_keeps_its_form_and_its_other_keys(make):
+    seen = []
+
+    def ask(question, history):
+        seen.append(history)
+        return "ok"
+
+    guarded(input=PII)(ask)("hi", make(ADDRESS))
+    guarded(output=PII)(ask)("hi", make(ADDRESS))
+    assert seen == [make("<EMAIL_ADDRESS>"), make(ADDRESS)]
+
+
+def test_only_the_first_parameter_can_be_the_class():
+    assert guarded(input=PII)(lambda text, cls: cls)("hi", ADDRESS) == "<EMAIL_ADDRESS>"

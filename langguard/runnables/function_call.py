@@ -43,10 +43,11 @@ class FunctionCall:
         self._arguments = _flattened(bound)
         config = self._arguments.get("config")
         self.config: Any = config if _is_config(config) else None
+        receiver = {"self", "cls"} & set(list(bound.signature.parameters)[:1])
         self.variables = {
             name: value
             for name, value in sorted(self._arguments.items(), key=_as_question, reverse=True)
-            if name not in ("self", "cls") and value is not self.config and _is_data(value)
+            if name not in receiver and value is not self.config and _is_data(value)
         }
         # Guards take `messages` for the conversation, and any other list of them for history.
         self._chat = next((n for n, value in self.variables.items() if _conversation(value)), None)
@@ -70,7 +71,13 @@ class FunctionCall:
     def _call(self, variables: Mapping[str, Any]) -> Any:
         self._ran, changed = True, dict(variables)
         if self._chat:
-            changed[self._chat] = _like(self._arguments[self._chat], changed.pop("messages"))
+            changed[self._chat] = changed.pop("messages")
+        for name, value in changed.items():
+            # A history, too, comes back from the guard as message objects.
+            given = self._arguments[name]
+            listed = isinstance(given, list | tuple) and given and value is not given
+            if name == self._chat or (listed and _has_messages(value)):
+                changed[name] = _like(given, value)
         values = iter((self._arguments | changed).values())
         args = [next(values) for _ in self._bound.args]
         return self._function(*args, **dict(zip(self._bound.kwargs, values, strict=True)))
@@ -147,8 +154,36 @@ def _like(given: Any, messages: list[BaseMessage]) -> Any:
         return messages[0].model_copy(update={"content": whole}) if messages[1:] else messages[0]
     if isinstance(given, PromptValue):
         return ChatPromptValue(messages=messages)
-    if isinstance(given[-1], Mapping):
-        return convert_to_openai_messages(messages)
-    if isinstance(given[-1], tuple):
-        return [(each["role"], each["content"]) for each in convert_to_openai_messages(messages)]
-    return messages
+    added = [_added(message, given[-1]) for message in messages[len(given) :]]
+    return [*map(_spelled, messages, given), *added]
+
+
+def _spelled(message: BaseMessage, item: Any) -> Any:
+    """`message` with the keys or the role of `item`, from which it was made."""
+    if isinstance(item, tuple | list):
+        return (item[0], message.content) if isinstance(item, tuple) else [item[0], message.content]
+    if not isinstance(item, Mapping):
+        return message
+    before = convert_to_messages([dict(item)])[0]
+    if before == message.model_copy(update={"id": before.id}):
+        return item
+    openai = convert_to_openai_messages(message)
+    if "content" not in item:
+        return openai
+    fields = dict(message) | message.additional_kwargs
+    if "role" in item:
+        fields["tool_calls"] = openai.get("tool_calls", [])
+    return {key: item[key] if key in ("role", "type") else fields.get(key) for key in item}
+
+
+def _added(message: BaseMessage, like: Any) -> Any:
+    """A message of a reprompt, in the form of those before it."""
+    if isinstance(like, Mapping):
+        return convert_to_openai_messages(message)
+    if isinstance(like, tuple | list):
+        return _spelled(message, (convert_to_openai_messages(message)["role"],))
+    return message
+
+
+def _has_messages(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(item, BaseMessage) for item in value)
