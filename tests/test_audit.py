@@ -108,7 +108,8 @@ def test_a_failing_sink_is_reported_and_costs_nothing(use, path, caplog):
     def fails(record):
         raise ValueError(record)
 
-    sinks = [FunctionAudit(fails, content="redacted"), JsonlAudit(path.parent), JsonlAudit(path)]
+    sinks = [FunctionAudit(fails, content="redacted"), JsonlAudit(path / "no"), JsonlAudit(path)]
+    path.touch()
     assert use.ask("private words", InputGuard(PII(), audit=sinks)).text == "ok"
     assert len(list(AuditLog(path))) == 1
     assert (caplog.text.count("lost request"), "private" in caplog.text) == (2, False)
@@ -358,3 +359,37 @@ def test_without_the_extra_opentelemetry_names_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "opentelemetry.trace", None)
     with pytest.raises(ImportError, match=r'pip install "langchain-langguard\[otel\]"'):
         OtelAudit()
+
+
+def test_a_folder_is_refused_before_any_record_is_lost(path):
+    with pytest.raises(ValueError, match="is a folder"):
+        JsonlAudit(path.parent)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        lambda record: f"INFO {json.dumps(record)} [app.py:12]",
+        lambda record: json.dumps({"message": json.dumps(record), "langguard": record, "pid": 1}),
+    ],
+)
+def test_records_amid_a_loggers_text_are_read_but_not_half_purged(path, line):
+    records = []
+    InputGuard(audit=FunctionAudit(records.append, content="redacted")).check("hi", config=THREAD)
+    path.write_text(line(records[0]) + "\n")
+    assert list(AuditLog(path)) == records
+    with pytest.raises(ValueError, match="line 1 is not as a sink wrote it"):
+        AuditLog(path).purge("one")
+
+
+def test_purging_a_file_that_is_no_log_is_no_success(path):
+    path.write_text("text,label\n")
+    with pytest.raises(ValueError, match="not an audit log"):
+        AuditLog(path).purge()
+
+
+@pytest.mark.parametrize("data", [b"plain", gzip.compress(b"x")[:10] + b"\xff" * 20])
+def test_a_damaged_gzip_file_is_named(tmp_path, data):
+    (path := tmp_path / "old.gz").write_bytes(data)
+    with pytest.raises(ValueError, match=r"old\.gz: cannot be unpacked"):
+        list(AuditLog(path))

@@ -24,6 +24,8 @@ class JsonlAudit(AuditSink):
     def __init__(self, path: Path | str, **options: Unpack[ContentOptions]) -> None:
         super().__init__(**options)
         self.path = Path(path).expanduser().absolute()
+        if os.path.isdir(self.path):
+            raise ValueError(f"{self.path} is a folder: name a file, such as audit.jsonl")
 
     def emit(self, record: dict[str, Any]) -> None:
         line = json.dumps(record).encode() + b"\n"

@@ -50,6 +50,7 @@ class AuditLog:
         Lines are overwritten where they stand and padded with spaces. That takes no lock and no
         disk space, so writers can go on.
         """
+        next(iter(self), None)  # "0 erased" from a file that it cannot read would be false comfort
         purged = offset = 0
         with self.path.open("rb") as reader, self.path.open("r+b") as writer:
             if self.path.suffix == ".gz" or b"\0" in reader.peek(4)[:4]:
@@ -76,7 +77,11 @@ class AuditLog:
         due = is_expired(record) if thread_id is None else record["thread_id"] == thread_id
         if not due or record.pop("content", None) is None:
             return None
-        return line[: max(line.rfind(OPENING), 0)] + json.dumps(record, separators=(",", ":"))
+        start = max(line.rfind(OPENING), 0)
+        if start and line[json.JSONDecoder().raw_decode(line, start)[1] :].strip():
+            # A JSON formatter, for one, keeps a second copy in its message.
+            raise ValueError(f"{self.path}: line {number} is not as a sink wrote it")
+        return line[:start] + json.dumps(record, separators=(",", ":"))
 
     def _parsed(self, number: int, line: str) -> Record | None:
         try:

@@ -66,13 +66,14 @@ class _Record(TypedDict):
 
 
 _RECORD = TypeAdapter(_Record)
+_DECODER = json.JSONDecoder()
 
 
 def record_in(line: str) -> Record | None:
-    """The record on `line`, also behind a logger's prefix or a torn one. `None` if it has none."""
+    """The record on `line`, also amid a logger's own text or behind a torn one, or `None`."""
     for start in 0, line.rfind(OPENING):
         try:
-            data = json.loads(line[start:])
+            data = _DECODER.raw_decode(line, start)[0] if start > 0 else json.loads(line)
         except (ValueError, RecursionError):
             continue
         # An application's own JSON lines may have a "format" too.
