@@ -205,3 +205,16 @@ def test_sound_guardrails_conform(guardrail, caught):
 def test_each_broken_rule_is_named(guardrail, problem):
     with pytest.raises(AssertionError, match=problem):
         assert_conforms(guardrail, passes=["fine"], catches=["See T-1234."])
+
+
+def test_a_misspelt_channel_is_not_passed_over():
+    with pytest.raises(ValueError, match="calbacks"):
+        assert_no_leak(ScriptedModel(), "hi", ADDRESS, only=["invoke", "calbacks"])
+    report = assert_no_leak(ScriptedModel(), "hi", ADDRESS, only="astream")
+    assert report.checked == ["astream", "exception"]
+
+
+def test_a_secret_is_found_as_a_number():
+    parsed = ScriptedModel() | (lambda message: {"card": 4111111111111111})
+    with pytest.raises(AssertionError, match="invoke: card"):
+        assert_no_leak(parsed, "hi", "4111111111111111")

@@ -35,11 +35,13 @@ def _strings(
     value: Any, path: Key = (), stream: Key = (), parents: tuple[int, ...] = ()
 ) -> Iterator[tuple[Key, Key, str]]:
     """Yield `(field path, stream identity, text)` for all text reachable from `value`."""
-    if value is None or isinstance(value, int | float) or id(value) in parents:
+    if value is None or isinstance(value, bool | float) or id(value) in parents:
         return
     parents = (*parents, id(value))
     if isinstance(value, str):
         yield path, stream, value
+    elif isinstance(value, int):  # spaced, so that counters do not run together
+        yield (*path, "<number>"), stream, f"{value} "
     elif isinstance(value, bytes):
         yield path, stream, value.decode(errors="ignore")
     elif (fields := _fields(value)) is not None:
