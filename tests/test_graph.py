@@ -214,6 +214,15 @@ def test_a_guardrail_that_needs_documents_runs_after_retrieval(llm, needed, stat
     assert graph.invoke(HI)["status"] == status
 
 
+def test_a_question_is_not_checked_with_the_previous_ones_documents(llm):
+    seen = []
+    guard = InputGuard(lambda request: seen.append(list(request.documents)) or Result.success())
+    graph = rag(llm, CLEAN, input_guard=guard, checkpointer=InMemorySaver())
+    for _ in range(2):
+        assert graph.invoke(HI, THREAD)["documents"] == [CLEAN]
+    assert seen == [[], []]
+
+
 def test_a_blocked_question_costs_no_retrieval(llm):
     asked = []
     graph = create_guarded_graph(llm, retriever=lambda question: asked.append(question) or [CLEAN])

@@ -115,6 +115,7 @@ class _Classify(InputGuardNode):
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
         require_question(turn, self.guard)
+        turn.state = {**turn.state, "documents": []}  # those were for the previous question
         update = yield from screen(turn, self.guard, self._chain, "generate")
         return {"structured_response": None, **update, "documents": []}
 
