@@ -16,6 +16,7 @@ from langguard.core.request import Request
 from langguard.core.results import Result
 from langguard.core.steps import Call, perform
 from langguard.core.vault import Vault
+from langguard.core.verdict import is_chinese
 from langguard.findings import Finding
 
 Strategy: TypeAlias = Literal["placeholder", "mask", "hash", "block"]
@@ -110,8 +111,14 @@ class Redactor(Guardrail):
     def rejection(self, findings: Sequence[Finding], text: str) -> Result:
         """The result for findings whose strategy is `"block"`."""
         entities = ", ".join(sorted({found.entity for found in findings}))
+        reply = (
+            "抱歉，其中含有不允许出现的内容，我无法处理。"
+            if is_chinese(text)
+            else "Sorry, I can't help with that: it involves content that is not allowed here."
+        )
         return Result.failure(
             f"contains {entities}",
+            reply=self.reply or reply,
             instruction=f"Answer again, leaving out any {entities}.",
             entities=Counter(found.entity for found in findings),
             details={"spans": [(found.start, found.end) for found in findings]},

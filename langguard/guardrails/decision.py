@@ -20,6 +20,7 @@ from langguard.guardrails._judge import (
     require_distinct,
     require_model,
 )
+from langguard.guardrails._replies import in_language_of
 from langguard.guardrails._thresholds import require_thresholds
 
 _RULES = """\
@@ -36,6 +37,10 @@ _SUBJECTS = {
     "document": "document",
     "tool": "tool_result",
 }
+_REFUSAL = (
+    "Sorry, I can't help with that: it goes against this service's rules.",
+    "抱歉，这不符合本服务的规定，我无法处理。",
+)
 _CERTAIN = {"yes": 1.0, "true": 1.0, "是": 1.0, "no": 0.0, "false": 0.0, "否": 0.0}
 
 
@@ -87,13 +92,14 @@ class Decision(Stepwise):
             return Result.success(score=max(scores.values()), details={"scores": scores})
         failed.sort(key=lambda name: -scores[name])
         asked = "\n".join(f"- {_wording(self.questions[name])}" for name in failed)
+        replies = (self.replies[name] for name in failed if name in self.replies)
         return Result.failure(
             f"the answer is yes to: {', '.join(failed)}",
             instruction=self.instruction
             or f"Write your answer again, so that the answer to each of these is no:\n{asked}",
             score=scores[failed[0]],
             label=failed[0],
-            reply=next((self.replies[name] for name in failed if name in self.replies), None),
+            reply=next(replies, self.reply or in_language_of(request.text, *_REFUSAL)),
             details={"scores": scores},
         )
 

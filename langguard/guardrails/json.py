@@ -17,8 +17,13 @@ from langguard.detectors.json.extract import candidates
 from langguard.detectors.json.outline import outline
 from langguard.detectors.json.schemas import load_schema
 from langguard.guardrails._judge import stopped_early
+from langguard.guardrails._replies import in_language_of
 
 _INSTRUCTION = "Your answer could not be used:\n{problems}\n\n{format}"
+_REFUSAL = (
+    "Sorry, I couldn't put my answer in the required form. Please try again.",
+    "抱歉，我没能按要求的格式作答，请再试一次。",
+)
 _MOST_PROBLEMS = 10
 _LONGEST_DETAIL = 300
 
@@ -63,16 +68,16 @@ class Json(Guardrail):
 
     def validate(self, request: Request) -> Result:
         if request.message and stopped_early(request.message):
-            return self._reprompt([CUT_OFF])
+            return self._reprompt(request, [CUT_OFF])
         text = self.extract(request.text) if self.extract else request.text
         try:
             clean, value = self._schema.choose(candidates(text))
         except Rejected as rejected:
-            return self._reprompt(rejected.problems)
+            return self._reprompt(request, rejected.problems)
         label = None if clean == request.text.strip() else "repaired"
         return Result.rewrite(clean, value=value, allow_retry=True, label=label)
 
-    def _reprompt(self, problems: Sequence[Problem]) -> Result:
+    def _reprompt(self, request: Request, problems: Sequence[Problem]) -> Result:
         problems = problems[:_MOST_PROBLEMS]
         # A key that the schema does not name is the model's own text.
         public = [
@@ -92,6 +97,7 @@ class Json(Guardrail):
             "invalid JSON: " + "; ".join(_at(path, kind) for path, kind in public),
             re.sub(r"\{(problems|schema|format)\}", lambda m: words[m[1]], self.instruction),
             ValidationError.from_exception_data("JSON", errors, hide_input=True),
+            reply=self.reply or in_language_of(request.text, *_REFUSAL),
         )
 
 

@@ -89,6 +89,14 @@ def test_on_answers(use, server, built, name, bad, good):
     assert use.run(target, question).text == good
 
 
+@pytest.mark.parametrize("name", ["decision", "json", "keywords", "moderation", "pattern"])
+@pytest.mark.parametrize(("prefix", "apology"), [("", "Sorry"), ("你好，", "抱歉")])
+def test_a_refusal_is_in_an_end_users_words(built, name, prefix, apology):
+    verdict = OutputGuard(built[name]).check(prefix + BAD)
+    assert verdict.reply.startswith(apology)
+    assert verdict.failures[0].message not in verdict.reply
+
+
 def test_min_documents_counts_tool_results_for_an_answer(use):
     target = use.build(output_guard=OutputGuard(guardrails.MinDocuments()))
     assert stopped_by(use.run(target, QUESTION)) == [("min_documents", False)]
