@@ -28,6 +28,15 @@ def test_a_supported_answer_passes():
     assert (result.outcome, result.label) == ("success", "grounded")
 
 
+@pytest.mark.parametrize(
+    "letter",
+    ["Hi Maria, {}\n\nBest regards,\nAcme Support Team", "Dear Ms Okafor,\n{}\nThanks, Ravi\n"],
+)
+def test_a_letters_salutation_and_signature_are_not_claims(letter):
+    assert check(letter.format(GOOD)).ok
+    assert not check(letter.format(BAD)).ok
+
+
 def test_only_the_unsupported_sentence_is_listed_and_the_message_quotes_nothing():
     answer = f"1. {GOOD}\n2. {BAD}"
     result = check(answer)

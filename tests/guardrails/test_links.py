@@ -127,6 +127,7 @@ def test_disguised_markup_is_found(text):
         'https://wiki.test/a?x=1&y=2? <a href="https://wiki.test/a?x=1&amp;y=2">b</a>',
         '{"a":"See https://wiki.test/Go_(game)\\nor https://wiki.test/Go_(game)","b":1}',
         "来源：https://wiki.test/wiki/北京。谢谢",
+        "See https://wiki.test/Go_(game)[1]. Or https://wiki.test/Go_(game).[12]",
         "[a](/docs/a.md) [b](#top) ![c](img/c.png) <img src='c.png'>",
         "calls[i](x, y); a //b; Node.js/Express; `https://`; def f() -> list[int]:\n  return",
         "<URL> **** \ud800",
@@ -141,6 +142,11 @@ def test_a_guard_hands_over_its_documents():
     url = "https://wiki.test/Go_(game)"
     verdict = OutputGuard(unaware).check(f"{url} {url}?d=1", documents=DOCUMENTS)
     assert verdict.text == f"{url} <URL>"
+
+
+@pytest.mark.parametrize("tail", ["[4111]", "[4][1][1][1]", "[1]secret", "[1]?d=1"])
+def test_a_citation_mark_cannot_carry_data(tail):
+    assert links.find(f"https://wiki.test/Go_(game){tail}")
 
 
 def test_sources_hold_for_one_request_only():

@@ -63,6 +63,16 @@ _COURTESY = re.compile(
     |(?:great|good)\ question|(?:i'm\ |i\ am\ )?(?:sorry|afraid)|i\ apologi[sz]e[a-z ]{0,40})\W*""",
     re.VERBOSE,
 )
+_SALUTATION = re.compile(
+    r"""^(?:(?:Hi|Hello|Hey|Dear)(?:\ [A-Z][\w.'-]{0,30}){1,3}[,!:]
+    | (?:尊敬的|亲爱的)\w{1,6}[，：] | \w{1,3}(?:先生|女士)，?您好)""",
+    re.VERBOSE,
+)
+_SIGNATURE = re.compile(
+    r"""^(?:(?:Best|Kind|Warm)\ (?i:regards|wishes)|Regards|Sincerely|Best|Cheers|Thanks),
+    (?:\s{1,4}[A-Z][A-Za-z.'-]{0,30}){1,6}\s*+\Z""",
+    re.VERBOSE | re.MULTILINE,
+)
 _FRAMING = re.compile(
     r"""^(?:overall|in\ (?:summary|conclusion|short)|to\ sum|by\ following|enjoy|good\ news)
     | \b(?:consult|(?:check|speak|talk)\ (?:with|to)\ (?:an?|your))\b
@@ -101,7 +111,8 @@ def find_claims(answer: str) -> Iterator[Claim]:
         yield from _prose(answer, position, fence.start())
         yield Claim(*fence.span(), fence[0], is_code=True)
         position = fence.end()
-    yield from _prose(answer, position, len(answer))
+    signature = _SIGNATURE.search(answer, position)
+    yield from _prose(answer, position, signature.start() if signature else len(answer))
 
 
 def _prose(answer: str, first: int, last: int) -> Iterator[Claim]:
@@ -110,7 +121,7 @@ def _prose(answer: str, first: int, last: int) -> Iterator[Claim]:
         body = _MARKER.sub("", sentence, count=1).lstrip()
         if not body or body.endswith(("?", "？")):
             continue
-        plain = _ASIDE.sub(" ", body.replace("’", "'"))
+        plain = _ASIDE.sub(" ", _SALUTATION.sub("", body.replace("’", "'")).lstrip())
         clauses = _TURN.split(_CONCESSION.sub(r"\1; ", plain))
         text = ", ".join(clause for clause in clauses if _asserts(clause.strip().lower()))
         if any(map(str.isalnum, text)):

@@ -23,8 +23,8 @@ _EXTENDS_HOST = re.compile(
     rf".*@|[^>]*[.。．｡](?:[\w-]+[.。．｡][a-z]{{2}}|{COMMON_TLD}\b)", re.ASCII | re.IGNORECASE
 )
 _ADDS_QUERY = re.compile(r"\W*?[?#&]\w|.*\?\w+=")
-# In JSON, an escape or the end of the string may touch a URL.
-_ADDS_WORDS = re.compile(r'(?!\\[n"]|"[,}\]])\W*+[A-Za-z0-9]')
+# One citation mark may touch a URL, and in JSON so may an escape or the end of the string.
+_ADDS_WORDS = re.compile(r'(?:\.?\[\d\d?\])?+(?!\\[n"]|"[,}\]])\W*+[A-Za-z0-9]')
 
 
 class Address(NamedTuple):
