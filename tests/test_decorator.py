@@ -1,6 +1,7 @@
 import functools
 import inspect
 from dataclasses import dataclass
+from datetime import date
 
 import pytest
 from langchain_core.documents import Document
@@ -304,3 +305,13 @@ def test_a_history_keeps_its_form_and_its_other_keys(make):
 
 def test_only_the_first_parameter_can_be_the_class():
     assert guarded(input=PII)(lambda text, cls: cls)("hi", ADDRESS) == "<EMAIL_ADDRESS>"
+
+
+def test_the_parts_of_a_redacted_result_keep_their_types():
+    def result(address):
+        found = [Document(f"Ask {address}", id="a"), Document("Nothing here")]
+        return {7: found, "said": (AIMessage(address), date(2026, 5, 1)), "to": {address}}
+
+    assert guarded(output=OutputGuard(PII()))(lambda: result(ADDRESS))() == result(
+        "<EMAIL_ADDRESS>"
+    )

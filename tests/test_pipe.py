@@ -308,3 +308,11 @@ def test_an_input_guard_in_the_output_guards_place_is_refused(llm, server):
     with pytest.raises(TypeError, match="end with an OutputGuard"):
         (BEFORE | llm | BEFORE).invoke("hi")
     assert not server.requests
+
+
+@pytest.mark.parametrize("spell", [lambda *pair: pair, lambda r, c: {"role": r, "content": c}])
+def test_a_history_beside_the_question_keeps_its_spelling(spell):
+    def variables(address):
+        return {"question": "And?", "history": [spell("user", address), spell("assistant", "Hi")]}
+
+    assert InputGuard(PII()).invoke(variables("kim@example.com")) == variables("<EMAIL_ADDRESS>")

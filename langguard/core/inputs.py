@@ -115,7 +115,7 @@ class Screening:
             return (yield from self.documents(value))
         messages = convert_to_messages(value)
         screened = yield from self.messages(messages)
-        return [_like(*each) for each in zip(value, messages, screened, strict=True)]
+        return list(map(_like, value, messages, screened))
 
     def messages(self, messages: Sequence[BaseMessage], *, judge: bool = True) -> Steps[list[Any]]:
         start = turn_start(messages) if judge else len(messages)
@@ -210,9 +210,9 @@ class Screening:
         if listed and all(isinstance(item, Document) for item in value):
             return (yield from self.documents(value))
         if listed and (history := _as_messages(value)):
-            history = yield from self.messages(history, judge=False)
-            self.request = self.request.replace(history=history)
-            return history
+            screened = yield from self.messages(history, judge=False)
+            self.request = self.request.replace(history=screened)
+            return list(map(_like, value, history, screened))
         source = self.request.replace(source="document")
         if isinstance(value, str) and key in DOCUMENT_KEYS:
             return (yield from self._text(source.replace(text=value))).text

@@ -74,5 +74,20 @@ def reparse(like: Any, text: str) -> Any:
         return type(like).model_validate_json(text, by_alias=True, by_name=True)
     if dataclasses.is_dataclass(like):
         return TypeAdapter(type(like)).validate_json(text)
-    value = json.loads(text)
-    return tuple(value) if type(like) is tuple and isinstance(value, list) else value
+    return _retyped(like, json.loads(text))
+
+
+def _retyped(like: Any, value: Any) -> Any:
+    """A JSON `value` with the types that its parts have in `like`."""
+    if isinstance(like, Mapping) and isinstance(value, dict):
+        keys = {str(key): key for key in like}
+        named = ((keys.get(name, name), item) for name, item in value.items())
+        return {key: _retyped(like.get(key), item) for key, item in named}
+    if isinstance(like, list | tuple | set | frozenset) and isinstance(value, list):
+        if len(like) != len(value):
+            return tuple(value) if type(like) is tuple else value
+        return getattr(like, "_make", type(like))(map(_retyped, like, value))
+    if type(like) is not type(value) and json.loads(as_json(like)) == value:
+        return like
+    record = isinstance(like, BaseModel) or dataclasses.is_dataclass(like)
+    return reparse(like, json.dumps(value)) if record else value

@@ -73,11 +73,11 @@ class FunctionCall:
         if self._chat:
             changed[self._chat] = changed.pop("messages")
         for name, value in changed.items():
-            # A history, too, comes back from the guard as message objects.
+            # A message of a history comes back as an object if more than its content changed.
             given = self._arguments[name]
             listed = isinstance(given, list | tuple) and given and value is not given
             if name == self._chat or (listed and _has_messages(value)):
-                changed[name] = _like(given, value)
+                changed[name] = _like(given, convert_to_messages(value))
         values = iter((self._arguments | changed).values())
         args = [next(values) for _ in self._bound.args]
         return self._function(*args, **dict(zip(self._bound.kwargs, values, strict=True)))
