@@ -3,6 +3,7 @@
 import os
 import threading
 
+import httpx2
 import openai
 import pytest
 from langchain.agents import create_agent
@@ -28,7 +29,7 @@ ERRORS = {
     "hangs": openai.APITimeoutError,
     "429": openai.RateLimitError,
     "500": openai.InternalServerError,
-    "dies": openai.APIConnectionError,
+    "dies": (openai.APIConnectionError, httpx2.RemoteProtocolError),  # older clients do not wrap it
 }
 LIMIT = 5_000_000
 
