@@ -115,7 +115,7 @@ class Screening:
             return (yield from self.documents(value))
         messages = convert_to_messages(value)
         screened = yield from self.messages(messages)
-        return list(map(_like, value, messages, screened))
+        return [_like(*each) for each in zip(value, messages, screened, strict=True)]
 
     def messages(self, messages: Sequence[BaseMessage], *, judge: bool = True) -> Steps[list[Any]]:
         start = turn_start(messages) if judge else len(messages)
@@ -212,7 +212,7 @@ class Screening:
         if listed and (history := _as_messages(value)):
             screened = yield from self.messages(history, judge=False)
             self.request = self.request.replace(history=screened)
-            return list(map(_like, value, history, screened))
+            return [_like(*each) for each in zip(value, history, screened, strict=True)]
         source = self.request.replace(source="document")
         if isinstance(value, str) and key in DOCUMENT_KEYS:
             return (yield from self._text(source.replace(text=value))).text
