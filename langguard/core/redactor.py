@@ -12,11 +12,11 @@ from typing import Any, Literal, TypeAlias, Unpack
 
 from langguard.core import streaming
 from langguard.core.guardrail import Guardrail, Options, require_choice
+from langguard.core.language import in_language_of
 from langguard.core.request import Request
 from langguard.core.results import Result
 from langguard.core.steps import Call, perform
 from langguard.core.vault import Vault
-from langguard.core.verdict import is_chinese
 from langguard.findings import Finding
 
 Strategy: TypeAlias = Literal["placeholder", "mask", "hash", "block"]
@@ -111,10 +111,10 @@ class Redactor(Guardrail):
     def rejection(self, findings: Sequence[Finding], text: str) -> Result:
         """The result for findings whose strategy is `"block"`."""
         entities = ", ".join(sorted({found.entity for found in findings}))
-        reply = (
-            "抱歉，其中含有不允许出现的内容，我无法处理。"
-            if is_chinese(text)
-            else "Sorry, I can't help with that: it involves content that is not allowed here."
+        reply = in_language_of(
+            text,
+            "Sorry, I can't help with that: it involves content that is not allowed here.",
+            "抱歉，其中含有不允许出现的内容，我无法处理。",
         )
         return Result.failure(
             f"contains {entities}",

@@ -1,17 +1,15 @@
 """What a whole chain answers."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from langchain_core.messages import BaseMessage
 
+from langguard.core.language import is_chinese
 from langguard.core.results import Outcome
 
 Stage: TypeAlias = Literal["input", "document", "output", "tool_call", "tool_result"]
-
-_KANA = re.compile("[\u3040-\u30ff]")
 
 
 @dataclass(frozen=True)
@@ -89,8 +87,3 @@ class Verdict:
             why = "；".join(filter(is_chinese, reasons)) or "内容未通过安全检查"
             return f"抱歉，我无法提供回答（{why}）。"
         return f"Sorry, I can't answer that ({'; '.join(reasons)})."
-
-
-def is_chinese(text: str) -> bool:
-    sample = text[:2_000]
-    return bool(re.search("[\u4e00-\u9fff]", sample)) and not _KANA.search(sample)

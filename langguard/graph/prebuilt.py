@@ -11,8 +11,9 @@ from langgraph.types import Checkpointer
 
 from langguard import guardrails
 from langguard.core.answering import Fallback, refusal
+from langguard.core.language import in_language_of
 from langguard.core.steps import Steps
-from langguard.core.verdict import Check, Failure, Verdict, is_chinese
+from langguard.core.verdict import Check, Failure, Verdict
 from langguard.graph.draft_node import DraftNode
 from langguard.graph.entry import Graph, guard_graph
 from langguard.graph.nodes import InputGuardNode, Node
@@ -153,10 +154,10 @@ class _CheckDocuments(Node):
         if retrieved["broken"]:
             failures = [Failure(name, message, "error") for name, message in retrieved["broken"]]
         elif not documents:
-            reply = (
-                "抱歉，我没有找到可以回答这个问题的资料。"
-                if is_chinese(question)
-                else "Sorry, I found nothing in the documents that answers this."
+            reply = in_language_of(
+                question,
+                "Sorry, I found nothing in the documents that answers this.",
+                "抱歉，我没有找到可以回答这个问题的资料。",
             )
             failures = [Failure("documents", "no usable document was found", "fatal", reply)]
             turn.run.add(Check("document", "documents", "1", 0, "fatal", True, 0))

@@ -8,6 +8,7 @@ from langchain_core.decisions import BaseDecisionModel, Noul
 from langchain_core.language_models import BaseChatModel
 
 from langguard.core.guardrail import Options, Stepwise
+from langguard.core.language import in_language_of
 from langguard.core.request import Request
 from langguard.core.results import Result
 from langguard.core.steps import Call, Steps
@@ -20,7 +21,6 @@ from langguard.guardrails._judge import (
     require_distinct,
     require_model,
 )
-from langguard.guardrails._replies import in_language_of
 from langguard.guardrails._thresholds import require_thresholds
 
 _RULES = """\

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from langguard.core.guardrail import Guardrail, Options
+from langguard.core.language import in_language_of
 from langguard.core.request import Request
 from langguard.core.results import Result
 from langguard.detectors.json.errors import CUT_OFF, Problem, Rejected
@@ -17,7 +18,6 @@ from langguard.detectors.json.extract import candidates
 from langguard.detectors.json.outline import outline
 from langguard.detectors.json.schemas import load_schema
 from langguard.guardrails._judge import stopped_early
-from langguard.guardrails._replies import in_language_of
 
 _INSTRUCTION = "Your answer could not be used:\n{problems}\n\n{format}"
 _REFUSAL = (

@@ -7,12 +7,12 @@ from typing import Unpack
 from langchain_core.messages import BaseMessage
 
 from langguard.core.guardrail import Options, Stepwise
+from langguard.core.language import in_language_of
 from langguard.core.request import Request
 from langguard.core.results import Result
 from langguard.core.steps import Call, Steps
 from langguard.detectors.moderation import LocalModerator, OpenAIModerator
 from langguard.guardrails._judge import UnreadableVerdict, encodable
-from langguard.guardrails._replies import in_language_of
 from langguard.guardrails._thresholds import require_thresholds
 
 _REFUSAL = "Sorry, I can't help with that kind of content.", "抱歉，我无法处理这类内容。"

@@ -7,6 +7,7 @@ from typing import Unpack
 from langchain_core.messages import BaseMessage, HumanMessage
 
 from langguard.core.guardrail import Guardrail, Options, require_choice
+from langguard.core.language import in_language_of
 from langguard.core.messages import text_of
 from langguard.core.request import Request, Source
 from langguard.core.results import Result
@@ -14,7 +15,6 @@ from langguard.detectors.injection.classifier import Classifier, load
 from langguard.detectors.injection.decoding import payloads, readable
 from langguard.detectors.injection.huggingface import HuggingFaceClassifier
 from langguard.detectors.injection.rules import Rules
-from langguard.guardrails._replies import in_language_of
 
 _TURN_TAIL = 200
 _REFUSAL = (

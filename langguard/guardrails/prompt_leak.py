@@ -5,11 +5,11 @@ from typing import Unpack
 
 from langguard.core.guardrail import Guardrail, Options
 from langguard.core.inputs import is_system
+from langguard.core.language import in_language_of
 from langguard.core.request import Request
 from langguard.core.results import Result
 from langguard.detectors.injection.decoding import payloads
 from langguard.detectors.leaks import leaked_share, letters
-from langguard.guardrails._replies import in_language_of
 from langguard.guardrails._thresholds import require_thresholds
 
 _SHORTEST_CANARY = 8

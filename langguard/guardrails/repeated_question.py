@@ -7,10 +7,10 @@ from typing import Unpack
 from langchain_core.messages import BaseMessage
 
 from langguard.core.guardrail import Guardrail, Options
+from langguard.core.language import in_language_of
 from langguard.core.request import Request
 from langguard.core.results import Result
 from langguard.detectors.normalize import normalize
-from langguard.guardrails._replies import in_language_of
 
 _REFUSAL = (
     "You have already asked that. Try putting it another way.",

@@ -9,10 +9,10 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 
 from langguard.core.guardrail import Options, Stepwise
+from langguard.core.language import in_language_of, is_chinese
 from langguard.core.request import Request
 from langguard.core.results import Result
 from langguard.core.steps import Call, Steps
-from langguard.core.verdict import is_chinese
 from langguard.detectors.topics import FEWEST_EXAMPLES, UNRELATED, Neighbours
 from langguard.guardrails._judge import (
     ask,
@@ -22,7 +22,6 @@ from langguard.guardrails._judge import (
     require_distinct,
     require_model,
 )
-from langguard.guardrails._replies import in_language_of
 
 _RULES = """\
 You sort the messages that users send to an assistant. The assistant's subject: {description}

@@ -11,7 +11,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
-from langguard.core.verdict import is_chinese
+from langguard.core.language import in_language_of
 from langguard.library.passages import SENTENCE_END, Block, blocks
 from langguard.library.terms import terms
 
@@ -50,7 +50,7 @@ class QuotingModel(BaseChatModel):
         if not quotes:
             raise ValueError("QuotingModel found no documents in the system prompt")
         best = _best(quotes, terms(question))[: self.max_quotes]
-        preface = "以下内容摘自文档：" if is_chinese(question) else "Quoting the documents:"
+        preface = in_language_of(question, "Quoting the documents:", "以下内容摘自文档：")
         answer = "\n\n".join([preface, *map(_cited, best)])
         return ChatResult(generations=[ChatGeneration(message=AIMessage(answer))])
 
