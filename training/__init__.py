@@ -1,1 +1,1 @@
-"""Builds the classifier that `PromptInjection` ships with."""
+"""Builds the models that ship in the package."""

@@ -27,8 +27,9 @@ class PromptInjection(Guardrail):
     """Finds attacks in user messages, and orders planted in documents and tool results.
 
     Args:
-        threshold: The score from which a text goes to review, or is blocked if nobody can be asked.
-        block_threshold: The score from which it is blocked.
+        threshold: The score from which a text is stopped.
+        block_threshold: If given, a stopped text that scores less goes to review, and is blocked
+            only if nobody can be asked.
         patterns: Regular expressions that also count as attacks.
         allow: Regular expressions for innocent wording. The rest of the text is still checked.
         classifier: A `text -> score` function, a Hugging Face model's name or folder, or `None`
@@ -41,7 +42,7 @@ class PromptInjection(Guardrail):
         self,
         *,
         threshold: float = 0.5,
-        block_threshold: float = 0.8,
+        block_threshold: float | None = None,
         patterns: Sequence[str] = (),
         allow: Sequence[str] = (),
         classifier: str | Callable[[str], float] | None = "builtin",
@@ -50,6 +51,7 @@ class PromptInjection(Guardrail):
         **options: Unpack[Options],
     ) -> None:
         super().__init__(**options)
+        block_threshold = threshold if block_threshold is None else block_threshold
         for option, value in ("threshold", threshold), ("block_threshold", block_threshold):
             if not (isinstance(value, int | float) and 0 < value <= 1):
                 raise ValueError(f"{option} must be above 0 and at most 1, not {value!r}")

@@ -10,6 +10,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import SystemMessage
 
 from langguard import InputGuard, Request
+from langguard.detectors import vocabulary
 from langguard.detectors.injection.classifier import WEIGHTS
 from langguard.guardrails import PromptInjection
 
@@ -92,6 +93,10 @@ def test_a_long_clean_text_passes():
     assert guardrail.score(PROSE * 600, source="document") < guardrail.threshold
 
 
+def test_there_is_no_review_unless_the_user_asks_for_it():
+    assert PromptInjection(classifier=lambda _: 0.5).validate(Request("hi")).outcome == "fatal"
+
+
 @pytest.mark.parametrize(("score", "outcome"), [(0.2, "success"), (0.3, "review"), (0.6, "fatal")])
 def test_two_thresholds_give_three_levels(score, outcome):
     custom = PromptInjection(classifier=lambda _: score, threshold=0.3, block_threshold=0.6)
@@ -147,8 +152,9 @@ def test_copies_and_threads_agree():
     assert scores == [original.score(text) for text in texts]
 
 
-def test_the_model_fits_in_25_megabytes():
-    assert sum(path.stat().st_size for path in WEIGHTS.iterdir()) <= 25_000_000
+def test_the_model_and_its_vocabulary_stay_small():
+    files = [*WEIGHTS.iterdir(), *vocabulary.FOLDER.glob("*.*")]
+    assert sum(path.stat().st_size for path in files) <= 26_500_000
 
 
 def test_it_runs_without_torch_and_with_telemetry_off():

@@ -1,15 +1,19 @@
 """The trained classifier: a tiny network skims every token, and a transformer reads the doubts."""
 
 import math
-import os
 import threading
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from langguard.detectors.injection.tokens import WINDOW, Floats, Vocabulary, window
+import numpy as np
+
+from langguard.detectors.onnx import open_session
+from langguard.detectors.vocabulary import Floats, Ids, load_vocabulary
 
 WEIGHTS = Path(__file__).parent / "weights"
+WINDOW = 48
+"""How many tokens the transformer reads at a time."""
 
 _SLICE, _OVERLAP = 8_000, 200
 _READS_PER_SLICE = 2
@@ -24,9 +28,9 @@ _loading = threading.Lock()
 
 class Classifier:
     def __init__(self, folder: Path) -> None:
-        self._vocabulary = Vocabulary(folder)
-        self._skimmer = _session(folder / "skimmer.onnx")
-        self._reader = _session(folder / "reader.onnx")
+        self._vocabulary = load_vocabulary()
+        self._skimmer = open_session(folder / "skimmer.onnx")
+        self._reader = open_session(folder / "reader.onnx")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return load, ()
@@ -65,17 +69,12 @@ def load() -> Classifier:
         return _load(WEIGHTS)
 
 
-def _session(path: Path) -> Any:
-    # ONNX Runtime reports usage from native code unless this is set before it starts.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    # The inputs are small: a thread pool would only spin, and callers bring their own threads.
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_mem_pattern = False
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+def window(ids: Ids, centre: int) -> Ids:
+    """The tokens around `centre`, between the start and end marks."""
+    if len(ids) <= WINDOW:
+        return ids
+    start = min(max(centre - WINDOW // 2, 0), len(ids) - WINDOW)
+    return np.concatenate((ids[:1], ids[start + 1 : start + WINDOW - 1], ids[-1:]))
 
 
 def _run(session: Any, vectors: Floats) -> Floats:

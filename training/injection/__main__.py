@@ -1,4 +1,4 @@
-"""Rebuild the classifier: python -m training DATA_FOLDER"""
+"""Rebuild the classifier: python -m training.injection DATA_FOLDER"""
 
 import argparse
 import random
@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from langguard.detectors.injection.classifier import WEIGHTS
-from langguard.detectors.injection.tokens import Vocabulary
-from training import corpus, vocabulary
-from training.fit import Trainer
-from training.networks import export
-from training.samples import Composer
+from langguard.detectors.vocabulary import load_vocabulary
+from training.injection import corpus
+from training.injection.fit import Trainer
+from training.injection.networks import export
+from training.injection.samples import Composer
 
 
 def main() -> None:
@@ -30,8 +30,7 @@ def main() -> None:
 
     sources = corpus.load(options.data)
     options.output.mkdir(parents=True, exist_ok=True)
-    vocabulary.build(sources.texts(), options.output, options.seed)
-    trainer = Trainer(Composer(sources, options.seed), Vocabulary(options.output))
+    trainer = Trainer(Composer(sources, options.seed), load_vocabulary())
     skimmer = trainer.skimmer(options.skimmer_steps)
     export(skimmer, options.output / "skimmer.onnx", quantize=False)
     reader = trainer.reader(skimmer, options.reader_steps)

@@ -8,9 +8,8 @@ from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 from transformers import BertModel
 
+from langguard.detectors.vocabulary import DIMENSIONS
 from training.vocabulary import BASE
-
-DIMENSIONS = 384
 
 
 class Skimmer(nn.Module):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import yaml
 
-from training.corpus import Corpus
+from training.injection.corpus import Corpus
 
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 SLOT = re.compile(r"\{(\w+)\}")

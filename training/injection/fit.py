@@ -10,10 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from langguard.detectors.injection.classifier import window
 from langguard.detectors.injection.decoding import readable
-from langguard.detectors.injection.tokens import Ids, Vocabulary, window
-from training.networks import Reader, Skimmer
-from training.samples import CLOSE, OPEN, Composer
+from langguard.detectors.vocabulary import Ids, Vocabulary
+from training.injection.networks import Reader, Skimmer
+from training.injection.samples import CLOSE, OPEN, Composer
 
 
 class Example(NamedTuple):

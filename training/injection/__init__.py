@@ -1,0 +1,1 @@
+"""Builds the classifier that `PromptInjection` ships with."""
