@@ -7,6 +7,7 @@ from langguard.core.redactor import Redactor, RedactorOptions
 from langguard.detectors.pii import builtin, validators
 from langguard.detectors.pii.allow import AllowList
 from langguard.detectors.pii.extras import Extras
+from langguard.detectors.pii.published import is_published
 from langguard.detectors.pii.scanner import LOOKBEHIND
 from langguard.findings import Finding, merge
 
@@ -19,6 +20,8 @@ class PII(Redactor):
             phone, card, IBAN, social security and Chinese resident ID numbers, and the names and
             street addresses that a cue introduces.
         allow: Values that may stay, such as `help@example.com` or `*@example.com`.
+        keep_published: Leave alone role mailboxes such as `support@`, toll-free and service
+            numbers, and well-known DNS resolvers.
         threshold: The lowest score that counts, from 0 to 1.
         names: Also find names and places that have no cue, with spaCy's English and Chinese
             models. A list picks languages (`["en"]`), model packages or folders.
@@ -36,6 +39,7 @@ class PII(Redactor):
         entities: Sequence[str] | None = None,
         *,
         allow: Sequence[str] = (),
+        keep_published: bool = False,
         threshold: float = 0.4,
         names: bool | Sequence[str] = False,
         recognizers: Sequence[Any] = (),
@@ -50,7 +54,7 @@ class PII(Redactor):
         if not 0 <= threshold <= 1:
             raise ValueError(f"threshold must be from 0 to 1, not {threshold}")
         self.entities = builtin.ENTITIES if entities is None else frozenset(entities)
-        self.threshold = threshold
+        self.keep_published, self.threshold = keep_published, threshold
         self._allowed = AllowList(allow) if allow else None
         self._extras = None
         if names or recognizers or analyzer or not self.entities <= builtin.ENTITIES:
@@ -75,11 +79,12 @@ class PII(Redactor):
         if self._extras:
             extra = (found for found in self._extras.find(text) if found.score >= self.threshold)
             findings = merge([*findings, *extra])
-        if self._allowed:
-            return [
-                found for found in findings if text[found.start : found.end] not in self._allowed
-            ]
-        return findings
+        return [f for f in findings if not self._may_stay(f.entity, text[f.start : f.end])]
+
+    def _may_stay(self, entity: str, value: str) -> bool:
+        if self._allowed and value in self._allowed:
+            return True
+        return self.keep_published and is_published(entity, value)
 
     def settled(self, text: str) -> int:
         return 0 if self._extras else builtin.scanner(self.entities, self.threshold).settled(text)
