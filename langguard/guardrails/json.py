@@ -1,11 +1,15 @@
 """Turn an answer into a value that fits a schema: repair it, or else ask again."""
 
+import inspect
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_json_schema
+from langchain_core.utils.pydantic import is_pydantic_v1_subclass
 from pydantic import ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
@@ -32,8 +36,8 @@ class Json(Guardrail):
     """Passes on clean JSON and its parsed value. It mends syntax, and never invents content.
 
     Args:
-        schema: A Pydantic model or any type that Pydantic can adapt, a JSON Schema, or the path of
-            a JSON Schema file. Without one, any object or array passes.
+        schema: Whatever `with_structured_output` takes, any type that Pydantic can adapt, or the
+            path of a JSON Schema file. Without one, any object or array passes.
         extract: Picks the part of an answer in which to look for the JSON.
         instruction: The reprompt. `{problems}`, `{schema}` and `{format}` (which stands for
             `format_instructions`) are filled in.
@@ -51,7 +55,7 @@ class Json(Guardrail):
     ) -> None:
         super().__init__(**options)
         self.schema, self.extract, self.instruction = schema, extract, instruction
-        self._schema = load_schema(schema)
+        self._schema = load_schema(_readable(schema))
         self.blocking = self._schema.runs_user_code or extract is not None
         self._fields = self._schema.field_names()
         self._schema_text = json.dumps(self._schema.document or {}, ensure_ascii=False)
@@ -99,6 +103,14 @@ class Json(Guardrail):
             ValidationError.from_exception_data("JSON", errors, hide_input=True),
             reply=self.reply or in_language_of(request.text, *_REFUSAL),
         )
+
+
+def _readable(schema: Any) -> Any:
+    """Pydantic cannot read a tool or a version 1 model, and would call a function."""
+    is_old_model = isinstance(schema, type) and is_pydantic_v1_subclass(schema)
+    if is_old_model or isinstance(schema, BaseTool) or inspect.isroutine(schema):
+        return convert_to_json_schema(schema)
+    return schema
 
 
 def _at(path: Iterable[str | int], what: str) -> str:

@@ -7,11 +7,12 @@ import traceback
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, TypedDict
 
 import pytest
 from langchain_core.messages import AIMessage
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from langchain_core.tools import tool
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, v1
 
 from langguard import OutputGuard, Request
 from langguard.guardrails import PII, Json
@@ -283,11 +284,146 @@ def test_a_schema_file(tmp_path):
     [
         ({"items": {"$ref": "https://example.invalid/a.json"}}, "never fetched"),
         ({"type": "int"}, "invalid JSON Schema"),
+        ({"name": "string", "age": "integer"}, "not a JSON Schema"),
     ],
 )
 def test_a_bad_schema_fails_at_construction(schema, error):
     with pytest.raises(ValueError, match=error):
         Json(schema)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"It is \frac{1}{2}",
+        r"$\theta \times \beta \neq \rho$",
+        r"\(\alpha + \nabla f\) \to \underline{x}",
+        r"\begin{x} \text{ kg} \right)",
+        r"$x \to 0$",
+        r"$\nu = 1$",
+        r"\boxed{\tan x}",
+    ],
+)
+def test_latex_is_kept_as_written(text):
+    for answer in (f'{{"a": "{text}"}}', f"Here: {{'a': '{text}',}}", json.dumps({"a": text})):
+        assert check(answer).value == {"a": text}
+
+
+def test_latex_may_stand_beside_real_escapes():
+    value = check(r'["So \"x\":\n\frac{1}{2} \\pi\nDone \u00e9", "a\tb"]').value
+    assert value == ['So "x":\n\\frac{1}{2} \\pi\nDone é', "a\tb"]
+
+
+@pytest.mark.parametrize(
+    "text", [r"C:\temp", r"D:\files\new", r"\bword\b", r"\frac{a}{b} \\ c", r"\beta \nleq 1"]
+)
+def test_a_backslash_with_two_readings_is_asked_for_again(text):
+    assert check(f'{{"a": "{text}"}}').message == "invalid JSON: backslash"
+    assert check(f'"{text}"', str).message == "invalid JSON: backslash"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["id\ttext\tan apple\tau", "x = 1\neq = 2\ne = $y", "C:\nno\nD:\nyes", "a\r\nb\rc", "\fPage 2"],
+)
+def test_real_escapes_keep_their_meaning(text):
+    assert check(json.dumps([text])).value == [text]
+
+
+class Tally(BaseModel):
+    counts: list[Count] | None
+    note: str = ""
+
+
+@pytest.mark.parametrize("schema", [Tally, Tally.model_json_schema()])
+def test_a_list_or_object_in_a_string_is_opened_where_the_schema_wants_one(schema):
+    counts = json.dumps([json.dumps({"n": "1"}), {"n": 2}])
+    result = check(json.dumps({"counts": counts, "note": "[1]"}), schema)
+    assert json.loads(result.text) == {"counts": [{"n": 1}, {"n": 2}], "note": "[1]"}
+    for wrong in (counts[:-1], '{"n": 1}', '[{"n": true}]'):
+        assert not check(json.dumps({"counts": wrong}), schema).ok
+
+
+def count(n: int):
+    """Count."""
+    raise AssertionError("a schema is never called")
+
+
+class OldCount(v1.BaseModel):
+    n: int
+
+
+class CountDict(TypedDict):
+    n: Annotated[int, ..., "How many"]
+    unit: Annotated[str | None, None, "Of what"]
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"name": "A", "strict": True, "schema": COUNT},
+        {"type": "json_schema", "json_schema": {"name": "A", "schema": COUNT}},
+        {"type": "json_schema", "name": "A", "schema": COUNT},
+        {"name": "A", "description": "B", "parameters": COUNT},
+        {"type": "function", "function": {"name": "A", "parameters": COUNT}},
+        {"name": "A", "input_schema": COUNT},
+        {"toolSpec": {"name": "A", "inputSchema": {"json": COUNT}}},
+        {"$schema": "http://json-schema.org/schema#", "title": "A", **COUNT},
+        *(count, tool(count), OldCount, CountDict),
+    ],
+    ids=range(12),
+)
+def test_every_form_of_a_schema_is_enforced(schema):
+    assert check('{"n": "1"}', schema).value == {"n": 1}
+    assert check('{"b": "x"}', schema).message == "invalid JSON: n: missing"
+    assert '{"n": <integer>' in Json(schema).format_instructions
+
+
+def test_a_typed_dict_may_be_nested():
+    assert check('[{"n": 1, "unit": null}]', list[CountDict] | None).ok
+    assert not check("[{}]", list[CountDict] | None).ok
+
+
+FORMATS = {
+    "date-time": "2030-01-02T09:30:00Z",
+    "date": "2030-01-02",
+    "time": "09:30:00+08:00",
+    "duration": "P3D",
+    "email": "kim@example.com",
+    "idn-email": "金@example.com",
+    "hostname": "example.com",
+    "idn-hostname": "例子.中国",
+    "ipv4": "10.0.0.1",
+    "ipv6": "::1",
+    "uri": "urn:a:b",
+    "uri-reference": "../a",
+    "iri": "http://例子.中国",
+    "iri-reference": "中",
+    "uuid": "12345678-1234-1234-1234-123456789abc",
+    "uri-template": "/a/{b}",
+    "regex": "a+",
+    "json-pointer": "/a/0",
+    "relative-json-pointer": "1/a",
+}
+
+
+@pytest.mark.parametrize("draft", ["draft-04", "draft-07", "draft/2020-12"])
+def test_every_standard_format_is_enforced(draft):
+    for name, good in FORMATS.items():
+        schema = {"$schema": f"http://json-schema.org/{draft}/schema#", "items": {"format": name}}
+        assert check(json.dumps([good]), schema).ok, name
+        assert check('["next (tuesday! {"]', schema).message == "invalid JSON: 0: format", name
+
+
+def test_numbers_and_patterns_follow_the_standard():
+    prices, letters = {"items": {"multipleOf": 0.01}}, {"items": {"pattern": r"^\p{L}+$"}}
+    assert [check(text, prices).ok for text in ("[19.99]", "[19.995]")] == [True, False]
+    assert [check(text, letters).ok for text in ('["é你"]', r'["a\n"]')] == [True, False]
+
+
+def test_a_key_of_digits_is_not_shown():
+    schema = {"additionalProperties": {"type": "integer"}}
+    assert check('{"4111111111111111": "x", "007": []}', schema).message.count("*: type") == 2
 
 
 def test_a_recursive_schema_works_to_the_depth_limit():

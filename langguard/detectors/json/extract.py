@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 from langguard.detectors.json.errors import CUT_OFF, MALFORMED, MISSING, Problem, Rejected
@@ -149,9 +148,9 @@ def _whole(text: str) -> Candidate | None:
         return None
     try:
         return Candidate(source, parse(source))
-    except Rejected:
+    except Rejected as rejected:
         if string := _ONE_STRING.match(source):  # brackets inside it are not the answer
-            raise Rejected(MALFORMED if string["closed"] else CUT_OFF) from None
+            raise Rejected(rejected.problems[0] if string["closed"] else CUT_OFF) from None
         return _unescaped(source) if _ESCAPED.match(source) else None
 
 
@@ -162,14 +161,6 @@ def _unescaped(source: str) -> Candidate | None:
         return Candidate(source, parse(source))
     except Rejected:
         return None
-
-
-def encoded_twice(candidate: Candidate) -> Candidate | None:
-    """The object or array that a string holds, if it holds nothing else."""
-    if isinstance(source := candidate.value, str) and source.startswith(("{", "[")):
-        with suppress(Rejected):
-            return Candidate(source, parse(source))
-    return None
 
 
 def _is_mark(text: str, start: int, end: int) -> bool:

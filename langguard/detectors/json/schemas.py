@@ -5,17 +5,24 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
-from langguard.detectors.json.errors import AMBIGUOUS, Problem, Rejected
-from langguard.detectors.json.extract import Candidate, encoded_twice
+from langguard.detectors.json.errors import AMBIGUOUS, MAX_DEPTH, Problem, Rejected
+from langguard.detectors.json.extract import Candidate
+from langguard.detectors.json.forms import adaptable, unwrapped
 from langguard.detectors.json.syntax import parse
 
-_QUOTED_SCALAR = re.compile(r"-?\d[\d.eE+-]*|true|false")
+_QUOTED = re.compile(r"-?\d[\d.eE+-]*|true|false|\s*+[\[{].*", re.DOTALL)
 _NUMBER_ERRORS = ("int_type", "float_type")
-_SCALAR_ERRORS = (*_NUMBER_ERRORS, "bool_type", "literal_error", "enum")
+_WRONG_TYPE = ("_type", "literal_error", "enum")
+_NEWER_FORMATS = (
+    *("duration", "uuid", "idn-hostname", "iri", "iri-reference", "uri-reference", "uri-template"),
+    *("json-pointer", "relative-json-pointer"),
+)
+# The standard wants more of these than a model would guess from their names.
+_EXAMPLES = {"date-time": "2030-01-02T09:30:00Z", "time": "09:30:00Z", "duration": "PT1H30M"}
 
 
 class Schema:
@@ -27,6 +34,8 @@ class Schema:
 
     def fit(self, candidate: Candidate) -> Candidate:
         """Return the candidate with its final value, or raise `Rejected`."""
+        if isinstance(candidate.value, str):
+            candidate = _unquote(candidate, [()])
         if not isinstance(candidate.value, dict | list):
             raise Rejected(Problem("type", "it must be a JSON object or array"))
         return candidate
@@ -34,12 +43,7 @@ class Schema:
     def choose(self, candidates: Sequence[Candidate]) -> Candidate:
         """The only candidate that fits. If none does, the longest one's problems are raised."""
         if len(candidates) == 1:
-            try:
-                return self.fit(candidates[0])
-            except Rejected:
-                if inner := encoded_twice(candidates[0]):
-                    return self.fit(inner)
-                raise
+            return self.fit(candidates[0])
         fitting: dict[str, Candidate] = {}
         errors = []
         for candidate in sorted(candidates, key=lambda c: -len(c.text)):
@@ -64,7 +68,7 @@ class TypeSchema(Schema):
 
     def __init__(self, annotation: Any) -> None:
         self._annotation = annotation
-        self._adapter = TypeAdapter[Any](annotation)
+        self._adapter = TypeAdapter[Any](adaptable(annotation))
         core = repr(self._adapter.core_schema)
         self.runs_user_code = "function" in core or "post_init" in core
         with suppress(PydanticUserError):  # some types validate, but have no JSON Schema
@@ -86,9 +90,16 @@ class TypeSchema(Schema):
     def _fit_loosely(self, candidate: Candidate, strict: ValidationError) -> tuple[Candidate, Any]:
         """Allow Pydantic's usual conversions, except that `true` is not the number 1."""
         errors = strict.errors()
+        for _ in range(MAX_DEPTH):
+            quoted = (e["loc"] for e in errors if e["type"].endswith(_WRONG_TYPE))
+            if (unquoted := _unquote(candidate, quoted)) is candidate:
+                break
+            candidate = unquoted
+            try:
+                return candidate, self._adapter.validate_json(candidate.text, strict=True)
+            except ValidationError as error:
+                errors = error.errors()
         booleans = [e for e in errors if e["type"] in _NUMBER_ERRORS and type(e["input"]) is bool]
-        quoted = (e["loc"] for e in errors if e["type"] in _SCALAR_ERRORS)
-        candidate = _unquote(candidate, quoted)
         try:
             value = self._adapter.validate_json(candidate.text)
         except ValidationError as error:
@@ -103,33 +114,36 @@ class DocumentSchema(Schema):
     """A JSON Schema. References outside it are never fetched."""
 
     def __init__(self, document: Mapping[str, Any]) -> None:
-        from jsonschema import Draft202012Validator, SchemaError, validators
-        from referencing import Registry
+        import jsonschema_rs
 
-        self.document = dict(document)
-        validator = validators.validator_for(self.document, Draft202012Validator)
+        self.document = dict(unwrapped(document))
+        latest = jsonschema_rs.Draft202012Validator
+        formats = {f: latest({"format": f}, validate_formats=True).is_valid for f in _NEWER_FORMATS}
         try:
-            validator.check_schema(self.document)
-        except SchemaError as error:
-            raise ValueError(f"invalid JSON Schema at {error.json_path}: {error.message}") from None
-        _require_local_references(self.document)
-        self._validator = validator(
-            self.document, registry=Registry(), format_checker=validator.FORMAT_CHECKER
-        )
+            draft: Any = jsonschema_rs.validator_cls_for(self.document)
+            self._validator = draft(
+                {key: value for key, value in self.document.items() if key != "$schema"},
+                formats=formats,  # an older draft would ignore them
+                validate_formats=True,
+                retriever=_never_fetch,
+            )
+        except jsonschema_rs.ValidationError as error:
+            place = "".join(f".{step}" for step in error.instance_path)
+            raise ValueError(f"invalid JSON Schema at ${place}: {error.message}") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.document,)
 
     def fit(self, candidate: Candidate) -> Candidate:
-        if not (errors := list(self._validator.iter_errors(candidate.value))):
-            return candidate
-        paths = (e.absolute_path for e in _flatten(errors) if e.validator in ("type", "enum"))
-        unquoted = _unquote(candidate, paths)
-        if unquoted is not candidate:
-            errors = list(self._validator.iter_errors(unquoted.value))
-        if errors:
-            raise Rejected(*dict.fromkeys(p for error in errors for p in _problems(error)))
-        return unquoted
+        for _ in range(MAX_DEPTH):
+            if not (errors := list(self._validator.iter_errors(candidate.value))):
+                return candidate
+            wrong = (e for e in _flatten(errors) if e.kind.name in ("type", "enum", "const"))
+            unquoted = _unquote(candidate, (_path(e, candidate.value) for e in wrong))
+            if unquoted is candidate:
+                break
+            candidate = unquoted
+        raise Rejected(*dict.fromkeys(_problem(error, candidate.value) for error in errors))
 
 
 def load_schema(schema: Any) -> Schema:
@@ -147,7 +161,7 @@ def load_schema(schema: Any) -> Schema:
 
 
 def _unquote(candidate: Candidate, paths: Iterable[Iterable[str | int]]) -> Candidate:
-    """Turn `"5"` into `5` at each of `paths`."""
+    """Turn `"5"` into `5`, and `"[5]"` into `[5]`, at each of `paths`."""
     root, changed = [parse(candidate.text)], False
     for path in paths:
         parent: Any = root
@@ -159,24 +173,37 @@ def _unquote(candidate: Candidate, paths: Iterable[Iterable[str | int]]) -> Cand
                 isinstance(node, list) and step in range(len(node))
             ):
                 parent, key = node, step
-        if isinstance(parent[key], str) and _QUOTED_SCALAR.fullmatch(parent[key]):
+        if isinstance(parent[key], str) and _QUOTED.fullmatch(parent[key]):
             with suppress(Rejected):
                 parent[key], changed = parse(parent[key]), True
-    return Candidate(json.dumps(root[0], ensure_ascii=False), root[0]) if changed else candidate
+    if not changed:
+        return candidate
+    text = json.dumps(root[0], ensure_ascii=False)
+    return Candidate(text, parse(text))
 
 
 def _flatten(errors: Iterable[Any]) -> Iterator[Any]:
     for error in errors:
         yield error
-        yield from _flatten(error.context)
+        for branch in getattr(error.kind, "context", ()):
+            yield from _flatten(branch)
 
 
-def _problems(error: Any) -> list[Problem]:
-    path = tuple(error.absolute_path)
-    if error.validator != "required":
-        return [Problem(error.validator or "not_allowed", error.message, path)]
-    absent = (name for name in error.validator_value if name not in error.instance)
-    return [Problem("missing", "Field required", (*path, name)) for name in absent]
+def _path(error: Any, value: Any) -> tuple[str | int, ...]:
+    """Some releases of the validator give the key "7" as 7, which would pass for an index."""
+    path = []
+    for step in error.instance_path:
+        path.append(step if isinstance(value, list) else str(step))
+        value = value.get(path[-1]) if isinstance(value, dict) else value and value[step]
+    return tuple(path)
+
+
+def _problem(error: Any, value: Any) -> Problem:
+    kind, path = error.kind.name, _path(error, value)
+    if kind == "required":
+        return Problem("missing", "Field required", (*path, error.kind.property))
+    example = _EXAMPLES.get(error.kind.format) if kind == "format" else None
+    return Problem(kind, error.message + (f", such as {example}" if example else ""), path)
 
 
 def _field_names(node: Any) -> Iterator[str]:
@@ -190,22 +217,5 @@ def _field_names(node: Any) -> Iterator[str]:
             yield from _field_names(child)
 
 
-def _require_local_references(document: Mapping[str, Any]) -> None:
-    from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
-    from referencing import Resource
-    from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT202012
-
-    root = Resource.from_contents(document, default_specification=DRAFT202012)
-    pending = [(root, REGISTRY.resolver_with_root(root))]
-    while pending:
-        resource, resolver = pending.pop()
-        if isinstance(resource.contents, dict) and (reference := resource.contents.get("$ref")):
-            try:
-                resolver.lookup(reference)
-            except Unresolvable:
-                raise ValueError(
-                    f"the JSON Schema refers to {reference!r}, which is not in it. "
-                    "References are never fetched: put the definition under $defs."
-                ) from None
-        pending += ((sub, resolver.in_subresource(sub)) for sub in resource.subresources())
+def _never_fetch(uri: str) -> NoReturn:
+    raise ValueError("references are never fetched. Put the definition under $defs")

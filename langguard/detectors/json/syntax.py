@@ -9,7 +9,9 @@ from typing import Any
 
 import jiter
 
+from langguard.detectors.json.backslashes import keep_latex, misreads
 from langguard.detectors.json.errors import (
+    BACKSLASH,
     CUT_OFF,
     MALFORMED,
     MAX_DEPTH,
@@ -62,6 +64,8 @@ def parse(source: str) -> Any:
     except ValueError as error:
         repeated = str(error).startswith("Detected duplicate key")
         raise Rejected(REPEATED_KEY if repeated else MALFORMED) from None
+    if misreads(source):
+        raise Rejected(BACKSLASH)
     shape = data.translate(_SHAPE, b"+")
     if shape.count(b"{") > MAX_DEPTH or shape.find(b"0e000") >= 0 or shape.find(_LONG_NUMBER) >= 0:
         _check_limits(value)
@@ -157,6 +161,7 @@ def _string(token: str) -> str:
         return f'"{body}"'
     if _MARKDOWN_NAME.fullmatch(body):
         return '"' + body.replace("\\", "") + '"'
+    body = keep_latex(body)
     # In "C:\dir" the backslash is itself. In "C:\dir\new" nobody can tell, and the parser refuses.
     literal = not _REAL_ESCAPE.search(body)
 
