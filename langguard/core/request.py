@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, ToolCall
 from langchain_core.runnables.config import RunnableConfig
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
 
 Source: TypeAlias = Literal["user", "document", "tool", "model"]
 
@@ -31,6 +34,11 @@ class Request:
     tool_call: ToolCall | None = None
     value: Any = None
     """What an earlier guardrail, such as `Json`, parsed from the text."""
+    tool: "BaseTool | None" = None
+    """The tool that `tool_call` names, where the wiring has it."""
+    callers: Sequence[BaseMessage] = ()
+    """In a sub-agent, the history of the agents above it, outermost first. The human messages in
+    `history` are then a task that a model wrote."""
 
     def replace(self, **changes: Any) -> "Request":
         """A copy with other fields. `dataclasses.replace` takes five times as long."""

@@ -1,12 +1,12 @@
 """The guard that stands before a tool."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
-from langchain_core.messages import ToolCall
+from langchain_core.messages import MessageLikeRepresentation, ToolCall, convert_to_messages
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import ensure_config
 
@@ -64,14 +64,27 @@ class ToolGuard:
     def guardrails(self) -> tuple[Guardrail, ...]:
         return self.chain.guardrails
 
-    def check(self, call: Mapping[str, Any], *, config: RunnableConfig | None = None) -> Verdict:
-        """The verdict on a call with a `name` and `args`. Its `value` is the arguments to use."""
-        return drive(self._check(call, ensure_config(config)))
+    def check(
+        self,
+        call: Mapping[str, Any],
+        *,
+        history: Iterable[MessageLikeRepresentation] = (),
+        config: RunnableConfig | None = None,
+    ) -> Verdict:
+        """The verdict on a call with a `name` and `args`. Its `value` is the arguments to use.
+
+        `history` is the conversation that led to the call.
+        """
+        return drive(self._check(call, history, ensure_config(config)))
 
     async def acheck(
-        self, call: Mapping[str, Any], *, config: RunnableConfig | None = None
+        self,
+        call: Mapping[str, Any],
+        *,
+        history: Iterable[MessageLikeRepresentation] = (),
+        config: RunnableConfig | None = None,
     ) -> Verdict:
-        return await adrive(self._check(call, ensure_config(config)))
+        return await adrive(self._check(call, history, ensure_config(config)))
 
     def wrap(self, tool: Any, *, results: "InputGuard | None" = None) -> "BaseTool":
         """Guard a tool for a plain `ToolNode`. `results` checks what the tool gives back."""
@@ -79,11 +92,17 @@ class ToolGuard:
 
         return GuardedTool.around(tool, ToolRules(self.chain, results.chain if results else None))
 
-    def _check(self, call: Mapping[str, Any], config: RunnableConfig) -> Steps[Verdict]:
+    def _check(
+        self,
+        call: Mapping[str, Any],
+        history: Iterable[MessageLikeRepresentation],
+        config: RunnableConfig,
+    ) -> Steps[Verdict]:
         whole = ToolCall(name=call["name"], args=call.get("args", {}), id=call.get("id"))
+        request = Request("", history=convert_to_messages(history), config=config)
 
         def decide(run: Run) -> Steps[Verdict]:
-            verdict = yield from check_call(self.chain, whole, Request("", config=config), run)
+            verdict = yield from check_call(self.chain, whole, request, run)
             run.blocked = not verdict.ok
             return verdict
 
