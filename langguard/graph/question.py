@@ -61,8 +61,8 @@ def screen(
         note = message.response_metadata["langguard"]
         message = with_note(message, {**note, "removed": sorted(stopped)})
     update = yield from turn.refuse(verdict, message, node)
-    kept = [message for message in changed if message.id not in stopped]
-    return {**keys, **update, "messages": [*kept, *_removals(stopped), *update["messages"]]}
+    # What stands for a message that could not be checked must not replace the stored one.
+    return {**keys, **update, "messages": [*_removals(stopped), *update["messages"]]}
 
 
 def _decide(
