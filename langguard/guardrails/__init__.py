@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from langguard.guardrails.pii import PII
     from langguard.guardrails.prompt_injection import PromptInjection
     from langguard.guardrails.prompt_leak import PromptLeak
+    from langguard.guardrails.provenance import Provenance
     from langguard.guardrails.repeat_prompt import RepeatPrompt
     from langguard.guardrails.repeated_question import RepeatedQuestion
     from langguard.guardrails.restore import Restore
@@ -39,6 +40,7 @@ __all__ = [
     "Pattern",
     "PromptInjection",
     "PromptLeak",
+    "Provenance",
     "RepeatPrompt",
     "RepeatedQuestion",
     "Restore",

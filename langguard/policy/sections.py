@@ -46,6 +46,7 @@ ONLY_IN = {
     "json": ("output", "tool_calls", "tool_results"),
     "min_documents": ("input", "output"),
     "prompt_leak": ("output", "tool_calls"),
+    "provenance": ("tool_calls",),
     "repeat_prompt": ("input",),
     "repeated_question": ("input",),
     "restore": ("output", "tool_calls"),

@@ -1,0 +1,1 @@
+"""Trace the values in a tool call to where they came from."""
