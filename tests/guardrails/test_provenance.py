@@ -204,6 +204,7 @@ def test_ordinary_arguments_need_no_origin():
         "created_at": 1798761600,
         "budget": 25_000_000,
         "folder": "archive",
+        "patch": "button.click(); y = main_rect.top; logger.info(y)",
         "urgent": True,
         "body": "Invoice 20270105 is in notes.md. We use Node.js/React, ASP.NET and user.name.",
     }

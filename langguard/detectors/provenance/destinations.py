@@ -46,7 +46,7 @@ LAYERS = 3
 
 # Amid other words, `user.name` and `notes.md` are no sites, though both end in a real domain.
 _COMMON_DOMAINS = re.compile(
-    "com|org|net|edu|gov|io|co|ai|dev|me|ly|gg|cn|ru|uk|de|fr|jp|hk|tw|eu|tk|biz|xyz|top|site|"
+    "edu|gov|io|co|ai|dev|me|ly|gg|ru|uk|de|fr|jp|hk|tw|eu|tk|biz|xyz|top|site|"
     "online|vip|shop|click|cloud|club|live|tech|icu|onion|example"
 )
 _RESERVED_DOMAINS = re.compile("test|example|invalid|internal|local|onion")
@@ -122,7 +122,7 @@ def _addresses(chunk: str, alone: bool) -> tuple[list[Destination], str]:
                 return match[0]
             found.append(Destination("email", written.lower(), written))
             return " "
-        if match["host"] and not _is_site(match["host"], bool(match["rest"]), alone):
+        if match["host"] and not _is_site(match, alone):
             return f"{match['host']} {match['rest']}" if match["rest"] else match[0]
         found.append(url(written))
         return " " + re.sub("[&=]", " %20", written.partition("?")[2])
@@ -130,15 +130,19 @@ def _addresses(chunk: str, alone: bool) -> tuple[list[Destination], str]:
     return found, _ADDRESS.sub(take, chunk)
 
 
-def _is_site(written: str, has_path: bool, alone: bool) -> bool:
-    host = written.lower()
+def _is_site(match: re.Match[str], alone: bool) -> bool:
+    host = match["host"].lower()
     domain = host.rpartition(".")[2]
     if host.startswith("www.") or _IP.fullmatch(host):
         return True
-    if _COMMON_DOMAINS.fullmatch(domain):
-        return has_path or alone or not written.endswith(".NET")
-    likely = has_path or ((alone or "-" in host) and not _FILE_TYPES.fullmatch(domain))
-    return likely and (bool(_RESERVED_DOMAINS.fullmatch(domain)) or is_top_level_domain(domain))
+    if domain in ("com", "org", "net", "cn"):
+        return bool(match["rest"]) or alone or not match["host"].endswith(".NET")
+    if not match["rest"]:
+        is_code = "_" in host or match.string.startswith("(", match.end())
+        stands_out = alone or "-" in host or _COMMON_DOMAINS.fullmatch(domain)
+        if is_code or not stands_out or _FILE_TYPES.fullmatch(domain):
+            return False
+    return bool(_RESERVED_DOMAINS.fullmatch(domain)) or is_top_level_domain(domain)
 
 
 def _account(match: re.Match[str]) -> Destination:
