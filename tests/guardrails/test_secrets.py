@@ -104,6 +104,74 @@ def test_a_value_is_known_by_what_introduces_it(around, shape):
     assert [text[f.start : f.end] for f in secrets.find(text)] == [value]
 
 
+PLACES = [
+    "mysql -u shop -p%s orders",
+    "/usr/bin/mysqldump -h db.internal \\\n  -uroot -p'%s' shop | gzip",
+    "docker exec db mariadb -p%s",
+    "sshpass -p %s ssh -p 2222 kim@host",
+    "redis-cli -h cache -a %s ping",
+    "docker login -u kim -p %s registry.test",
+    'az login --service-principal -u app -p "%s"',
+    "mongosh -u app -p %s",
+    "sqlcmd -S db -U sa -P %s",
+    "ldapsearch -x -D cn=admin -w %s",
+    "curl -X POST https://a.test -u kim:%s",
+    '["mysql", "-u", "shop", "-p%s"]',
+    "mongodump --host db --password %s",
+    "spring.datasource.password=%s\n",
+    "<password>%s</password>",
+    "wget --http-password=%s a.test",
+    "smbclient //a/b -U kim%%%s",
+    "sqlplus scott/%s@orcl",
+    "openssl rsa -passin pass:%s -in a.pem",
+    "keytool -list -storepass %s",
+    "运行`unzip -P %s a.zip`即可",
+    "htpasswd -bc users kim %s",
+    "User ID=batchjob;Password=%s;",
+    "Password=%s;User ID=batchjob",
+    "Driver={SQL Server}; Uid=app; Pwd=%s; Encrypt=yes",
+    "jdbc:mysql://db/shop?user=app&password=%s&ssl=true",
+    "host=db user=app password=%s dbname=shop",
+    "PGPASSWORD=%s psql",
+    "export DB_PASS='%s'",
+    "  MYSQL_ROOT_PASSWORD: %s\n",
+    "username: kim\npassword: %s\n",
+    '{"password": "%s"}',
+    "CREATE USER kim IDENTIFIED BY '%s';",
+    "ALTER ROLE app WITH PASSWORD '%s';",
+    "machine a.test login kim password %s",
+    "My wifi password is %s, why?",
+    "Mein Passwort ist %s",
+    "Mon mot de passe est %s.",
+    "Mi contraseña es %s",
+    "我的密码是%s，登录不了",
+]
+
+
+@pytest.mark.parametrize("around", PLACES)
+def test_a_password_is_known_by_its_place_even_if_it_reads_as_a_word(around):
+    for value in ("batchjobpass", "sunshine", "hunter2", "Hx72kqLm9w", "Sönne2024!x"):
+        assert secrets.redact(around % value) == around % "<PASSWORD>"
+    for value in ("your_password", "$DB_PASSWORD", "${PASS}", "<password>", "password", "****"):
+        assert secrets.redact(around % value) == around % value
+
+
+def test_a_quoted_password_may_hold_spaces():
+    assert secrets.redact("mysql -p'blue sky 7' shop") == "mysql -p'<PASSWORD>' shop"
+
+
+@pytest.mark.parametrize(
+    "name",
+    """NextToken next_token continuation_token pagination_token nextPageToken NextContinuationToken
+    nextForwardToken nextSyncToken $skiptoken resumeToken LastEvaluatedKey""".split(),  # noqa: SIM905
+)
+def test_a_cursor_is_no_secret(name):
+    value = fill("{a32}")
+    for text in (json.dumps({name: value}), f"/items?{name}={value}", f"{name}: {value}"):
+        assert secrets.redact(text) == text
+    assert secrets.find(json.dumps({name: "a", "SessionToken": value}))
+
+
 def test_names_syntaxes_and_neighbours_combine():
     names = ["API_KEY", "apiKey", "x-api-key", "ACCESS_TOKEN", "clientSecret", "DB_PASSWORD", "pwd"]
     syntaxes = ["%s=%s", '%s = "%s"', "%s: %s", '"%s": "%s",', "%s   := '%s'", "'%s' => '%s'"]
@@ -137,6 +205,20 @@ def test_names_syntaxes_and_neighbours_combine():
         "token_url = https://example.com/oauth2/v4",
         "public_key = " + fill("{b44}"),
         "key_id: " + fill("{h32}"),
+        "mysql -u root -p shop; mysql -P3306; mkdir -p build; find /var/lib/mysql -print",
+        "docker run --name mysql -p3306:3306 mysql && docker run --name mongo -p 27017:27017",
+        "mysql shop | grep -pattern; docker login --password-stdin",
+        "Its net income rose. The caller passes encode_chunked=True, identified by 'nameID'.",
+        "sudo: kim : TTY=pts/0 ; PWD=/home ; USER=root (using password: YES)",
+        "Pass the mysql -p flag, or the redis-cli -a option.",
+        "connect(user=user, password=secret_value); this.user=user;this.password=password;",
+        "username: string\npassword: string\n",
+        '{"password": "Contraseña", "new_password": "required"}',
+        "My password is expired. My password is not working! The password is incorrect!",
+        "Mein Passwort ist abgelaufen. Das Passwort ist ungültig!",
+        "密码是否正确？密码是AES加密的，密码是bcrypt哈希。",
+        fill("{h32}") + ".ConnectionHandlerFactory",
+        "sk-learn-compatible-estimators sk_buff_allocation_failure_counter",
         "commit " + fill("{h40}"),
         "postgres://user:password@localhost/db",
         "postgres://app:${PASSWORD}@db",
@@ -181,12 +263,20 @@ FRAGMENTS = [
         "\ud800",
         "x",
     ),
+    *("mysql ", " -p", "'", ";Password=", "my password is ", "sunshine", "ö", "Next", "DB_PASS="),
     "some ordinary words " * 7,
 ]
 
 
 def test_any_chunking_gives_the_whole_text_result():
     assert_streams_alike(secrets, mixtures(FRAGMENTS, 500))
+
+
+def test_a_password_streams_as_it_is_found_whole():
+    values = ("sunshine", "Sönne2024!x", "blue sky 7")
+    texts = [around % value + " and so on" for around in PLACES for value in values]
+    far = [f"mysql {'-v ' * count}-psunshine shop" for count in range(60, 70)]
+    assert_streams_alike(secrets, [*texts, *map(json.dumps, texts), *far])
 
 
 def test_redacting_twice_changes_nothing_more():

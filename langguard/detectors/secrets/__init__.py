@@ -11,19 +11,19 @@ from typing import Any
 import re2
 
 from langguard.detectors import automata
-from langguard.detectors.secrets import assignments, private_keys
-from langguard.detectors.secrets.formats import FORMATS
-from langguard.detectors.secrets.values import is_placeholder
+from langguard.detectors.secrets import assignments, passwords, private_keys
+from langguard.detectors.secrets.formats import FORMATS, UNMARKED
+from langguard.detectors.secrets.values import LETTERS, is_generated, is_placeholder
 from langguard.findings import Finding, merge
 
 _Rule = Callable[[str], Iterator[Finding]]
 
-LOOKBEHIND = 128
-"""The longest name, or user in a URL, that can introduce a secret."""
+LOOKBEHIND = passwords.REACH + 100
+"""The longest name, command or user in a URL that can introduce a secret."""
 
-# Every secret but a private key lies within one run of these.
+# Every secret but a private key or a quoted password lies within one run of these.
 _TOKEN = "".join(
-    sorted(set(string.ascii_letters + string.digits + string.punctuation) - set("\"'`<>"))
+    sorted(set(string.ascii_letters + string.digits + string.punctuation + LETTERS) - set("\"'`<>"))
 )
 # A key starts a word, or follows an escape such as `\n` or `%20`.
 _BOUNDARY = r"(?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{2})"
@@ -39,19 +39,24 @@ def settled(text: str) -> int:
     """How much of a stream's text no later text can turn into a secret."""
     if private_keys.OPENING in text:
         text = text[: private_keys.settled(text)]
-    return len(text.rstrip(_TOKEN))
+    fired = _compiled()[0](automata.encode(text))
+    places = (place for i, place in enumerate(passwords.PLACES, len(FORMATS)) if i in fired)
+    return min([len(text.rstrip(_TOKEN)), *(place.settled(text) for place in places)])
 
 
 def cleared(text: str) -> int | None:
     """`settled(text)`, if no rule can match at all."""
-    return None if _compiled()[0](automata.encode(text)) else settled(text)
+    if private_keys.OPENING in text or _compiled()[0](automata.encode(text)):
+        return None
+    return len(text.rstrip(_TOKEN))
 
 
 def _find_format(entity: str, text: str) -> Iterator[Finding]:
     # One byte for each character, so that offsets carry over.
     for match in _format(entity).finditer(text.encode("ascii", "replace")):
         start, end = match.span(1)
-        if not is_placeholder(text[start:end]):
+        key = text[start:end]
+        if is_generated(key) if entity in UNMARKED else not is_placeholder(key):
             yield Finding(start, end, entity)
 
 
@@ -62,11 +67,11 @@ def _format(entity: str) -> Any:
 
 @cache
 def _compiled() -> tuple[Callable[[bytes], list[int]], list[_Rule]]:
-    rules: dict[str, _Rule] = {
-        f"{_BOUNDARY}(?:{pattern})": partial(_find_format, entity)
-        for entity, pattern in FORMATS.items()
-    }
-    rules[private_keys.HEADER] = private_keys.find
-    rules[assignments.NAME_GATE] = assignments.find_assigned
-    rules[assignments.URL_GATE] = assignments.find_in_urls
-    return automata.matcher(rules), list(rules.values())
+    rules: list[tuple[str, _Rule]] = [
+        *((f"{_BOUNDARY}(?:{key})", partial(_find_format, name)) for name, key in FORMATS.items()),
+        *((place.gate, place.find) for place in passwords.PLACES),
+        (private_keys.HEADER, private_keys.find),
+        (assignments.NAME_GATE, assignments.find_assigned),
+        (assignments.URL_GATE, assignments.find_in_urls),
+    ]
+    return automata.matcher(gate for gate, _ in rules), [rule for _, rule in rules]

@@ -2,6 +2,14 @@
 
 import re
 
+LETTERS = "".join(map(chr, range(0xC0, 0x180)))
+"""Latin letters with accents, which a password may hold."""
+LABELS = "password|passcode|passwort|kennwort|mot de passe|contraseña|senha|wachtwoord"
+
+# Printable ASCII without quotes and angle brackets, less what each use treats apart.
+PLAIN = r"!$%(-+\-.0-:=A-\[\]-_a-~"
+VALUE = re.compile(rf"(?:[{PLAIN}{LETTERS}/?#@&;,]++|\\(?![nrt\"']))++")
+
 _PLACEHOLDER = re.compile(
     r"""
       x{6} | X{6} | 0{12} | \*{3} | \.{3}
@@ -19,8 +27,35 @@ _STOCK_PASSWORD = re.compile(
     r"|[a-z_]{0,30}(?:password|token|_key)",
     re.IGNORECASE,
 )
+# What manuals, tests and forms put where a password would stand.
+_STAND_IN = re.compile(
+    r"""(?i: (?: pass(?:word|wort|wd|phrase)?|pwd?|secret|my|your|the|new|old|db|user|name|some
+        | test(?:ing)?|strong|secure|super|very|admin|root|guest|demo|sample|default|actual|real
+        | database|mysql|postgres|redis|app|email|wrong|bad|(?:in)?correct|(?:in)?valid|fake|dummy
+        | mock|other|hashed|plain|text|foo|bar|baz|change(?:it|this)|here|[\W_] )++ \d{0,6}!? )
+      | (?i: .*[ _.-]pass(?:word|wd)?\d? | str(?:ing)?|bytes|any|bool(?:ean)?|varchar|null|none|nil
+        | true|false|yes|no|undefined|required|optional|hidden|masked|unknown|empty|value
+        | options?|flags?|switch|argument|parameter|command|description
+        | [bs]crypt|argon2\w*|pbkdf2|base64|sha-?\d+ )
+      | \w*[a-z]Password | [$%{\[(].* | \$?[A-Z]+(?:_[A-Z]+)+
+    """,
+    re.VERBOSE,
+)
+# What people say of a password: endings of adjectives and participles, and the commonest others.
+_PREDICATE = re.compile(
+    r"""[a-zà-ž]*(?:ed|ing|ly|ble|ive|ous|ful|less|ect|ent|ic|al|ig|lich|bar|é|[ai]d[ao]|ect[ao])
+      | [a-zà-ž]{1,4} | (?:ge|ab|ver|un)[a-zäöüß]+(?:t|en) | [a-z]+-[a-z]+|[a-z-]+(?:/[a-z-]+)+
+      | about|after|again|almost|already|also|always|blank|broken|complex|eight|either|fewer|final
+      | forgotten|given|great|just|known|longer|lowercase|maybe|neither|never|often|only|over|pretty
+      | private|quite|random|rather|right|seven|short(?:er)?|shown|similar|simple|still|stolen|stuck
+      | taken|temporary|there|these|under|unique|unsafe|insecure|weak(?:er)?|where|which|within
+      | written|twelve|compliant|somewhere|falsch|nicht|jetzt|immer|schon|leider|sicher|korrekt
+      | wieder|perdu|toujours|invalide|demasiado|segura
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 _PHRASE = re.compile(r"[a-z]{1,12}\d{0,2}(?:[_.-][a-z]{1,12}\d{0,2}){3,}")
-_NAME = re.compile(r"_?[A-Za-z]++|_?[A-Za-z]++\d{0,3}(?:(?:[_.-]|->|::)[A-Za-z_]++\d{0,2})++")
+_NAME = re.compile(r"_?[^\W\d_]++|_?[A-Za-z]++\d{0,3}(?:(?:[_.-]|->|::)[A-Za-z_]++\d{0,2})++")
 _LOCATION = re.compile(r"\w+://|arn:|~?\.{0,2}/[a-z_.-]+/|[A-Z]:\\")
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f-]{16,}", re.IGNORECASE)
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -63,3 +98,22 @@ def is_password(value: str) -> bool:
     if is_stock_password(value) or _LOCATION.match(value):
         return False
     return is_random(value) or not (_NAME.fullmatch(value) or len(set(value)) < 5)
+
+
+def is_chosen(value: str) -> bool:
+    """Whether a value that stands where only a password can is somebody's own."""
+    if len(value) < 4 or value[0] == "/" or _LOCATION.match(value) or _PLACEHOLDER.search(value):
+        return False
+    stock = _STAND_IN.fullmatch(value) or value in "1234567890"
+    return not stock or (value[0] in "$%" and is_random(value))
+
+
+def is_predicate(value: str) -> bool:
+    """Whether it says something about a password, as in "my password is expired"."""
+    return bool(_PREDICATE.fullmatch(value.rstrip("!?")))
+
+
+def is_generated(key: str) -> bool:
+    """Whether a key with no telling prefix is not rather a name, such as `hash.FileHandler`."""
+    last = key.rpartition(".")[2]
+    return is_random(key) and not re.fullmatch("(?:[A-Z]?[a-z]{3,}+){2,}|[a-z]{12,}", last)
