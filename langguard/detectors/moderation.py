@@ -47,13 +47,13 @@ class OpenAIModerator:
     def rate(self, text: str, images: Sequence[str]) -> dict[str, Rating]:
         if not all(images):
             raise ValueError("an image with neither a URL nor data cannot be moderated")
-        pieces = _pieces(text)
+        parts = pieces(text)
         inputs: list[Any] = [
-            pieces[start : start + _PIECES_PER_CALL]
-            for start in range(0, len(pieces), _PIECES_PER_CALL)
+            parts[start : start + _PIECES_PER_CALL]
+            for start in range(0, len(parts), _PIECES_PER_CALL)
         ]
         inputs += ([{"type": "image_url", "image_url": {"url": url}}] for url in images)
-        return _worst(rating for batch in inputs for rating in self._ask(batch))
+        return worst(rating for batch in inputs for rating in self._ask(batch))
 
     def _ask(self, batch: list[Any]) -> Iterator[tuple[str, Rating]]:
         results = self._client.moderations.create(model=self._model, input=batch).results
@@ -84,9 +84,9 @@ class LocalModerator:
         self.categories = list(self._harmful.values())
 
     def rate(self, text: str, images: Sequence[str]) -> dict[str, Rating]:
-        return _worst(
+        return worst(
             (label, Rating(scores[index], scores[index] >= 0.5))
-            for piece in _pieces(text)
+            for piece in pieces(text)
             for scores in self._windows(piece)
             for index, label in self._harmful.items()
         )
@@ -129,14 +129,14 @@ def _load(name: str) -> tuple[Any, Any]:
     )
 
 
-def _pieces(text: str) -> list[str]:
-    starts = range(0, max(1, len(text) - _OVERLAP_CHARS), _PIECE_CHARS - _OVERLAP_CHARS)
-    return [piece for start in starts if (piece := text[start : start + _PIECE_CHARS]).strip()]
+def pieces(text: str, size: int = _PIECE_CHARS) -> list[str]:
+    starts = range(0, max(1, len(text) - _OVERLAP_CHARS), size - _OVERLAP_CHARS)
+    return [piece for start in starts if (piece := text[start : start + size]).strip()]
 
 
-def _worst(ratings: Iterable[tuple[str, Rating]]) -> dict[str, Rating]:
-    worst: dict[str, Rating] = {}
+def worst(ratings: Iterable[tuple[str, Rating]]) -> dict[str, Rating]:
+    highest: dict[str, Rating] = {}
     for category, rating in ratings:
-        known = worst.get(category, rating)
-        worst[category] = Rating(max(known.score, rating.score), known.flagged or rating.flagged)
-    return worst
+        known = highest.get(category, rating)
+        highest[category] = Rating(max(known.score, rating.score), known.flagged or rating.flagged)
+    return highest

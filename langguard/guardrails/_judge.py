@@ -65,7 +65,12 @@ def ask(
     messages: list[BaseMessage] = [SystemMessage(rules)]
     for example, verdict in examples:
         messages += HumanMessage(example), AIMessage(verdict)
-    reply = yield Call.method(_uncached(model), "invoke", [*messages, HumanMessage(case)])
+    return (yield from reply_to(model, [*messages, HumanMessage(case)]))
+
+
+def reply_to(model: Runnable[Any, Any], messages: list[BaseMessage]) -> Steps[str]:
+    """A judge's whole reply, without its reasoning."""
+    reply = yield Call.method(_uncached(model), "invoke", messages)
     if isinstance(reply, BaseMessage):
         if reply.additional_kwargs.get("refusal") or stopped_early(reply):
             raise UnreadableVerdict("the judge refused, or was cut off")
