@@ -105,6 +105,17 @@ def test_a_disguised_url_is_found(around, url):
         "https://wiki.test/Go_(game)'data",
         "https://good.test>@evil.test",
         "<app://open?d=1>",
+        '<a href="app:data">',
+        "[a](app:data)",
+        '<form action="app:open?d=1">',
+        '<form action = "https:evil">',
+        "[a]: tel:5550100",
+        *("https://例子.中国", "https://例子。中国/a", "https://内网/路径", "www.例子.中国"),
+        *(
+            "https://开头，@evil.test",
+            "https://开头的evil.com",
+            "以https://开头，如https://evil.test",
+        ),
     ],
     ids=lambda text: text[:40],
 )
@@ -130,6 +141,9 @@ def test_disguised_markup_is_found(text):
         "See https://wiki.test/Go_(game)[1]. Or https://wiki.test/Go_(game).[12]",
         "[a](/docs/a.md) [b](#top) ![c](img/c.png) <img src='c.png'>",
         "calls[i](x, y); a //b; Node.js/Express; `https://`; def f() -> list[int]:\n  return",
+        'action = "user:create"; can(action="s3:Get*"); src = "app.views:index"; href = "a:b"',
+        "sshd[412]: pam_unix:session opened",
+        "以https://开头。以http://或https://开头的URL，例如example.com。网址以www.开头",
         "<URL> **** \ud800",
     ],
     ids=lambda text: ascii(text[:40]),
@@ -173,6 +187,7 @@ FRAGMENTS = [
     *("https://good.test", "https://wiki.test/Go_(game)", "https://evil.test", "//evil.test"),
     *("evil.test", "https:", "www.", "/", "\\", "@", ".", "?d=1", "&#47;", "，", "中", "a", "\t"),
     *("![a](", "[a](", "![", "[", "]", "(", ")", ")", "\n\n[a]: ", "![a]", "<", ">", ">", "`"),
+    *("https://", "开头", "action=", "user:create", "。"),
     *("<img src=", "<a href", "=", '"', "'", " ", " ", "\n", "url(", "some words " * 12),
 ]
 

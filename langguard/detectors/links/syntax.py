@@ -67,6 +67,7 @@ _BARE = re.compile(
     r"(?:[!#-&*-;=?-Z^-_a-~]|\\(?![nrt\"'])|\([!-'*-;=?-~]*+\)|(?<=//)\[[\da-f:]++\]"
     r"|[^\W\x00-\x7f\u2e80-\U0003ffff]|(?<=[/=?#&_@-])[^\W\x00-\x7f]++)*+"
 )
+_CHINESE_LABEL = re.compile(r"\w++://[^\x00-\x7f][\w-]*+\.")
 _MAX_TAIL = 200
 _TAIL = re.compile(rf"[^\s</]{{0,{_MAX_TAIL}}}+/?", re.ASCII)
 _CLOSERS = dict(zip("([\"'`（“「", ")]\"'`）”」", strict=True))
@@ -84,6 +85,8 @@ class Link(NamedTuple):
     """What touches a bare URL's end. Some renderers take it as part of the URL."""
     enclosed: bool = False
     bare: bool = False
+    clickable: bool = False
+    """Written as only a link is, so that even an unknown scheme may open an app."""
 
 
 def openers(text: str) -> Iterator[re.Match[str]]:
@@ -108,7 +111,8 @@ def read(opener: re.Match[str]) -> Link:
         reach += _MAX_TITLE + 16
     elif kind == "autolink":
         start, end = match.span()
-    return Link(match[group], start, end, reach, image=kind == "image")
+    clickable = bool(groups.get("close")) or match[0][:5].lower() == "href="
+    return Link(match[group], start, end, reach, image=kind == "image", clickable=clickable)
 
 
 def _read_bare(text: str, start: int) -> Link:
@@ -117,5 +121,7 @@ def _read_bare(text: str, start: int) -> Link:
     url = body[0].rstrip(".,:;!?*_~|")
     tail = _TAIL.match(text, body.end())
     assert tail is not None
+    if tail[0][:1].isalpha() and _CHINESE_LABEL.fullmatch(body[0]):
+        url = body[0]  # The dot is part of a host, as in `https://例子.中国`.
     enclosed = start > 0 and tail[0][:1] == _CLOSERS.get(text[start - 1])
     return Link(url, start, start + len(url), tail.end() + 1, False, tail[0], enclosed, bare=True)

@@ -15,7 +15,15 @@ _WEB = re.compile(
 _ABSOLUTE = re.compile(
     r"[/\\]{2}.|(?:https?|javascript|vbscript|data)\\?:|[a-z][a-z0-9+.\\-]++:[^\s:]", re.IGNORECASE
 )
-_SCHEME_ALONE = re.compile(r"\w+:[/\\]*")
+# Code and logs are full of these: `user:create`, `s3:GetObject`, `app.views:index`, `db:5432`.
+_NAME = re.compile(
+    r"(?!(?:https?|ftps?|wss?|file|javascript|vbscript|data|blob|mailto|tel|sms|xmpp|sips?|callto"
+    r"|skype|facetime):)[\w.+-]++:[\w.:*()+-]++,?",
+    re.IGNORECASE,
+)
+# Chinese has no spaces, so the words after a scheme touch it: `以https://开头`.
+_SCHEME_ALONE = re.compile(r"(?:\w++:[/\\]*+|(?i:www))(?:[\u2e80-\U0003ffff]\w*+(?::/*+)?)*+")
+_BECOMES_HOST = re.compile(r"[\w-]*+(?:\.\w|(?:[。．｡][\w-]++)++[/?#])")
 _IGNORED_BY_BROWSERS = re.compile(r"\A[\s\x00-\x1f\ufeff]+|[\x00-\x1f]")
 _MARKDOWN_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _LEAVES_FOLDER = re.compile(r"(?:\.|%2e){2}|%2f|%5c|[&\\\x00-\x20]", re.IGNORECASE)
@@ -45,7 +53,11 @@ def parse(url: str) -> Address:
 def leaves_site(link: Link) -> bool:
     """Whether it leads away from the page that shows it, once a browser has decoded it."""
     if link.bare:
-        return not _SCHEME_ALONE.fullmatch(link.url) or bool(_EXTENDS_HOST.match(link.tail))
+        clause = link.tail if "@" in link.tail else link.tail.partition("，")[0]
+        extended = _EXTENDS_HOST.match(clause) or _BECOMES_HOST.match(clause)
+        return not _SCHEME_ALONE.fullmatch(link.url) or bool(extended)
+    if not link.clickable and _NAME.fullmatch(link.url):
+        return False
     try:
         return bool(_ABSOLUTE.match(_IGNORED_BY_BROWSERS.sub("", html.unescape(link.url))))
     except ValueError:  # An entity with thousands of digits.
