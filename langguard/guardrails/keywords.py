@@ -1,19 +1,23 @@
 """Block, redact or reprompt on a list of terms."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Unpack
 
 from langguard.core.redactor import RedactorOptions
 from langguard.detectors.keywords import Terms
+from langguard.detectors.keywords.lists import read_terms
 from langguard.detectors.placeholders import before_placeholder
 from langguard.guardrails._forbidden import Action, Forbidden
 
 
 class Keywords(Forbidden):
-    """Finds words and phrases, whatever their case, width, spacing or invisible characters.
+    """Finds words and phrases, whatever their case, width, spacing, script or inline markup.
 
     Args:
-        terms: The words and phrases. Thousands cost little more than one.
+        terms: The words and phrases, or the path of a file with one on each line. Thousands cost
+            little more than one.
+        allow: Longer phrases in which a term is harmless, or a file of them.
         action: What to do with text that holds one.
         whole_words: False also finds a term inside a longer word. Chinese always is.
         entity: Names the findings, and so the placeholder.
@@ -22,8 +26,9 @@ class Keywords(Forbidden):
 
     def __init__(
         self,
-        terms: Sequence[str],
+        terms: Sequence[str] | Path,
         *,
+        allow: Sequence[str] | Path = (),
         action: Action = "block",
         whole_words: bool = True,
         entity: str = "KEYWORD",
@@ -31,7 +36,7 @@ class Keywords(Forbidden):
         **options: Unpack[RedactorOptions],
     ) -> None:
         super().__init__(action, entity, instruction, **options)
-        self._terms = Terms([terms] if isinstance(terms, str) else terms, whole_words=whole_words)
+        self._terms = Terms(read_terms(terms), read_terms(allow), whole_words=whole_words)
 
     def spans(self, text: str) -> Iterable[tuple[int, int]]:
         return self._terms.spans(text)

@@ -73,6 +73,8 @@ class _Reader(yaml.constructor.SafeConstructor):
         if isinstance(node, yaml.MappingNode) and kind == "map":
             return self._mapping(node, place)
         if isinstance(node, yaml.SequenceNode) and kind == "seq":
+            for index, item in enumerate(node.value if node.flow_style else ()):
+                _require_one_item(item, place / index)
             return [self.value(item, place / index) for index, item in enumerate(node.value)]
         if isinstance(node, yaml.ScalarNode) and kind in ("str", "timestamp", "value"):
             return _expanded(node.value, place)
@@ -102,6 +104,16 @@ class _Reader(yaml.constructor.SafeConstructor):
                 raise (place / "<<").error("only a mapping can be merged")
             result = defaults | result
         return result
+
+
+def _require_one_item(item: yaml.Node, place: Place) -> None:
+    """A Chinese keyboard types `[a，b]`, which to YAML is a list of one."""
+    bare = isinstance(item, yaml.ScalarNode) and not item.style
+    if bare and (comma := re.search("[，、；]", item.value)) and item.value[-1] not in "。？！":
+        raise place.error(
+            f"the full-width {comma[0]!r} does not separate items. Write an ASCII comma, "
+            "or put quotes around this if it is one item"
+        )
 
 
 def _expanded(text: str, place: Place) -> str:
