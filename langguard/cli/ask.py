@@ -1,32 +1,38 @@
-"""Answer a question from a folder of Markdown and text, behind the guards.
+"""Answer from a folder of Markdown, text, PDF, Word and HTML, behind the guards.
 
-Without --model, the answer quotes the documents and nothing leaves this machine.
+Without a question, it starts a conversation. Without --model, the answer quotes the documents and
+nothing leaves this machine.
 """
 
 import argparse
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from langguard.cli import terminal
 from langguard.cli.checks import checks_table
+from langguard.cli.documents import read_documents
 from langguard.cli.guards import guards
 from langguard.cli.terminal import UsageError, plain
 
 if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
+    from langchain_openai import ChatOpenAI
 
     from langguard.policy import Policy
 
 # With tracing off, LangChain refuses to run while either of these is set.
 _TRACING = ("LANGCHAIN_TRACING", "LANGCHAIN_HANDLER")
+_THREAD = {"configurable": {"thread_id": "ask"}}
+_GOODBYES = ("exit", "quit", "退出")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("docs", type=Path, metavar="DOCS", help="a folder, or one file")
-    parser.add_argument("question", metavar="QUESTION", help="- reads standard input")
+    question = parser.add_argument("question", metavar="[QUESTION]", help="- reads standard input")
+    question.required = False  # with nargs="?", it could not follow an option
     parser.add_argument("--model", metavar="NAME", help="a chat model; needs OPENAI_API_KEY")
     parser.add_argument("--base-url", metavar="URL", help="any OpenAI-compatible server")
     parser.add_argument("--policy", type=Path, metavar="FILE", help="replaces the default guards")
@@ -39,45 +45,129 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    question = terminal.text_argument(args.question)
-    if not question.strip():
+    question = args.question and terminal.text_argument(args.question)
+    if question is not None and not question.strip():
         raise UsageError("the question is empty")
     if args.base_url and not args.model:
         raise UsageError("--base-url needs --model")
-    with _model(args) if args.model else _offline() as llm:
-        state = _ask(question, args, llm)
-    result = {
-        "status": state["status"],
-        "answer": state["messages"][-1].text,
-        "model": args.model,
-        "sources": [
-            {"number": number, **document.metadata}
-            for number, document in enumerate(state["documents"], 1)
-            if state["status"] == "answered"
-        ],
-        "retries": state["retries"],
-        "failures": state["failures"],
-        "record": state["guard"]["record"],
-    }
-    (terminal.show_json if args.json else _show)(result)
-    return terminal.PASSED if state["status"] == "answered" else terminal.BLOCKED
+    with nullcontext(_model(args)) if args.model else _offline() as llm:
+        assistant = _Assistant(args, llm)
+        if question is None:
+            return _converse(assistant, as_json=args.json)
+        result = assistant.answer(question, stream=not args.json)
+    if args.json:
+        terminal.show_json(result)
+    else:
+        _show_sources(result)
+        _show_checks(result["record"]["checks"], result["failures"])
+        if llm is None and result["sources"]:
+            terminal.show(plain("No model was asked. Add --model for a written answer.", "dim"))
+    return terminal.PASSED if result["status"] == "answered" else terminal.BLOCKED
 
 
-def _ask(question: str, args: argparse.Namespace, llm: "BaseChatModel | None") -> Any:
-    from langguard.graph import create_guarded_graph
-    from langguard.library import KeywordRetriever, QuotingModel, load_folder
+class _Assistant:
+    def __init__(self, args: argparse.Namespace, llm: "ChatOpenAI | None") -> None:
+        from langgraph.checkpoint.memory import InMemorySaver
 
-    policy = guards(args.policy, model=llm)
-    if llm is None:
-        _refuse_remote(policy, args.policy)
-    graph = create_guarded_graph(
-        llm or QuotingModel(),
-        retriever=KeywordRetriever(load_folder(args.docs)),
-        input_guard=policy.input,
-        document_guard=policy.documents,
-        output_guard=policy.output,
-    )
-    return graph.invoke({"messages": [("user", question)]})
+        from langguard.graph import create_guarded_graph
+        from langguard.library import KeywordRetriever, QuotingModel
+
+        policy = guards(args.policy, model=llm)
+        if llm is None:
+            _refuse_remote(policy, args.policy)
+        documents, self._skipped = read_documents(args.docs)
+        with terminal.waiting(f"Indexing {len(documents):,} passages"):
+            retriever = KeywordRetriever(documents)
+        self._llm = llm
+        self._graph: Any = create_guarded_graph(
+            llm or QuotingModel(),
+            retriever=retriever,
+            input_guard=policy.input,
+            document_guard=policy.documents,
+            output_guard=policy.output,
+            checkpointer=InMemorySaver() if args.question is None else None,
+        )
+
+    def answer(self, question: str, *, stream: bool) -> dict[str, Any]:
+        """One turn, as `--json` prints it. With `stream`, its text is printed as it arrives."""
+        given = {"messages": [("user", question)]}
+        with _explained(self._llm) if self._llm else nullcontext():
+            state = self._streamed(given) if stream else self._graph.invoke(given, _THREAD)
+        return {
+            "status": state["status"],
+            "answer": state["messages"][-1].text,
+            "model": self._llm and self._llm.model_name,
+            "sources": [
+                {"number": number, **document.metadata}
+                for number, document in enumerate(state["documents"], 1)
+                if state["status"] == "answered"
+            ],
+            "skipped": self._skipped,
+            "retries": state["retries"],
+            "failures": state["failures"],
+            "record": state["guard"]["record"],
+        }
+
+    def _streamed(self, given: dict[str, Any]) -> Any:
+        shown, state = "", {}
+        try:
+            for mode, item in self._graph.stream(
+                given, _THREAD, stream_mode=["messages", "values"]
+            ):
+                if mode == "values":
+                    state = item
+                elif item[0].type in ("ai", "AIMessageChunk"):
+                    shown += item[0].text
+                    terminal.show_piece(item[0].text)
+        finally:
+            if shown:
+                print()
+        if not shown.endswith(answer := state["messages"][-1].text):
+            terminal.show(plain(answer))
+        return state
+
+
+def _converse(assistant: _Assistant, *, as_json: bool) -> int:
+    status = terminal.PASSED
+    for question in _questions(prompted=sys.stdin.isatty() and not as_json):
+        try:
+            result = assistant.answer(question, stream=not as_json)
+        except UsageError as error:
+            status = terminal.report(error, as_json=as_json)
+            continue
+        except KeyboardInterrupt:
+            if not sys.stdin.isatty():
+                raise
+            terminal.show(plain("Stopped.", "dim"), "")
+            continue
+        if as_json:
+            terminal.show_json(result, indent=None)
+        else:
+            _show_sources(result)
+            notable = [each for each in result["record"]["checks"] if each["outcome"] != "success"]
+            _show_checks(notable, result["failures"])
+            terminal.show("")
+        sys.stdout.flush()
+    return status
+
+
+def _questions(*, prompted: bool) -> Iterator[str]:
+    if prompted:
+        with suppress(ImportError):
+            import readline  # noqa: F401  # gives `input` its history and editing keys
+        terminal.show(
+            plain("Ask about the documents. Type exit, or press Ctrl-D, to leave.", "dim")
+        )
+    while True:
+        try:
+            question = input("> " if prompted else "").removeprefix("\ufeff").strip()
+        except EOFError:
+            terminal.show_piece("\n" if prompted else "")
+            return
+        if question.lower() in _GOODBYES:
+            return
+        if question:
+            yield question
 
 
 @contextmanager
@@ -105,9 +195,7 @@ def _refuse_remote(policy: "Policy", path: Path) -> None:
                 )
 
 
-@contextmanager
-def _model(args: argparse.Namespace) -> Iterator["BaseChatModel"]:
-    import openai
+def _model(args: argparse.Namespace) -> "ChatOpenAI":
     from langchain_openai import ChatOpenAI
     from pydantic import SecretStr
 
@@ -116,7 +204,7 @@ def _model(args: argparse.Namespace) -> Iterator["BaseChatModel"]:
         raise UsageError(f"{url}: a base URL starts with http:// or https://")
     if not (key := os.environ.get("OPENAI_API_KEY")) and not url:
         raise UsageError(f"{args.model} needs OPENAI_API_KEY, or --base-url for your own server")
-    llm = ChatOpenAI(
+    return ChatOpenAI(
         model=args.model,
         base_url=url,
         api_key=SecretStr(key or "none"),
@@ -125,24 +213,35 @@ def _model(args: argparse.Namespace) -> Iterator["BaseChatModel"]:
         timeout=args.timeout,
         max_retries=1,
     )
+
+
+@contextmanager
+def _explained(llm: "ChatOpenAI") -> Iterator[None]:
+    import openai
+
     server = llm.root_client.base_url.copy_with(username=None, password=None)
     try:
-        yield llm
+        yield
     except openai.APIConnectionError as error:
-        raise UsageError(f"cannot reach {args.model} at {server}: {error}") from error
+        raise UsageError(f"cannot reach {llm.model_name} at {server}: {error}") from error
     except openai.OpenAIError as error:
-        raise UsageError(f"{args.model} at {server} failed: {error}") from error
+        raise UsageError(f"{llm.model_name} at {server} failed: {error}") from error
 
 
-def _show(result: dict[str, Any]) -> None:
-    terminal.show(plain(result["answer"]))
+def _show_sources(result: dict[str, Any]) -> None:
     if result["sources"]:
         terminal.show("", plain("Sources", "bold"))
     for source in result["sources"]:
-        place = plain(f"[{source['number']}] {source['source']}:{source['line']}  ")
-        terminal.show(place + plain(source["section"], "dim"))
-    terminal.show("", checks_table(result["record"]["checks"]))
-    for failure in result["failures"]:
+        place = f"[{source['number']}] {source['source']}"
+        if "page" in source:
+            terminal.show(plain(f"{place}, page {source['page']}"))
+        else:
+            line = f":{source['line']}" if "line" in source else ""
+            terminal.show(plain(f"{place}{line}  ") + plain(source["section"], "dim"))
+
+
+def _show_checks(checks: list[dict[str, Any]], failures: list[dict[str, Any]]) -> None:
+    if checks:
+        terminal.show("", checks_table(checks))
+    for failure in failures:
         terminal.show(plain(f"Blocked by {failure['guardrail']}: {failure['message']}", "red"))
-    if result["model"] is None and result["sources"]:
-        terminal.show(plain("No model was asked. Add --model for a written answer.", "dim"))

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from langguard.cli import terminal
 from langguard.cli.checks import checks_table
+from langguard.cli.documents import read_documents
 from langguard.cli.guards import guards
 from langguard.cli.terminal import UsageError, plain
 from langguard.findings import Finding, merge
@@ -41,11 +42,9 @@ def run(args: argparse.Namespace) -> int:
     if (guard := getattr(policy, args.side)) is None:
         raise UsageError(f"the policy has no {args.side} section")
     subjects = {"documents": Document(text), "tool_results": ToolMessage(text, tool_call_id="")}
-    documents = []
+    documents: list[Document] = []
     if args.docs:
-        from langguard.library import load_folder
-
-        documents = load_folder(args.docs)
+        documents, _ = read_documents(args.docs)
     verdict = guard.check(subjects.get(args.side, text), documents=documents)
     result = {
         "ok": verdict.ok,

@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -45,6 +46,12 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
+def waiting(what: str) -> AbstractContextManager[object]:
+    """A spinner, if somebody is watching."""
+    errors = console(stderr=True)
+    return errors.status(plain(what)) if errors.is_terminal else nullcontext()
+
+
 def plain(text: object, style: str = "") -> Text:
     """`text` as it stands, with what could steer a terminal spelled out as an escape."""
     shown = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text).replace("\r\n", "\n"))
@@ -71,10 +78,15 @@ def show(*parts: RenderableType) -> None:
         out.print(shown, soft_wrap=isinstance(shown, Text))
 
 
-def show_json(data: object) -> None:
+def show_piece(text: str) -> None:
+    """Print part of a line at once."""
+    print(plain(text).plain, end="", flush=True)
+
+
+def show_json(data: object, *, indent: int | None = 2) -> None:
     """Print `data` as JSON, in which Chinese stays readable wherever the output can hold it."""
     narrow = "utf" not in (sys.stdout.encoding or "").lower()
-    text = json.dumps(data, indent=2, ensure_ascii=narrow, default=str)
+    text = json.dumps(data, indent=indent, ensure_ascii=narrow, default=str)
     print(_UNSAFE.sub(lambda match: json.dumps(match[0])[1:-1].replace("\x7f", r"\u007f"), text))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from pathlib import PurePath
 from typing import NamedTuple
@@ -45,24 +45,48 @@ def blocks(text: str) -> Iterator[Block]:
                 yield Block(start, end, token.type.removesuffix("_open"))
 
 
-def split(text: str, source: str) -> Iterator[Document]:
+def split(text: str, source: str, *, lines: bool = True) -> Iterator[Document]:
     """Each passage begins with a line that names its section, for the search and the model."""
     text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), text)
     line_ends = [match.end() for match in re.finditer("\n", text)]
-    # Half of a key is no longer recognised as one, so no cut may fall inside.
-    keys = [edge for key in private_keys.find(text) for edge in (key.start, key.end - 1)]
-    for section, cuts in _sections(text, PurePath(source).stem):
-        whole = [cuts[0], *(cut for cut in cuts[1:-1] if bisect_right(keys, cut - 1) % 2 == 0)]
-        for start, end in _packed([*whole, cuts[-1]]):
-            if body := text[start:end].strip("\n").rstrip():
-                line = bisect_right(line_ends, start) + 1
-                metadata = {"source": source, "line": line, "section": section}
-                yield Document(f"# {section}\n\n{body}", metadata=metadata)
+    outside_keys = _outside_keys(text)
+    for section, cuts in _sections(text, _title(source)):
+        for start, end in _packed([cuts[0], *filter(outside_keys, cuts[1:-1]), cuts[-1]]):
+            place = {"line": bisect_right(line_ends, start) + 1} if lines else {}
+            yield from _passage(text[start:end], source, section, place)
+
+
+def split_pages(pages: Sequence[str], source: str) -> Iterator[Document]:
+    """Pages have no headings to go by. A passage stays on its page, which counts from 1."""
+    text, starts = "\n".join(pages), [0, *accumulate(len(page) + 1 for page in pages)]
+    outside_keys = _outside_keys(text)
+    for first, last in pairwise(filter(outside_keys, starts)):
+        cuts = (cut.end() for cut in SENTENCE_END.finditer(text, first, last - 1))
+        pieces = (at for a, b in pairwise([first, *cuts, last]) for at in _cuts(text, a, b))
+        for start, end in _packed([*filter(outside_keys, pieces), last]):
+            place = {"page": bisect_right(starts, start)}
+            yield from _passage(text[start:end], source, _title(source), place)
+
+
+def _passage(text: str, source: str, section: str, place: dict[str, int]) -> Iterator[Document]:
+    if body := text.strip("\n").rstrip():
+        metadata = {"source": source, **place, "section": section}
+        yield Document(f"# {section}\n\n{body}", metadata=metadata)
+
+
+def _title(source: str) -> str:
+    return re.sub(r"[-_\s]+", " ", PurePath(source).stem)
+
+
+def _outside_keys(text: str) -> Callable[[int], bool]:
+    """Half of a private key is no longer recognised as one, so no cut may fall inside."""
+    edges = [edge for key in private_keys.find(text) for edge in (key.start, key.end - 1)]
+    return lambda cut: bisect_right(edges, cut - 1) % 2 == 0
 
 
 def _sections(text: str, name: str) -> Iterator[tuple[str, list[int]]]:
     """Each section's title, and the offsets at which it may be cut, from its start to its end."""
-    titles = {1: re.sub(r"[-_\s]+", " ", name)}
+    titles = {1: name}
     cuts: list[int] = []
     for block in [*blocks(text), Block(len(text), len(text), "heading")]:
         if block.kind != "heading":

@@ -22,6 +22,11 @@ _LIST_ITEM = re.compile(r"\n(?=[-*+] |\d+[.)] )")
 _CODE = ("fence", "code_block", "html_block")
 _SHORT, _LONG = 400, 900
 _NEAR_BEST = 0.7
+_PREFACE = "Quoting the documents:", "以下内容摘自文档："
+_NOTHING_TO_QUOTE = (
+    "I can only quote the documents. Ask me about something in them.",
+    "我只能摘录文档，请问一个和文档内容有关的问题。",
+)
 
 
 class _Quote(NamedTuple):
@@ -47,10 +52,8 @@ class QuotingModel(BaseChatModel):
         quotes = [
             q for number, text in _DOCUMENT.findall(prompt) for q in _quotes(text, int(number))
         ]
-        if not quotes:
-            raise ValueError("QuotingModel found no documents in the system prompt")
         best = _best(quotes, terms(question))[: self.max_quotes]
-        preface = in_language_of(question, "Quoting the documents:", "以下内容摘自文档：")
+        preface = in_language_of(question, *(_PREFACE if best else _NOTHING_TO_QUOTE))
         answer = "\n\n".join([preface, *map(_cited, best)])
         return ChatResult(generations=[ChatGeneration(message=AIMessage(answer))])
 
@@ -113,7 +116,7 @@ def _best(quotes: list[_Quote], question: list[str]) -> list[_Quote]:
     chosen: list[_Quote] = []
     for points, quote in ranked:
         fresh = not any(_overlap(quote.text, other.text) for other in chosen)
-        if points >= _NEAR_BEST * ranked[0][0] and fresh:
+        if points and points >= _NEAR_BEST * ranked[0][0] and fresh:
             chosen.append(quote)
     return chosen
 

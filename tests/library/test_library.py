@@ -1,4 +1,5 @@
 import base64
+import os
 import random
 
 import pytest
@@ -7,7 +8,8 @@ from langchain_core.documents import Document
 from langguard.graph import create_guarded_graph
 from langguard.guardrails import Secrets
 from langguard.library import KeywordRetriever, QuotingModel, load_folder
-from langguard.library.passages import SIZE, split
+from langguard.library.passages import SIZE, split, split_pages
+from tests.support.documents import SCAN, pdf, word
 
 GUIDE = """---
 title: unused
@@ -52,16 +54,19 @@ def test_passages_keep_their_headings_and_lines():
 
 @pytest.mark.parametrize("unit", ["One sentence. ", "一句话。", "word ", "x", "line\n", "a\n\n"])
 def test_long_text_is_cut_into_bounded_passages_and_none_is_lost(unit):
-    bodies = [each.page_content.partition("\n\n")[2] for each in split(unit * 3000, "a.txt")]
-    assert max(map(len, bodies)) <= 3 * SIZE
-    assert "".join("".join(bodies).split()) == "".join(unit.split()) * 3000
+    for passages in split(unit * 3000, "a.txt"), split_pages([unit * 1500] * 2, "a.pdf"):
+        bodies = [each.page_content.partition("\n\n")[2] for each in passages]
+        assert max(map(len, bodies)) <= 3 * SIZE
+        assert "".join("".join(bodies).split()) == "".join(unit.split()) * 3000
 
 
 def test_a_private_key_is_never_cut_in_two():
     body, label = base64.encodebytes(random.Random(0).randbytes(4000)).decode(), "PRIVATE KEY-----"
     text = "Some words. " * 80 + f"\n-----BEGIN {label}\n{body}-----END {label}\nMore."
-    redacted = "".join(Secrets().redact(each.page_content) for each in split(text, "a.txt"))
-    assert not [line for line in body.split() if line in redacted]
+    cut = text.index("\n", 3000)
+    for passages in split(text, "a.txt"), split_pages([text[:cut], text[cut + 1 :]], "a.pdf"):
+        redacted = "".join(Secrets().redact(each.page_content) for each in passages)
+        assert not [line for line in body.split() if line in redacted]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +86,48 @@ def test_files_are_read_as_editors_save_them(tmp_path, text, encoding):
 def test_an_encoding_is_never_guessed(tmp_path, text, encoding):
     (tmp_path / "a.txt").write_bytes(text.encode(encoding))
     with pytest.raises(ValueError, match=r"a\.txt: not Unicode"):
-        load_folder(tmp_path)
+        load_folder(tmp_path / "a.txt")
+
+
+def test_pdf_word_and_html_are_read(tmp_path):
+    (tmp_path / "a.pdf").write_bytes(pdf("One.", "", "Three."))
+    (tmp_path / "b.docx").write_bytes(word("Contact", "Ask kim_lee@example.com."))
+    html = "<meta charset=gbk><nav>Home</nav><script>x()</script><h1>退货</h1><p>七天内 &amp; 免费"
+    (tmp_path / "c.html").write_bytes(html.encode("gbk"))
+    assert [(each.page_content, each.metadata) for each in load_folder(tmp_path)] == [
+        ("# a\n\nOne.", {"source": "a.pdf", "page": 1, "section": "a"}),
+        ("# a\n\nThree.", {"source": "a.pdf", "page": 3, "section": "a"}),
+        ("# Contact\n\nAsk kim_lee@example.com.", {"source": "b.docx", "section": "Contact"}),
+        ("# 退货\n\n七天内 & 免费", {"source": "c.html", "section": "退货"}),
+    ]
+
+
+def test_each_file_that_cannot_be_read_is_named_and_stops_no_other(tmp_path, caplog):
+    files = {
+        "broken.pdf": (pdf("Text.")[:40], "damaged"),
+        "locked.pdf": (pdf("Text.", locked=True), "password"),
+        "scan.pdf": (pdf(SCAN), "OCR"),
+        "mixed.pdf": (pdf("Text.", SCAN), "scanned pages, which have no text: 2"),
+        "broken.docx": (b"PK", "damaged"),
+        "garbled.docx": (word("a", "<"), "damaged"),
+        "locked.docx": (b"\xd0\xcf\x11\xe0", "password"),
+        "latin.txt": ("café".encode("cp1252"), "UTF-8"),
+        "huge.txt": (b"", "50 MB"),
+        "empty.md": (b"", "no text"),
+        "photo.png": (b"", "not Markdown"),
+    }
+    for name, (data, _) in files.items():
+        (tmp_path / name).write_bytes(data)
+    os.truncate(tmp_path / "huge.txt", 60_000_000)
+    (tmp_path / "gone.md").symlink_to("nowhere")
+    skipped = {}
+    (passage,) = load_folder(tmp_path, on_skip=skipped.__setitem__)
+    assert (passage.metadata["source"], skipped.pop("gone.md")[:7]) == ("mixed.pdf", "No such")
+    assert {name: files[name][1] in why for name, why in skipped.items()} == dict.fromkeys(
+        files, True
+    )
+    load_folder(tmp_path)
+    assert "'locked.pdf': locked" in caplog.text
 
 
 def test_only_visible_text_files_are_read(tmp_path):
