@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from langchain_core.documents import Document
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
 from langguard.core.messages import as_json
 from langguard.core.request import Request
@@ -15,6 +15,7 @@ from langguard.detectors.provenance.readings import read
 from langguard.detectors.provenance.records import leaves
 from langguard.detectors.provenance.tracing import Source, Voice
 
+_REPLIES = ("tool", "ai", "AIMessageChunk")
 # LangChain and Deep Agents mark the messages that they write. A client that resends one may not.
 _MARKS = ("lc_source", "read_file_tool_call_id")
 _SUMMARY = re.compile(
@@ -31,11 +32,14 @@ def safe_name(name: str | None, otherwise: str) -> str:
 
 def sources_of(request: Request, voice_of_tool: Callable[[str], Voice]) -> list[Source]:
     conversation = _Conversation(request.documents, voice_of_tool)
-    nested = False
+    nested, answered, only_user = False, False, True
     for message in request.callers:
-        # A sub-agent's history follows a call that has no result yet.
-        nested = nested or (message.type not in ("ai", "tool") and conversation.waiting)
+        # A user speaks first or after an answer. A prompt anywhere else begins a sub-agent's part.
+        nested = nested or not (message.type in _REPLIES or answered or only_user)
+        known = len(conversation.sources)
         conversation.add(message, is_task=nested)
+        answered = isinstance(message, AIMessage) and not message.tool_calls
+        only_user = only_user and all(each.voice == "user" for each in conversation.sources[known:])
     for message in request.history:
         conversation.add(message, is_task=bool(request.callers))
     return [*_documents(request.documents), *conversation.sources]
@@ -55,25 +59,18 @@ class _Conversation:
         self._documents = [document.page_content for document in documents]
         self._voice_of = voice_of
         self._calls: dict[str | None, tuple[str, bool]] = {}
-        self._unanswered = 0
-
-    @property
-    def waiting(self) -> bool:
-        return self._unanswered > 0
 
     def add(self, message: Any, is_task: bool) -> None:
         kind = message.type
         if kind == "tool":
             self._result(message)
-        elif kind in ("ai", "AIMessageChunk"):
+        elif kind in _REPLIES:
             self._answer(message)
         else:
             self._prompt(message, is_task)
 
     def _answer(self, message: Any) -> None:
-        calls = message.tool_calls
-        self._unanswered = len(calls)
-        for call in calls:
+        for call in message.tool_calls:
             arguments = read(repr(call["args"]))
             self._calls[call["id"]] = call["name"], arguments.is_relayed
             self.sources.append(Source("model", arguments))
@@ -83,7 +80,6 @@ class _Conversation:
                 self.sources.append(Source("prose", read(_all_text(block)), "a provider's tool"))
 
     def _result(self, message: Any) -> None:
-        self._unanswered -= 1
         tool, is_relayed = self._calls.get(message.tool_call_id) or (message.name or "", False)
         voice = self._voice_of(tool)
         if voice == "result" and (is_relayed or message.status == "error"):
