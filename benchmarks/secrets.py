@@ -25,6 +25,7 @@ REDACTORS = {
 HOSTILE = [
     *("a", "a.", "1", " ", "{", "<A", "中", "\u200b", "sk-", "eyJ-", "key=", "key: ", "://a:"),
     *("-----BEGIN PRIVATE KEY-----", "](", "![", "]:", "src=", "www.a，", "https://example.com/"),
+    *("mysql -p", "htpasswd -b a ", "**a"),
 ]
 
 

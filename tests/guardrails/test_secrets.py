@@ -156,6 +156,11 @@ def test_a_password_is_known_by_its_place_even_if_it_reads_as_a_word(around):
         assert secrets.redact(around % value) == around % value
 
 
+def test_a_long_password_is_hidden_to_its_end():
+    for around in ("docker login -p %s a.test", "docker login -p '%s' a.test"):
+        assert secrets.redact(around % fill("{a2000}")) == around % "<PASSWORD>"
+
+
 def test_a_quoted_password_may_hold_spaces():
     assert secrets.redact("mysql -p'blue sky 7' shop") == "mysql -p'<PASSWORD>' shop"
 

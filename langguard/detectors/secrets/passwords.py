@@ -6,7 +6,7 @@ A command line, a connection string or a sentence such as "my password is" holds
 import re
 from collections.abc import Iterator
 
-from langguard.detectors.secrets.values import LABELS, VALUE, is_chosen, is_predicate
+from langguard.detectors.secrets.values import CHARACTER, LABELS, VALUE, is_chosen, is_predicate
 from langguard.findings import Finding
 
 REACH = 200
@@ -33,35 +33,37 @@ class Place:
         marker: str,
         unless: str = "(?!)",
         *,
-        until: str = r"\Z",
+        until: str = "(?!)",
         spaces: bool = True,
         gate: str = "",
     ) -> None:
         self.gate = gate or marker
         self._lead, self._marker = re.compile(rf"(?:{lead})\Z", re.A), re.compile(marker, re.A)
-        self._unless, self._until, self._spaces = (
-            re.compile(unless, re.A),
-            re.compile(until),
-            spaces,
-        )
+        self._unless, self._spaces = re.compile(unless, re.A), spaces
+        self._bare = re.compile(f"(?:(?!{until}){CHARACTER})*+")
 
     def find(self, text: str) -> Iterator[Finding]:
+        end = 0
         for start in self._starts(text):
-            if self._unless.match(text, start):
+            if start < end or self._unless.match(text, start):
                 continue
             if closer := _QUOTES.get(text[start : start + 1]):
                 start += 1
-                quoted = (_QUOTED if self._spaces else VALUE).match(text, start, start + REACH)
-                value = quoted[0] if quoted and text.startswith(closer, quoted.end()) else ""
-            elif bare := VALUE.match(text, start, start + REACH):
-                value = self._until.split(bare[0], 1)[0].rstrip(".,;:)]}")
+                value = self._quoted(text, start, closer)
+            else:
+                end = start + len(value := _match(self._bare, text, start))
+                value = value.rstrip(".,;:)]}")
                 is_own_word = text[start - 1] == " " or not text[start - 1].isascii()
                 if is_own_word and is_predicate(value):
                     continue
-            else:
-                continue
             if is_chosen(value):
                 yield Finding(start, start + len(value), "PASSWORD")
+
+    def _quoted(self, text: str, start: int, closer: str) -> str:
+        for pattern in (VALUE, _QUOTED) if self._spaces else (VALUE,):
+            if text.startswith(closer, start + len(value := _match(pattern, text, start))):
+                return value
+        return ""
 
     def settled(self, text: str) -> int:
         """Where a quoted value starts that is still open, or the length of the text."""
@@ -76,6 +78,10 @@ class Place:
                 yield marker.end()
 
 
+def _match(pattern: re.Pattern[str], text: str, start: int) -> str:
+    return match[0] if (match := pattern.match(text, start)) else ""
+
+
 _SPACE = r"""(?: |["'], ?["'])"""  # also in a list of arguments
 _ANY_ARGUMENTS = r"""(?:(?: |["'],)(?:[^\n|;&`]|\\\n|&\w|; [\w-]+[="'])*)?"""
 
@@ -84,12 +90,9 @@ def _command(programs: str, marker: str, arguments: str = _ANY_ARGUMENTS) -> Pla
     """A value among a program's arguments, unless it is an option or a port."""
     lead = rf"(?:^|[^\w/.=:-]|bin/)(?:{programs})(?:\.exe)?{arguments}"
     unless = r"""[-\\]|['"]?(?:[\d.]+:\d+|\d{1,5}(?![!-~]))"""
-    gate = "" if marker.strip() else programs
-    return Place(lead, marker.replace(" ", _SPACE), unless, until=r";|&&", gate=gate)
+    return Place(lead, marker.replace(" ", _SPACE), unless, until=r";|&&")
 
 
-_ARGUMENT = r"""(?:[^\s|;&`]+|"[^"\n]*")"""
-_ORACLE = "(?:sqlplus|expdp|impdp|rman target)"
 _COMMANDS = [
     _command(r"mysql[a-z_]*|mariadb[a-z-]*|7z[ar]?|(?:un)?rar", " -p"),
     _command("sshpass", " -p ?", arguments="(?: -[a-z])?"),
@@ -106,26 +109,35 @@ _COMMANDS = [
     _command("openssl", " pass:"),
     _command("keytool|jarsigner", " -[a-z]*(?:store|key)pass "),
     _command("[wx]freerdp3?", " /p:"),
-    _command("htpasswd", " ", arguments=rf" (?:-\w+ )*-\w*b\w* (?:-\w+ )*{_ARGUMENT} [\w.@-]+"),
-    _command("rabbitmqctl", " ", arguments=r" (?:add_user|change_password) [\w.@-]+"),
-    _command("net use", " ", arguments=r" [^\n]*/(?:user|USER):\S+"),
-    Place(rf"{_ORACLE}(?: -\w+)* \w+", "/", until=r"@[^@]*\Z", gate=_ORACLE),
+    _command("htpasswd", r" -[a-zA-Z]{0,3}b[a-zA-Z]{0,3} [\w./~-]{1,48} [\w.@-]{1,40} "),
+    _command("rabbitmqctl", r" (?:add_user|change_password) [\w.@-]{1,40} "),
+    _command("net use", r" /(?:user|USER):[\w.@\\-]{1,64} "),
+    Place(
+        "",
+        r"(?:sqlplus|expdp|impdp|rman target)(?: -[A-Za-z])? \w{1,30}/",
+        until="@(?![!-?A-~]{0,64}@)",
+    ),
     _command(r"[\w.-]+", " --(?:[a-z]+-)*pass(?:word|phrase)="),
-    _command(r"[a-z][\w.-]+", " --(?:[a-z]+-)*pass(?:word|phrase) ", r"(?: [a-z]+)? -[^\n`]*"),
+    _command(r"[a-z][\w.-]+", " --(?:[a-z]+-)*pass(?:word|phrase) ", r"(?: [a-z]+){0,3} -[^\n`]*"),
     _command("mysql[a-z]*|mongo[a-z]*|influx|[a-z]+ login", " --?password "),
-    _command("gpg", " --passphrase "),
+    _command("gpg|az|gcloud|aws", " --(?:[a-z]+-)*pass(?:word|phrase) "),
     _command("ssh-keygen", " -[NP] "),
 ]
 
 _USER = r"(?i:user(?: ?id|_?name)?|uid|login)"
-_NAMED = r"[A-Za-z]*(?:[._][A-Za-z]+)+(?![\w!@#$%*])|[A-Za-z_][\w.]*[(\[]"
+_NAMED = r"[A-Za-z]*(?:[._][A-Za-z]+)+(?![\w!@#$%*])|[A-Za-z_][\w.]{0,80}[(\[]"
 _CAMEL_CASE = "[A-Za-z][a-z]+[A-Z][a-z]+"
 _NO_LAST_WORD = r"(?![a-z][a-z0-9]{5,}(?:[\r\n]|\Z))"
 _SQL = r"(?i:(?:create|alter) (?:user|role|login)|grant) [^;]*"
 _SETTINGS = [
     # Connection strings, as ODBC, JDBC and libpq write them.
     Place(r"""\w=[^\n"']*; ?|[?&]""", "(?i:password|pwd)=", unless=_NAMED, until=r";|&\w+="),
-    Place(r"""(?:^|[\s"'])""", "(?:Password|Pwd|PWD)(?:=| = )", unless=r"(?![^\s;]+;)", until=";"),
+    Place(
+        r"""(?:^|[\s"'])""",
+        "(?:Password|Pwd|PWD)=",
+        rf"(?![!-:=?-~]{{1,200}};)|{_NAMED}",
+        until=";",
+    ),
     Place(rf"{_USER}=[\w.@-]+ ", "password=", unless=_NAMED),
     # Environment variables.
     Place(
@@ -163,7 +175,9 @@ _MINE = r"(?i:\b(?:my|our|mein|unser|mon|notre|mi|nuestra|minha) (?:[\w-]+ ){0,2
 _SENTENCES = [
     Place("", "(?i:password|pwd)(?: is|:) ", unless=r"(?![A-Za-z]{4,}\d+[.,]?(?![!-~]))"),
     Place(_MINE, rf"(?i:{LABELS}) (?:is|ist|lautet|est|es|é):? "),
-    Place("", "密[码碼](?:是|[为為]|改[成为])[:：]? ?|密[码碼][:：] ?", f"{_NAMED}|[A-Z\\d-]+\\b"),
+    Place(
+        "", "密[码碼](?:(?:是|[为為]|改[成为])[:：]?|[:：]) ?", rf"{_NAMED}|[A-Z-]+\d*\b|\d+[-~]"
+    ),
 ]
 
 PLACES = [*_COMMANDS, *_SETTINGS, *_SENTENCES]

@@ -8,7 +8,8 @@ LABELS = "password|passcode|passwort|kennwort|mot de passe|contraseña|senha|wac
 
 # Printable ASCII without quotes and angle brackets, less what each use treats apart.
 PLAIN = r"!$%(-+\-.0-:=A-\[\]-_a-~"
-VALUE = re.compile(rf"(?:[{PLAIN}{LETTERS}/?#@&;,]++|\\(?![nrt\"']))++")
+CHARACTER = rf"""(?:[{PLAIN}{LETTERS}/?#@&;,]|\\(?![nrt"']))"""
+VALUE = re.compile(f"{CHARACTER}++")
 
 _PLACEHOLDER = re.compile(
     r"""
@@ -102,6 +103,7 @@ def is_password(value: str) -> bool:
 
 def is_chosen(value: str) -> bool:
     """Whether a value that stands where only a password can is somebody's own."""
+    value = value[:_SAMPLE]
     if len(value) < 4 or value[0] == "/" or _LOCATION.match(value) or _PLACEHOLDER.search(value):
         return False
     stock = _STAND_IN.fullmatch(value) or value in "1234567890"
@@ -110,7 +112,7 @@ def is_chosen(value: str) -> bool:
 
 def is_predicate(value: str) -> bool:
     """Whether it says something about a password, as in "my password is expired"."""
-    return bool(_PREDICATE.fullmatch(value.rstrip("!?")))
+    return bool(_PREDICATE.fullmatch(value[:_SAMPLE].rstrip("!?")))
 
 
 def is_generated(key: str) -> bool:
