@@ -15,7 +15,7 @@ from langguard.core.language import in_language_of
 from langguard.library.passages import SENTENCE_END, Block, blocks
 from langguard.library.terms import terms
 
-_DOCUMENT = re.compile(r"<document>\n\[(\d+)\] (.*?)\n</document>", re.DOTALL)
+_DOCUMENT = re.compile(r"<document[^>\n]*>\n\[(\d+)\] (.*?)\n</document>", re.DOTALL)
 _LINK = re.compile(r"!?\[([^\[\]]{0,300})\]\([^()\s]{0,500}\)")
 _PUNCTUATED = re.compile(r"[.!?](?!\w)|[…。！？：]|:$")
 _LIST_ITEM = re.compile(r"\n(?=[-*+] |\d+[.)] )")
