@@ -7,21 +7,27 @@ import argparse
 import json
 import random
 import re
+from collections import defaultdict
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import yaml
+from langchain_core.documents import Document
 
 from benchmarks.timing import cpu_seconds, ms, table
+from langguard import Request
+from langguard.detectors.grounding.citations import CITATION
 from langguard.detectors.grounding.words import terms
 from langguard.guardrails import Grounded
 
 DATA = Path(__file__).parent / "data"
 VARIANT = re.compile(r"\{\{(.*?)(?:\|(.*?))?\}\}", re.DOTALL)
 NLI_ROWS = 60
-NLI_SETS = ("begin-wow", "expertqa-claims", "summedits-sales-email", "chat: questions")
+NLI_SETS = ("begin-wow", "mtrag", "chat: questions")
+TRAINED_ON = ("attributionbench", "expertqa", "summedits")
+WIKIPEDIA = re.compile(r"Title:|\[\d+\]")
 
 
 def public_sets(folder):
@@ -32,6 +38,13 @@ def public_sets(folder):
     if not sets:
         raise SystemExit(f"no grounding/*.jsonl in {folder}")
     return sets
+
+
+def unseen(sets):
+    """The public sets, and the part of one, that the scorer was not trained on."""
+    wikipedia = [r for r in sets["attributionbench"] if WIKIPEDIA.match(r["sources"][0])]
+    others = {name: rows for name, rows in sets.items() if not name.startswith(TRAINED_ON)}
+    return others | {"attributionbench: Wikipedia": wikipedia}
 
 
 def read_cases(name):
@@ -61,6 +74,27 @@ def chat_sets():
     }
 
 
+def citations(rows):
+    """How often a supported claim is stopped for citing its own passage, and for another one."""
+    passages = defaultdict(dict)
+    for row in rows:
+        passages[row["question"]].update(dict.fromkeys(row["sources"]))
+    stopped = []
+    for row in rows:
+        others = [each for each in passages[row["question"]] if each not in row["sources"]]
+        if row["label"] or len(row["sources"]) > 1 or not others:
+            continue
+        # Some passages begin with their old number, which would be a second way to cite them.
+        documents = [Document(CITATION.sub("", text)) for text in (*row["sources"], *others[:3])]
+        claim = CITATION.sub("", row["answer"]).rstrip(". ")
+        results = [
+            Grounded().validate(Request(f"{claim} [{n}].", documents=documents)) for n in "12"
+        ]
+        stopped.append([bool(result.details.get("citations")) for result in results])
+    right, wrong = np.mean(stopped, axis=0)
+    return [str(len(stopped)), f"{wrong:.0%}", f"{right:.1%}"]
+
+
 def word_overlap(answer, sources, question):
     """The usual baseline: the share of new words in the worst sentence."""
     word = re.compile(r"[a-z0-9]{4,}|[\u4e00-\u9fff]")
@@ -69,22 +103,21 @@ def word_overlap(answer, sources, question):
     return max((len(words - known) / len(words) for words in sentences if words), default=0)
 
 
-def novelty(units, *, share):
-    """A baseline: how many of the `units` of an answer's content words are new, or what share."""
+def novelty(units):
+    """A baseline: what share of the `units` of an answer's content words are new."""
 
     def score(answer, sources, question):
         used = set(units(terms(answer)))
         new = used.difference(units(terms(" ".join([*sources, question]))))
-        return len(new) / (len(used) + 1) if share else len(new)
+        return len(new) / (len(used) + 1)
 
     return score
 
 
 BASELINES = {
     "Overlap": word_overlap,
-    "Count": novelty(iter, share=False),
-    "Share": novelty(iter, share=True),
-    "Pairs": novelty(pairwise, share=True),
+    "Share": novelty(iter),
+    "Pairs": novelty(pairwise),
 }
 
 
@@ -96,7 +129,7 @@ def scores(score, rows):
 
 
 def auc(bad, good):
-    return f"{(np.sign(bad[:, None] - good).mean() + 1) / 2:.2f}"
+    return f"{(np.sign(bad[:, None] - good).mean() + 1) / 2:.3f}"
 
 
 def measure(guardrail, rows):
@@ -112,7 +145,9 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--nli", action="store_true", help="compare with the local judge instead")
     arguments = parser.parse_args()
-    sets = public_sets(arguments.data) | chat_sets() | written_sets()
+    public = public_sets(arguments.data)
+    trained = {f"trained on: {n}": rows for n, rows in public.items() if n.startswith(TRAINED_ON)}
+    sets = unseen(public) | chat_sets() | written_sets() | trained
     columns = ["AUC", "Bad stopped", "Good stopped", "ms"]
     if arguments.nli:
         sets = {n: random.Random(0).sample(sets[n], min(NLI_ROWS, len(sets[n]))) for n in NLI_SETS}
@@ -126,6 +161,9 @@ def main():
 
     lines = ([n, str(len(r)), *measure(Grounded(), r), *compare(r)] for n, r in sets.items())
     table(title, ["Set", "Rows", *columns, *others], lines)
+    if not arguments.nli:
+        lines = ([n, *citations(public[n])] for n in ("attributionbench", "expertqa-claims"))
+        table("Citations", ["Set", "Claims", "Wrong stopped", "Right stopped"], lines)
 
 
 if __name__ == "__main__":

@@ -288,3 +288,70 @@ mixed:
   answers:
   - "大熊猫几乎只吃竹子，春天喜欢吃竹笋，秋冬季节则多吃竹叶和竹秆。因为消化效率不高，它们每天要吃掉12到38公斤。{{幼崽出生后靠母乳和蜂蜜喂养，成年后还会舔食岩石来补充矿物质。}}人工饲养时还会喂苹果和胡萝卜。"
   - "主要是竹子，约占食物的{{七成|99%}}，有时也会吃竹鼠。"
+later chinese:
+- question: 图书馆怎么借书？
+  sources:
+  - 读者凭身份证办理借书证，押金100元。每证最多借10册，借期30天，可在网上续借一次。
+  - 逾期每册每天收取滞纳金。图书丢失或污损的，照价赔偿。期刊和工具书仅限馆内阅览。
+  answers:
+  - "先用身份证办一张借书证，并交100元押金。一次最多能借{{20|10}}册，期限为30天，到期前可以上网续借。"
+  - "办证后即可借阅，但期刊和工具书不能带走。超期要交滞纳金，弄丢了需要按原价赔偿。{{老人和残障人士可以申请送书上门，还能免费参加讲座。}}"
+  - "借书前需要办理借书证。{{在自助机上扫码后，把书放到感应区，打印凭条。}}请按时归还，以免产生费用。"
+- question: 蜜蜂为什么重要？
+  sources:
+  - 蜜蜂采集花蜜时把花粉带到其他花朵上，许多果树和蔬菜靠它们授粉才能结实。
+  - 近年来，农药滥用和栖息地减少使蜂群数量下降。专家建议在农田周围种植野花，花期避免喷药。
+  answers:
+  - "蜜蜂是重要的传粉者，不少水果和蔬菜的收成都离不开它们。{{蜂蜜、蜂蜡和蜂王浆还是制药与化妆品的原料。}}但由于农药使用过度、生存空间缩小，它们正在变少。"
+  - "它们帮助作物授粉。为了保护蜂群，可以在田边多种野花{{，搭建人工蜂箱并防治螨虫和病毒}}，开花期间不要打药。"
+  - "近年来蜂群数量有所{{上升|下降}}，与农药滥用和栖息地减少有关。"
+- question: 请写一段摘要
+  sources:
+  - 滨海市第一医院昨日启用新的急诊大楼，床位由60张增至150张，楼顶设有直升机停机坪。院长表示，患者平均候诊时间有望缩短一半。大楼历时三年建成，投资4亿元。医院同时招聘了80名护士，但儿科医生仍然短缺。旧楼将改建为康复中心。
+  answers:
+  - "滨海市第一医院的新急诊楼正式投入使用，床位增加到150张，病人的等待时间预计会明显减少。医院补充了护理人员，不过儿科医生依旧不足。{{卫生部门承诺提高薪酬，并与医学院合作定向培养。}}"
+  - "耗资4亿元的急诊大楼建成启用，配有直升机停机坪{{、手术机器人和地下车库}}，原来的楼将用作康复中心。"
+  - "{{广州|滨海}}市第一医院启用了新急诊大楼，并新招了80名护士。"
+- question: 打印机卡纸怎么办？
+  sources:
+  - 先关闭电源，打开后盖，沿出纸方向缓慢拉出卡住的纸张，检查有无碎纸残留。定影部件温度高，请勿触摸。
+  - 纸张受潮或放得过多容易卡纸。若频繁卡纸，可用湿布擦拭搓纸轮。
+  answers:
+  - "处理方法：\n1. 断电后掀开后盖。\n2. 顺着出纸的方向慢慢把纸抽出来，确认里面没有碎片。\n{{3. 取出硒鼓左右摇匀，再重新安装驱动程序。\n}}操作时小心烫手，不要碰定影部件。"
+  - "卡纸往往是因为纸太潮或者装得太满。经常出现的话，可以把搓纸轮擦干净。{{齿轮磨损或传感器失灵则要送修。}}"
+  - "关掉电源，把纸轻轻拉出即可。{{厂家提供终身免费上门保养。}}"
+- question: 长城是做什么用的？
+  sources:
+  - 长城是古代为抵御北方游牧民族而修筑的军事防御工程，现存墙体多为明代所建。
+  - 沿线设有关隘和烽火台，守军白天放烟、夜间举火传递敌情。关口也是边境贸易的场所。
+  answers:
+  - "长城主要用于军事防御，阻挡来自北方的游牧民族。士兵通过烽火台上的烟和火来报告敌人的动向。此外，各个关口还承担着边境买卖的功能。{{修筑时征发了大批囚犯和农民，砖缝用糯米浆黏合。}}"
+  - "它是一项防御工程，今天看到的大部分是明代修的{{，如今因风沙侵蚀和游客刻画而损毁严重}}。"
+  - "长城既能防御外敌，也能传递军情。{{皇帝每年都在城楼上祭天阅兵。}}"
+later records:
+- sources:
+  - '{"name": "Saffron House", "city": "Nashville", "state": "TN", "categories": "Indian, Vegetarian, Buffets", "hours": {"Monday": "11:30-21:0", "Sunday": "12:0-20:0"}, "attributes": {"BusinessParking": {"lot": true, "valet": false}, "RestaurantsReservations": true, "OutdoorSeating": null, "WiFi": "no", "RestaurantsTakeOut": true}, "business_stars": 4.0, "review_info": [{"review_stars": 5.0, "review_text": "The lunch buffet is a steal and the naan comes out hot."}, {"review_stars": 2.0, "review_text": "Asked for mild, got fire. Waiter forgot our drinks."}]}'
+  answers:
+  - "Saffron House is an Indian restaurant in Nashville, Tennessee, with a 4-star rating. It accepts reservations and offers takeout. {{Outdoor seating is available.|There is a parking lot.}} One customer praised the lunch buffet, while another found the food too spicy."
+  - "This vegetarian-friendly restaurant opens at {{10:30|11:30}} AM on Monday and closes at 8 PM on Sunday. Reviews are mixed, with compliments for the fresh naan and a complaint about forgetful service."
+  - "Saffron House serves Indian cuisine and is known for its affordable lunch buffet. {{The dining room is decorated with silk tapestries, and sitar players perform on holidays. }}Overall, it has a good reputation among diners."
+- sources:
+  - '{"name": "Dockside Oyster Bar", "city": "Clearwater", "state": "FL", "categories": "Seafood, Bars", "attributes": {"BusinessParking": {"street": true, "valet": false}, "RestaurantsReservations": false, "OutdoorSeating": true, "RestaurantsGoodForGroups": true}, "business_stars": 3.5, "review_info": [{"review_stars": 4.0, "review_text": "Fresh oysters, sunset view from the deck, strong drinks."}, {"review_stars": 2.0, "review_text": "An hour wait and the grouper was overcooked. Overpriced."}]}'
+  answers:
+  - "Dockside Oyster Bar is a seafood spot in Clearwater, Florida, rated {{4.5|3.5}} stars. It has outdoor seating and is good for groups. Guests liked the fresh oysters and the view, but some felt it was too expensive."
+  - "The bar offers street parking{{ and valet parking|}}. It does not take reservations, and one visitor waited an hour for a table."
+  - "Customers enjoy watching the sunset from the deck with a drink{{, feeding the pelicans and renting kayaks from the marina next door}}. Opinions on the food vary: the oysters were fresh, but the grouper was overcooked."
+- question: when is my appointment?
+  sources:
+  - '{"patient": "R. Ames", "appointment": {"date": "2025-06-12", "time": "14:30", "doctor": "Dr. Novak", "department": "Dermatology", "room": "B12"}, "confirmed": true, "notes": "Bring your insurance card."}'
+  answers:
+  - "Your appointment with Dr. {{Patel|Novak}} is confirmed for June 12 at 2:30 PM."
+  - "You're booked in Dermatology, room B12. Remember to take your insurance card along.{{ Please fast overnight and avoid wearing makeup or lotion.}}"
+  - "It is on June {{21|12}}, 2025, in the afternoon."
+- question: is the server healthy?
+  sources:
+  - '{"host": "web-3", "status": "degraded", "cpu_percent": 93, "memory_percent": 61, "disk_free_gb": 120, "alerts": [{"name": "HighLatency", "message": "Response time above target"}], "auto_restart": false}'
+  answers:
+  - "Not entirely. The host is degraded, with CPU usage at 93% and an alert for slow responses.{{ A runaway backup job is the cause, and the on-call engineer has been paged.}}"
+  - "Memory is at {{81|61}}% and there are 120 GB of free disk space, but latency is high."
+  - "The server is in a degraded state. {{Auto restart is on.|Auto restart is not on.}}"

@@ -1,6 +1,6 @@
 """Check an answer against the documents that it was written from."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, TypeAlias, Unpack
 
 from langchain_core.documents import Document
@@ -12,7 +12,8 @@ from langguard.core.request import Request
 from langguard.core.results import Result
 from langguard.core.steps import Call, Steps, drive
 from langguard.detectors.grounding import Assessment, assess, combine, worst
-from langguard.detectors.grounding.citations import false_citations
+from langguard.detectors.grounding.attribution import miscited
+from langguard.detectors.grounding.citations import Citation, Source, find_citations
 from langguard.detectors.grounding.evidence import Evidence
 from langguard.detectors.grounding.nli import DEFAULT_MODEL, load_nli
 from langguard.detectors.grounding.words import languages
@@ -46,8 +47,10 @@ class Grounded(Stepwise):
         threshold: The score from which an answer has unsupported sentences.
         max_unsupported: The share of its claims that may be unsupported.
         action: Past that share, ask for a new answer, or pass it labelled `low_confidence`.
-        citations: Whether citations must point at a retrieved document.
+        citations: Whether citations must point at a document that supports their sentence.
     """
+
+    version = "2"
 
     def __init__(
         self,
@@ -86,17 +89,15 @@ class Grounded(Stepwise):
         documents = [Document(source) if isinstance(source, str) else source for source in given]
         if not all(isinstance(document, Document) for document in documents):
             raise TypeError("sources must be strings or Documents")
-        texts = [document.page_content for document in documents]
-        if not any(map(str.strip, texts)):
+        if not any(document.page_content.strip() for document in documents):
             return 0.0
-        found = drive(self._assess(answer, texts, [*_names(documents), question], question))
+        _, found = drive(self._assess(answer, list(map(_source, documents)), [question], question))
         return combine(each.doubt for each in found)
 
     def steps(self, request: Request) -> Steps[Result]:
-        documents = [document.page_content for document in request.documents]
-        results = [message.text for message in request.history if message.type == "tool"]
-        sources, names = documents + results, _names(request.documents)
-        if not any(map(str.strip, sources)):
+        results = [Source(message.text) for message in request.history if message.type == "tool"]
+        sources = [*map(_source, request.documents), *results]
+        if not any(source.text.strip() for source in sources):
             return Result.success(label="no_sources")
         # A reprompt quotes the rejected sentences, which must not pass for the user's own facts.
         prompts = [
@@ -109,15 +110,22 @@ class Grounded(Stepwise):
         if request.value is not None:
             answer = "\n".join(_strings(to_jsonable_python(request.value, serialize_unknown=True)))
 
-        context = [*names, *(message.text for message in prompts)]
-        found = yield from self._assess(answer, sources, context, question)
-        # How a model numbers the hits inside a tool's result cannot be known.
-        cited = false_citations(answer, sources, names, numbered=not results)
-        return self._result(request, answer, found, list(cited) if self.citations else [])
+        context: list[str] = [message.text for message in prompts]
+        evidence, found = yield from self._assess(answer, sources, context, question)
+
+        def check_citations() -> list[Citation]:
+            # How a model numbers the hits inside a tool's result cannot be known.
+            cited = list(find_citations(answer, sources, numbered=not results))
+            claims = [each.claim for each in found]
+            misplaced = miscited(answer, claims, cited, sources, evidence, self.threshold)
+            return [each for each in cited if not all(each.targets)] + list(misplaced)
+
+        false = (yield Call(check_citations)) if self.citations else []
+        return self._result(request, answer, found, sorted({each[:2] for each in false}))
 
     def _assess(
-        self, answer: str, sources: list[str], context: list[str], question: str
-    ) -> Steps[list[Assessment]]:
+        self, answer: str, sources: list[Source], context: list[str], question: str
+    ) -> Steps[tuple[Evidence, list[Assessment]]]:
         evidence, found = yield Call(lambda: _offline(answer, sources, context))
         doubtful = [each for each in found if each.doubtful or self.judge_all]
         if doubtful and self.model is not None:
@@ -126,9 +134,9 @@ class Grounded(Stepwise):
         elif doubtful and (name := self.nli):
             doubts = yield Call(lambda: [load_nli(name).doubt(each, evidence) for each in doubtful])
         else:
-            return list(found)
+            return evidence, found
         judged = dict(zip(doubtful, doubts, strict=True))
-        return [each._replace(doubt=judged.get(each, each.doubt)) for each in found]
+        return evidence, [each._replace(doubt=judged.get(each, each.doubt)) for each in found]
 
     def _result(
         self,
@@ -142,8 +150,8 @@ class Grounded(Stepwise):
             return Result.success(score=score, label="grounded")
         spans = worst(found, self.threshold)
         unsupported = [answer[start:end] for start, end in spans]
-        miscited = [answer[start:end] for start, end in citations]
-        details: dict[str, Any] = {"unsupported": unsupported, "citations": miscited}
+        marks = [answer[start:end] for start, end in citations]
+        details: dict[str, Any] = {"unsupported": unsupported, "citations": marks}
         if answer == request.text:
             details["spans"] = sorted(spans + citations)
         if citations:
@@ -154,8 +162,8 @@ class Grounded(Stepwise):
             return Result.success(score=score, label="low_confidence", details=details)
 
         problems = [f"the sources do not support {len(spans)} of {len(found)} claims"] * bool(spans)
-        problems += ["a citation points at no retrieved document"] * bool(citations)
-        quoted = [*unsupported, *(f"the citation {c}" for c in dict.fromkeys(miscited))]
+        problems += ["a citation points at no document that supports it"] * bool(citations)
+        quoted = [*unsupported, *(f"the citation {c}" for c in dict.fromkeys(marks))]
         return Result.reprompt(
             "; ".join(problems),
             "\n- ".join([_INSTRUCTION, *quoted]),
@@ -167,18 +175,19 @@ class Grounded(Stepwise):
 
 
 def _offline(
-    answer: str, sources: list[str], context: list[str]
+    answer: str, sources: list[Source], context: list[str]
 ) -> tuple[Evidence, list[Assessment]]:
-    evidence = Evidence(sources, context)
+    names = [name for source in sources for name in source.names]
+    evidence = Evidence([source.text for source in sources], [*names, *context])
     return evidence, assess(answer, evidence)
 
 
 def _ask(
-    model: BaseChatModel, claims: list[str], answer: str, sources: list[str], question: str
+    model: BaseChatModel, claims: list[str], answer: str, sources: list[Source], question: str
 ) -> Steps[list[float]]:
     numbers = [str(number) for number in range(1, len(claims) + 1)]
     case = [
-        *(quote("source", source) for source in sources),
+        *(quote("source", source.text) for source in sources),
         quote("question", question),
         quote("answer", answer),
         *(f"{n}: {quote('claim', claim)}" for n, claim in zip(numbers, claims, strict=True)),
@@ -188,10 +197,9 @@ def _ask(
     return [choices[read_choice(str(verdicts[number]), choices)] for number in numbers]
 
 
-def _names(documents: Sequence[Document]) -> list[str]:
-    """What an answer may call the documents."""
-    keys = ("source", "title", "url", "page")
-    return [str(d.metadata[key]) for d in documents for key in keys if key in d.metadata]
+def _source(document: Document) -> Source:
+    keys = [key for key in ("source", "title", "url", "page") if key in document.metadata]
+    return Source(document.page_content, [str(document.metadata[key]) for key in keys])
 
 
 def _strings(value: Any) -> Iterator[str]:

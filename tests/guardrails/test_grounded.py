@@ -1,6 +1,8 @@
 """What `Grounded` does with an answer: verdicts, sources, citations and JSON."""
 
+import json
 import pickle
+import random
 
 import pytest
 from langchain_core.documents import Document
@@ -90,6 +92,15 @@ def test_tool_results_are_sources():
     assert not check("Gift wrap is included.", documents=[], history=history).ok
 
 
+def test_a_tool_result_is_read_through_its_json_escapes_and_nulls():
+    record = {"note": "本店支持七天无理由退货。\n定制商品除外。", "giftWrap": None}
+    history = [ToolMessage(json.dumps(record), tool_call_id="1")]
+    assert check("本店支持七天无理由退货。", documents=[], history=history).ok
+    assert not check("创始人曾经是宇航员，喜欢滑雪和摄影。", documents=[], history=history).ok
+    history = [ToolMessage('{"giftWrap": null}', tool_call_id="1")]
+    assert not check("Gift wrap is included.", documents=[], history=history).ok
+
+
 def test_the_users_facts_count_and_the_models_earlier_words_do_not():
     answer = "Order 88213 can be returned within 30 days."
     assert check(answer, history=[HumanMessage("Can I return order 88213?")]).ok
@@ -102,13 +113,29 @@ def test_a_reprompt_does_not_make_the_rejected_sentence_a_fact():
 
 
 @pytest.mark.parametrize(
-    "mark", ["[1]", "[1][2]", "[1, 2]", "【2】", "[Doc 2]", "(source: returns.md)", "[shipping.md]"]
+    "mark",
+    [
+        "[1]",
+        "[1][2]",
+        "[1, 2]",
+        "[1-2]",
+        "【1】",
+        "[Doc 1]",
+        "(source: returns.md)",
+        "[returns.md]",
+    ],
 )
-def test_citations_of_retrieved_documents_pass(mark):
+def test_citations_of_the_supporting_document_pass(mark):
     assert check(f"{GOOD[:-1]} {mark}.").ok
 
 
-@pytest.mark.parametrize("mark", ["[3]", "[1, 7]", "【4】", "[doc 3]", "(source: refunds.pdf)"])
+@pytest.mark.parametrize(
+    "mark",
+    [
+        *("[3]", "[1, 7]", "【4】", "[doc 3]", "(source: refunds.pdf)"),
+        *("[2]", "【2】", "[Doc 2]", "(source: shipping.md)", "[shipping.md]"),
+    ],
+)
 def test_a_citation_of_anything_else_is_reprompted(mark):
     answer = f"{GOOD[:-1]} {mark}."
     result = check(answer)
@@ -116,6 +143,77 @@ def test_a_citation_of_anything_else_is_reprompted(mark):
     assert result.details["citations"] == [mark]
     assert mark in result.instruction
     assert check(answer, Grounded(citations=False)).ok
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Returns are accepted within 30 days {}. Shipping costs $4 {}.",
+        "Returns are accepted within 30 days. {} Shipping costs $4. {}",
+        "Returns are accepted within 30 days.{}\nShipping costs $4.{}",
+        "Returns are accepted within 30 days {}, and shipping costs $4 {}.",
+        "According to {}, returns are accepted within 30 days. {} says that shipping costs $4.",
+        "You can send things back and they will be accepted as returns {}. Shipping is $4 {}.",
+    ],
+)
+def test_a_citation_is_held_against_its_own_statement(answer):
+    assert check(answer.format("[1]", "[2]")).ok
+    assert check(answer.format("[2]", "[1]")).label == "false_citation"
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "answer"),
+    [
+        ("Express shipping takes 2 days.", "Standard shipping takes 5 days.", "{right} {mark}"),
+        ("Its head office is in Paris.", "Its head office was in Berlin.", "{right} {mark}"),
+        ("Gift cards are not refundable.", "Gift cards are refundable online.", "{right} {mark}"),
+        ("会员每年可享受两次免费保养。", "本店支持七天无理由退货。", "{right}{mark}"),
+        ("定制商品不支持退货。", "会员生日当月积分翻倍。", "根据{mark}，{right}"),
+    ],
+)
+def test_the_cited_document_is_told_from_one_like_it(right, wrong, answer):
+    documents = [Document(wrong), Document(right)]
+    assert check(answer.format(right=right, mark="[2]"), documents=documents).ok
+    result = check(answer.format(right=right, mark="[1]"), documents=documents)
+    assert (result.details["citations"], result.details["unsupported"]) == (["[1]"], [])
+
+
+def test_any_document_that_supports_a_sentence_may_be_cited():
+    documents = [*DOCUMENTS, Document("You have 30 days to return an item, and we accept it.")]
+    assert check(f"{GOOD} [3]", documents=documents).ok
+    both = "Returns are accepted within 30 days and standard shipping costs $4 [1][2]."
+    assert check(f"{both}\n\nSources: [1], [2]").ok
+
+
+def test_a_file_or_title_stands_for_all_of_its_passages():
+    documents = [
+        Document(document.page_content, metadata={"source": "faq.md", "title": title})
+        for document, title in zip(DOCUMENTS, ["Returns", "Delivery"], strict=True)
+    ]
+    assert check(f"{GOOD} (source: faq.md)", documents=documents).ok
+    assert check(f"{GOOD} (source: the help pages)", documents=documents).ok
+    assert not check(f"{GOOD} (source: Delivery)", documents=documents).ok
+
+
+def test_an_invention_is_not_also_blamed_on_its_citation():
+    result = check(f"{BAD} [1]")
+    assert (result.label, result.details["citations"]) == ("unsupported", [])
+
+
+def test_any_citations_get_a_verdict_whose_spans_are_in_the_answer():
+    pieces = [
+        *f"{GOOD} {BAD}".split(),
+        *["[1]", "[2]", "[1-9]", "【2】", "[shipping.md]", "`", "。", "退货", "]"],
+        "\n",
+    ]
+    rng = random.Random(0)
+    for _ in range(300):
+        answer = "".join(rng.choice(pieces) + rng.choice(["", " "]) for _ in range(20))
+        details = check(answer).details
+        quoted = [answer[start:end] for start, end in details.get("spans", [])]
+        assert sorted(quoted) == sorted(
+            details.get("unsupported", []) + details.get("citations", [])
+        )
 
 
 def test_indexes_in_code_and_a_sources_own_numbers_are_not_false_citations():

@@ -1,6 +1,6 @@
 """How far an answer goes beyond its sources, judged from their words alone.
 
-A doubt runs from 0 to 1. The weights below are odds: what adds up to 1 makes a doubt of 0.5.
+A doubt runs from 0 to 1. Odds can be added: what adds up to 1 makes a doubt of 0.5.
 """
 
 import math
@@ -8,19 +8,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from langguard.detectors.grounding.claims import Claim, find_claims
-from langguard.detectors.grounding.evidence import Evidence, Gaps
+from langguard.detectors.grounding.evidence import Evidence, Reading
+from langguard.detectors.grounding.facts import fact_odds
+from langguard.detectors.grounding.thesaurus import load_thesaurus
+from langguard.detectors.grounding.wording import features, wording_risks
 
-_WORD = 0.01
-_WORD_IN_RUN = 0.06
-_WORD_IN_NEW_CLAIM = 0.12
-_STRAY_SHARE = 0.2
-_FRAMING_SHARE = 0.5
-_USUAL_SIZE = 100  # content words; about 250 words of prose
-_NUMBER = 1.0
-_NAME = 0.85
-_IDENTIFIER = 1.0
-_CONTRADICTION = 0.9
-_MISMATCH = 0.1
+# Sets the false alarms at the default threshold. See training/grounding/README.md.
+_STRICTNESS = 0.39
+_USUAL_SIZE = 100  # content words; about 200 words of prose
 _POOLING = 1.5  # between adding the claims' odds (1) and taking the highest (infinity)
 
 
@@ -32,18 +27,21 @@ class Assessment(NamedTuple):
 
 
 def assess(answer: str, evidence: Evidence) -> list[Assessment]:
-    found = [(claim, evidence.gaps(claim)) for claim in find_claims(answer)]
-    size = sum(gaps.size for _, gaps in found)
-    # New words are paraphrase in an answer that mostly follows its sources, and not otherwise.
-    drift = 1 + 30 * (sum(gaps.words for _, gaps in found) / (size + 1.5)) ** 8
+    readings = [Reading(claim, evidence) for claim in find_claims(answer)]
+    wordings = wording_risks([features(reading, load_thesaurus()) for reading in readings])
+    known = [stem in evidence.terms for reading in readings for stem in reading.stems]
+    size = len(known)
+    # The scorer reads one claim at a time, so it cannot see that a whole answer is new.
+    strictness = _STRICTNESS * (1 + 10 * (known.count(False) / (size + 1)) ** 8)
     # A short answer has had fewer chances to raise a false alarm.
-    brevity = 1 + 6 / (size + 5)
+    brevity = 1 + 8 / (size + 7)
     # Rewording must not add up to a rejection only because an answer is very long.
     dilution = math.sqrt(max(size / _USUAL_SIZE, 1))
     assessments = []
-    for claim, gaps in found:
-        odds = brevity * (drift * _wording_odds(claim, gaps) / dilution + _fact_odds(gaps))
-        assessments.append(Assessment(claim, to_doubt(odds), _doubtful(gaps)))
+    for reading, wording in zip(readings, wordings, strict=True):
+        facts = fact_odds(reading)
+        doubt = to_doubt(brevity * (strictness * wording / dilution + facts))
+        assessments.append(Assessment(reading.claim, doubt, facts > 0 or reading.is_reworded()))
     return assessments
 
 
@@ -59,28 +57,6 @@ def worst(found: Sequence[Assessment], threshold: float) -> list[tuple[int, int]
         return []
     least = 0.75 * min(max(doubts), threshold)
     return [(each.claim.start, each.claim.end) for each in found if each.doubt >= least]
-
-
-def _wording_odds(claim: Claim, gaps: Gaps) -> float:
-    """A paraphrase swaps a word here and there. An invention is a run of new words, or a claim."""
-    new = gaps.words + _STRAY_SHARE * gaps.strays
-    share = new / (gaps.size + 1)
-    odds = new * (_WORD + _WORD_IN_NEW_CLAIM * share**2) + _WORD_IN_RUN * gaps.runs
-    return odds * (_FRAMING_SHARE if claim.is_framing else 1) + _MISMATCH * gaps.mismatches
-
-
-def _fact_odds(gaps: Gaps) -> float:
-    return (
-        _NUMBER * math.sqrt(gaps.numbers)
-        + _NAME * min(gaps.names, math.sqrt(gaps.names))
-        + _IDENTIFIER * math.sqrt(gaps.identifiers)
-        + _CONTRADICTION * gaps.contradiction
-    )
-
-
-def _doubtful(gaps: Gaps) -> bool:
-    reworded = gaps.translated or gaps.reordered or gaps.words + gaps.strays / 2 > 0.5
-    return reworded or gaps.mismatches > 0 or _fact_odds(gaps) > 0
 
 
 def to_doubt(odds: float) -> float:

@@ -1,7 +1,9 @@
 """Citations in an answer: `[2]`, `[1, 3]`, `【2】`, `[doc 2]` and `(source: guide.md)`."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 _LABEL = "(?:source|document|doc|passage|来源|文档)s?"
 CITATION = re.compile(
@@ -13,30 +15,53 @@ CITATION = re.compile(
 _CODE = r"```.*?(?:```|\Z)|`[^`\n]*`"
 _OUTSIDE_CODE = re.compile(f"{_CODE}|{CITATION.pattern}", re.IGNORECASE | re.DOTALL)
 _NUMBERED = re.compile(rf"(?:[\[【]|{_LABEL} ?)(\d\d?)(?!\d)", re.IGNORECASE)
+_RANGE = re.compile(r"(\d+)(?: ?[–-] ?(\d+))?")
 _FILE = re.compile(r"(?<![\w/.:-])[\w/.:-]+\.[a-z]{2,4}\b", re.ASCII)
 
 
-def false_citations(
-    answer: str, sources: Sequence[str], names: Collection[str], numbered: bool
-) -> Iterator[tuple[int, int]]:
-    """The spans of citations that point at none of `sources`, which count from 1.
+class Source(NamedTuple):
+    text: str
+    names: Sequence[str] = ()
+    """What an answer may call it: its file, title and the like."""
 
-    A source may also be cited by one of `names`, or by a number or file name in its own text.
-    Numbers are checked only if the sources were `numbered`.
+
+class Citation(NamedTuple):
+    start: int
+    end: int
+    targets: list[set[int]]
+    """For each thing that it names, the indexes of the sources which that may mean."""
+
+
+def find_citations(answer: str, sources: Sequence[Source], numbered: bool) -> Iterator[Citation]:
+    """A source is cited by its place from 1, by a name, or by a number or file in its own text.
+
+    Numbers are followed only if the sources were `numbered`.
     """
     if not CITATION.search(answer):
         return
-    text = "\n".join([*sources, *names]).lower()
-    numbers = {*range(1, len(sources) + 1), *map(int, _NUMBERED.findall(text))}
-    quoted = {match[0] for match in CITATION.finditer(text)}
-    paths = _FILE.findall(text)
-    files = {*paths, *(path.rpartition("/")[2] for path in paths)}
+    called: dict[object, set[int]] = defaultdict(set)
+    for index, source in enumerate(sources):
+        text = "\n".join([source.text, *source.names]).lower()
+        numbers = [index + 1, *map(int, _NUMBERED.findall(text))]
+        quoted = [match[0] for match in CITATION.finditer(text)]
+        for key in (*numbers, *quoted, *_files(text), *map(str.lower, source.names)):
+            called[key].add(index)
     for citation in _OUTSIDE_CODE.finditer(answer):
-        if not citation.lastgroup or citation[0].lower() in quoted:
+        if not citation.lastgroup:
             continue
-        cited = {int(number) for number in re.findall(r"\d+", citation["numbers"] or "")}
-        named = _FILE.findall((citation["name"] or citation["file"] or "").lower())
-        if (numbered and cited - numbers) or any(
-            name.rpartition("/")[2] not in files for name in named
-        ):
-            yield citation.span()
+        name = (citation["name"] or citation["file"] or "").lower()
+        keys = [*_numbers(citation["numbers"] or "" if numbered else ""), *_files(name)]
+        # A title may be shortened, so one that is not found is not held against the answer.
+        targets = [called[key] for key in keys] or [called[name]] * bool(called[name])
+        if copied_from := called[citation[0].lower()]:
+            targets = [copied_from, *filter(None, targets)]
+        yield Citation(*citation.span(), targets)
+
+
+def _numbers(cited: str) -> Iterator[int]:
+    for first, last in _RANGE.findall(cited):
+        yield from range(int(first), max(int(first), int(last or 0)) + 1)
+
+
+def _files(text: str) -> list[str]:
+    return [path.rpartition("/")[2] for path in _FILE.findall(text)]

@@ -10,9 +10,11 @@ FENCE = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)", re.MULTILINE | re.DOTALL)
 _ABBREVIATIONS = "Mr Ms Dr St Jr Sr Mt No Lt vs Mrs Inc Gen Gov Sen Rep Sgt Rev Jan Feb Aug Oct Nov"
 _ABBREVIATIONS += " Dec Prof Sept Capt approx"
 _BOUNDARY = re.compile(
-    r"[.!?]"
+    r"(?:[.!?]"
     + "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS.split())
-    + r"""(?<!\b[A-Za-z]\.)["'”’)*]{0,3}(?: ?\[\d\d?\]){0,9}(?=\s)|[。！？；][”」]?|\n"""
+    + r"""(?<!\b[A-Za-z]\.)["'”’)*]{0,3}(?=\s|\[\^?\d|【)|[。！？；][”」]?)"""
+    # Citations after the stop belong to it, unless the next sentence goes on from them.
+    + rf"(?:(?: ?(?i:{CITATION.pattern})){{1,9}}+(?!,? [a-z]))?|\n"
 )
 _MARKER = re.compile(
     r"^[\s>*#•·+-]*(?:(?:step )?\(?\d\d?[.):、）](?!\d)|[a-z][.)] "

@@ -1,5 +1,6 @@
-"""Claims that reuse a source's words to say something else."""
+"""Claims that reuse a source's words to say something else. Both are read in lower case."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -7,9 +8,8 @@ from typing import NamedTuple
 from langguard.detectors.grounding import words
 from langguard.detectors.grounding.quantities import Quantities, Quantity, find_quantities
 
-_NEGATION = (
-    r"\b(?:not|no|never|cannot)\b(?! (?:only|just|matter|more|less|later|longer than))|n['’]t\b"
-)
+_NEGATION = r"\b(?:(?<!\bor )(?<!\band )not|no(?![.,!])|never|cannot)\b"
+_NEGATION += r"(?! (?:only|just|matter|more|less|later|longer than))|n['’]t\b"
 _NEGATION += r"|不(?![仅但同过断少错超低到])|没有?|无法|未(?!来)"
 _DENIAL = re.compile(_NEGATION)
 _ANY_NEGATIVE = re.compile(
@@ -20,9 +20,10 @@ _ANY_NEGATIVE = re.compile(
     r"|[不无非勿禁免仅只]|除外|拒绝"
 )
 _CLAUSE = re.compile(r"[,:](?!\d)|[;()]| (?:but|while|whereas|although|though|because|so) ")
-_CONDITION = re.compile(r"\b(?:if|when|unless|until)\b|如果|若")
-_FIELD = re.compile(r"""["'](\w{1,60})["']: ?(?:(false|False|["']no["'])|(?:null|None)\b)?""")
-_MAX_CHARS = 1000
+_CONDITION = re.compile(r"\b(?:if|when|unless|until|whether|verify)\b|如果|若|是否")
+_FIELD = re.compile(r"""["'](\w{1,60})["']: ?((?:false|False|null|None)\b|["']no["'])?""")
+_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\[nt\\])+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 
 
 class _Clause(NamedTuple):
@@ -34,15 +35,15 @@ def spell_out_fields(source: str) -> str:
     """Give each field of a JSON record a line, so that `"hasPool": false` reads as a denial."""
 
     def line(field: re.Match[str]) -> str:
-        return f"\n{'no ' if field[2] else ''}{words.split_humps(field[1])} ({field[1]}): "
+        return f"\n{'no ' if field[2] else ''}{_HUMP.sub(' ', field[1])} ({field[1]}): "
 
+    if source.lstrip().startswith(("{", "[")):
+        source = _ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), source)
     return _FIELD.sub(line, source)
 
 
-def contradicts(claim: str, closest: Sequence[str], *, has_figures: bool) -> bool:
+def contradicts(claim: str, closest: list[str], related: list[str], has_figures: bool) -> bool:
     """Whether a clause of `claim` has the words of one in `closest`, but not its sense."""
-    claim = claim[:_MAX_CHARS].lower()
-    closest = [sentence[:_MAX_CHARS].lower() for sentence in closest]
     clauses = _clauses(claim)
     has_opposites = any(not words.OPPOSITES.keys().isdisjoint(clause.terms) for clause in clauses)
     if not (has_figures or has_opposites or any(map(_DENIAL.search, [claim, *closest]))):
@@ -63,7 +64,7 @@ def contradicts(claim: str, closest: Sequence[str], *, has_figures: bool) -> boo
             _denies(clause, other, sentence)
             or _denies(other, clause, claim)
             or _reverses(clause.terms, other.terms)
-            or _recounts(clause.text, other.text, f"{sentence} {closest[0]}")
+            or _recounts(clause, other, f"{sentence} {closest[0]}", related)
             for other, sentence in alike
         ):
             return True
@@ -72,12 +73,11 @@ def contradicts(claim: str, closest: Sequence[str], *, has_figures: bool) -> boo
 
 def mismatches(claim: str, figures: Iterable[Quantity], closest: Sequence[str]) -> int:
     """Weaker signs than a contradiction: a negation, or one of `figures`, that `closest` lack."""
-    near = " ".join(sentence[:_MAX_CHARS] for sentence in closest).lower()
-    if not near:
+    if not (near := " ".join(closest)):
         return 0
     exact = [figure for figure in figures if not figure.casual]
     nearby = Quantities(find_quantities(near) if exact else ())
-    negated = bool(_DENIAL.search(claim.lower())) and not _DENIAL.search(near)
+    negated = bool(_DENIAL.search(claim)) and not _DENIAL.search(near)
     return negated + any(figure not in nearby for figure in exact)
 
 
@@ -95,7 +95,9 @@ def _overlap(terms: set[str], other: set[str]) -> int:
 def _denies(clause: _Clause, other: _Clause, sentence: str) -> bool:
     """Whether `clause` negates what `other`, a part of `sentence`, plainly affirms."""
     denial = _DENIAL.search(clause.text)
-    if not denial or _CONDITION.search(clause.text):
+    if not denial or _CONDITION.search(f"{clause.text} {other.text}"):
+        return False
+    if len(_DENIAL.findall(clause.text)) <= len(_DENIAL.findall(other.text)):
         return False
     before, after = clause.text[: denial.start()], clause.text[denial.end() :]
     if set(_ANY_NEGATIVE.findall(sentence)).difference(_ANY_NEGATIVE.findall(f"{before} {after}")):
@@ -108,17 +110,21 @@ def _denies(clause: _Clause, other: _Clause, sentence: str) -> bool:
 
 def _reverses(terms: set[str], other: set[str]) -> bool:
     for term in terms - other:
-        opposites, alike = words.OPPOSITES.get(term, set()), words.SYNONYMS.get(term, set())
+        opposites, alike = words.OPPOSITES.get(term, set()), words.SAME_SIDE.get(term, set())
         if opposites & other and not opposites & terms and not alike & other:
             return True
     return False
 
 
-def _recounts(clause: str, other: str, around: str) -> bool:
+def _recounts(clause: _Clause, other: _Clause, around: str, related: Sequence[str]) -> bool:
     """Whether `clause` puts a figure from elsewhere in the place of the one that `other` gives."""
-    claimed = [q for q in find_quantities(clause) if not q.casual]
+    claimed = [q for q in find_quantities(clause.text) if not q.casual]
     if len(claimed) != 1:
         return False  # rows of figures are too alike to tell apart by their words
     kept = Quantities(claimed)
-    replaced = {q.measure for q in find_quantities(other) if not q.casual and q not in kept}
-    return claimed[0].measure in replaced and claimed[0] not in Quantities(find_quantities(around))
+    replaced = {q.kind for q in find_quantities(other.text) if not q.casual and q not in kept}
+    if claimed[0].kind not in replaced:
+        return False
+    # One subject may have two figures, such as a price and a reduced price.
+    same = [each for each in related if clause.terms & other.terms <= set(words.terms(each))]
+    return claimed[0] not in Quantities(find_quantities(" ".join([around, *same])))

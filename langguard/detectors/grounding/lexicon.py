@@ -1,4 +1,4 @@
-"""Word lists: what carries no fact, what carries little, and what means the same."""
+"""Word lists: what carries no fact, what names the same thing, and what contradicts."""
 
 FUNCTION_WORDS = """
 a about above accordingly across actually additionally after afterwards again against all almost
@@ -27,130 +27,32 @@ summarise summary text approximately roughly nearly citing describing indicating
 stating summarizing include
 """
 
-GENERAL_WORDS = """
-ability able access accurate achieve act action activity actual add addition additional address
-adequate advantage advice advisable advise affect aim allow alone alternative amount anticipate
-appear apply approach appropriate area aspect assist assistance associate attempt attribute author
-available aware basic became begin believe benefit best better big bring call capable care careful
-carry case category cause certain challenge change characteristic characterize choice choose
-circumstance claim clear combination combine come common compare complete complex component
-comprehensive comprise concern condition conduct confirm consider consist consult contain continue
-contrast contribute convenient correct cover create critical crucial current customer deal decide
-decision define definition definitive demonstrate depend design desire despite determine develop
-difference different difficult direct distinct distinction early easy effect effective effort
-element emerge emphasis emphasize employ enable encompass encourage end engage enhance enjoy ensure
-entire essential establish evaluate event exact excellent exist expect experience explore express
-extent extra face facilitate fact factor far feature feel few final find finding focus form found
-frequent full fully function gain general give go goal good great group guide guideline handle
-happen help helpful high hold idea ideal identify illustrate immediate impact implement importance
-important improve incident include incorporate individual influence inform initial instance
-instruction intend introduce involve issue item keep key kind know known large last latest lead
-least leave less level likely limit list little local locate location long look made main maintain
-major make manage manner matter may mean measure meet method mind minor mix move multiple name
-nature necessary need never new normal number numerous obtain occur offer official ongoing
-opportunity option order original outcome overview part particular people perform period person
-personal place plan play point popular possible potential practice prefer prepare presence present
-previous primary prior procedure proceed process produce promote proper propose prove purpose pursue
-put quality range reach ready real reason receive recent recognize recommend reflect regular relate
-relevant remain remark remember represent require resolve respond response result reveal review
-right role see seek seem serve set share show shown significant similar simple situation soon spark
-specific start strategy stress strong successful suffer suitable support take technique tell term
-thing think thorough time tip today total true try turn type typical undergo understand unique use
-useful user utilize valuable value variety vary view vital want way whole wide widely work worth
+# A name is supported by any other of its group.
+ALIASES = """
+usa america united states, uk britain british united kingdom, china chinese, france french,
+canada canadian, italy italian, spain spanish, mexico mexican, ireland irish, england english,
+europe eu, ceo chief executive, january jan, february feb, march mar, april apr, june jun, july jul,
+august aug, september sep sept, october oct, november nov, december dec, monday mon weekday,
+tuesday tue, wednesday wed, thursday thu thurs, friday fri weekday, saturday sat weekend,
+sunday sun weekend, alabama al, alaska ak, arizona az, california ca, colorado co, connecticut ct,
+florida fl, georgia ga, illinois il, louisiana la, massachusetts ma, michigan mi, minnesota mn,
+missouri mo, nevada nv, jersey nj, york ny nyc, ohio oh, pennsylvania pa, tennessee tn, texas tx,
+virginia va, washington wa dc, street st, avenue ave, road rd, boulevard blvd
 """
 
-# A word is supported by any other of its group.
-SYNONYMS = """
-buy bought purchase acquire, sell sold sale, die died dead death dying kill fatal,
-cost price fee charge pay paid payment, refund reimburse repay,
-increase rise rose risen raise grow grew grown growth boost climb,
-decrease reduce reduction fall fell fallen drop decline lower cut lessen,
-begin began begun start launch commence, end finish stop cease halt conclude,
-found founded establish create, build built construct, big large huge massive, small little tiny,
-fast quick rapid swift speed, doctor physician, medicine medication drug,
-illness disease sick ill disorder, child children kid, man men male, woman women female,
-car vehicle automobile, plane aircraft airplane jet flight fly flew,
-ship shipping deliver delivery send sent, home house residence, company firm business corporation,
-employee staff worker, job employment occupation career, ceo chief executive,
-police officer cop authorities, arrest detain custody apprehend, injure injury hurt wound harm,
-shoot shot gunfire, win won victory beat defeat, lose lost loss, write wrote written author,
-speak spoke spoken speech talk, tell told, take took taken, give gave given, see saw seen,
-go went gone, come came, run ran, hold held, keep kept store storage, leave left depart,
-lead led leader head, meet met, eat ate eaten consume consumption, drink drank beverage,
-choose chose chosen select pick, think thought, teach taught, catch caught, fight fought,
-seek sought, steal stole stolen theft, break broke broken, freeze froze frozen, drive drove driven,
-flee fled escape, throw threw thrown discard, spend spent, feel felt, bring brought, born birth,
-marry married marriage wed wife husband spouse, movie film, photo photograph picture image,
-error mistake fault, fix repair, remove delete eliminate, prevent avoid, allow permit,
-ban prohibit forbid forbidden, require need must mandatory, check verify inspect examine,
-change modify alter adjust, mix combine stir blend, click tap press, year annual yearly, day daily,
-maximum max limit, minimum min least, near nearby close, cheap inexpensive affordable,
-delicious tasty, rating rated star, usa america american united states,
-uk britain british united kingdom, china chinese, france french, january jan, february feb,
-march mar, april apr, june jun, july jul, august aug, september sep sept, october oct,
-november nov, december dec, monday mon, tuesday tue tues, wednesday wed, thursday thu thurs,
-friday fri, weekend saturday sunday, weekday monday friday, lawyer attorney counsel defender,
-prison jail imprison incarcerate, crime criminal offense offence, investigate inquiry probe,
-accuse allege charge, admit acknowledge concede confess, warn caution alert,
-criticize criticise condemn denounce, oppose opposition object, attack assault,
-crash collision collide accident, fire blaze flame, rescue save, find found discover,
-hide hid hidden conceal, resign quit, close shut closure, announce declare unveil,
-scientist researcher expert, study research, resident citizen inhabitant, country nation national,
-army military soldier troop, ship vessel boat, factory plant, shop store retailer,
-restaurant eatery establishment diner, customer client patron consumer shopper reviewer,
-food dish meal cuisine menu, atmosphere ambience ambiance vibe, praise love compliment,
-complain disappoint, takeout takeaway, order package parcel, money fund cash financial finance,
-salary wage income earn pay, revenue sales, expensive pricey costly, stock share,
-goal aim objective target, problem issue trouble, risk danger hazard threat,
-pain ache sore discomfort, tired fatigue exhaust, serious severe, treat therapy remedy cure,
-relieve alleviate ease soothe, control regulate manage, protect safeguard shield,
-private privacy confidential, exercise workout, heat hot warm temperature, cold cool chill,
-fridge refrigerator refrigerate, wash rinse clean, cut slice chop trim, attach connect link,
-replace substitute swap, pest insect bug, leaf leaves foliage, tooth teeth dental, foot feet,
-old elderly aged, strong strength, long length, high height, deep depth, arrive arrival delivery,
-half halve, color colour, center centre, australia australian, canada canadian, germany german,
-italy italian, spain spanish, russia russian, europe european eu, mexico mexican, india indian,
-japan japanese, ireland irish, england english, alabama al, alaska ak, arizona az, california ca,
-colorado co, connecticut ct, florida fl, georgia ga, illinois il, louisiana la, massachusetts ma,
-michigan mi, minnesota mn, missouri mo, nevada nv, jersey nj, york ny nyc, ohio oh,
-pennsylvania pa, tennessee tn, texas tx, virginia va, washington wa dc, street st, avenue ave,
-road rd, boulevard blvd, 增长 增加 上升 上涨 提高 提升, 下降 减少 下跌 降低 下滑, 购买 选购,
-费用 价格 收费, 收入 营收, 员工 职工, 允许 准许, 批准 同意, 禁止 不得, 删除 清除 清空,
-修建 建造 建设, 成立 创立 创办, 开始 启动, 计划 打算, 导致 造成 引起, 医生 大夫, 顾客 客户 用户,
-商品 产品, 保修 质保, 签收 收货, 作废 失效, 承担 负责, 修改 更改, 点击 单击, 手机 电话,
-"""
-
-# The two sides of a line contradict each other.
+# The two sides of a group contradict each other.
 OPPOSITES = """
-increase rise rose raise grow grew | decrease reduce fall fell drop decline
-higher highest | lower lowest
-larger bigger largest biggest | smaller smallest
-longer longest | shorter shortest
-faster fastest | slower slowest
-maximum | minimum
-enable | disable
-allow permit | ban prohibit forbid forbidden
-accept approve | reject deny refuse
-win won | lose lost
-succeed success | fail failure
-required mandatory | optional
-legal | illegal
-safe | unsafe dangerous
-possible | impossible
-available | unavailable
-positive | negative
-profit | loss
-buy bought | sell sold
-import | export
-north | south
-east | west
-增长 增加 上升 上涨 提高 | 下降 减少 下跌 降低 下滑
-最高 最多 最大 | 最低 最少 最小
-允许 | 禁止
-开启 启用 | 关闭 禁用
-成功 | 失败
-盈利 | 亏损
-免费 | 收费
+increase rise rose raise grow grew | decrease reduce fall fell drop decline,
+high higher highest | low lower lowest,
+large larger largest big bigger biggest | small smaller smallest,
+long longer longest | short shorter shortest, fast faster fastest | slow slower slowest,
+maximum | minimum, enable | disable, allow permit | ban prohibit forbid forbidden,
+accept approve | reject deny refuse, win won | lose lost, succeed success | fail failure,
+required mandatory | optional, legal | illegal, safe | unsafe dangerous, possible | impossible,
+available | unavailable, positive | negative, profit | loss, buy bought | sell sold,
+import | export, internal domestic | external international foreign, north | south, east | west,
+增长 增加 上升 上涨 提高 | 下降 减少 下跌 降低 下滑, 最高 最多 最大 | 最低 最少 最小, 允许 | 禁止,
+开启 启用 | 关闭 禁用, 成功 | 失败, 盈利 | 亏损, 免费 | 收费
 """
 
 CHINESE_FUNCTION_WORDS = """

@@ -35,13 +35,13 @@ def find_names(text: str) -> set[str]:
         name = match[0]
         if _OPENING.search(text[max(match.start() - 6, 0) : match.start()]):
             name = name.partition(" ")[2]
-        if name == "May" or not words.GENERAL.issuperset(words.stems(name)):
+        if name == "May" or not words.is_general(name):
             names.add(name)
     if text.isascii():
         return names
     names.update(_CHINESE_PLACE.findall(text))
     for title, owner in _CHINESE_NAME.findall(text):
-        if title or words.chinese_runs(owner) == [owner]:
+        if title or (all(map(words.stem, owner)) and not words.is_general(owner)):
             names.add(title or owner)
     return names
 

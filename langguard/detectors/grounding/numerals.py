@@ -23,39 +23,22 @@ _SCALES |= {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9, "dozen": 12}
 _SCALES |= {"十": 10, "百": 1e2, "千": 1e3, "万": 1e4, "亿": 1e8}
 
 
-def read_english(words: str) -> float:
-    if words in ("a", "an"):
-        return 1
-    total = group = 0.0
-    for word in re.split("[ -]", words):
-        if word not in _SCALES:
-            group += WORDS.get(word, 0)
-        elif _SCALES[word] < 1e3:
-            group = (group or 1) * _SCALES[word]
-        else:
-            total, group = total + (group or 1) * _SCALES[word], 0
-    return total + group
-
-
-def read_chinese(numeral: str) -> float:
+def read_numeral(numeral: str) -> float:
+    """The value of "two hundred and six", "两千五", or a scale alone, such as "k" or "百万"."""
     whole, _, decimals = numeral.partition("点")
-    total = group = digit = 0.0
-    scale = 1.0
-    for char in whole:
-        if char in _HAN_DIGITS:
-            digit = digit * 10 + _HAN_DIGITS[char]
-        elif (scale := _SCALES[char]) < 1e4:
+    total = group = digit = scale = 0.0
+    for part in re.findall(r"[a-z]+|\w", whole):
+        if part in _HAN_DIGITS:
+            digit = digit * 10 + _HAN_DIGITS[part]
+        elif part not in _SCALES:
+            digit += WORDS.get(part, 0)
+        elif (scale := _SCALES[part]) < 1e3 or part == "千":
             group, digit = group + (digit or 1) * scale, 0
         elif total < scale:
-            total, group, digit = (total + group + digit) * scale, 0, 0
+            total, group, digit = (total + group + digit or 1) * scale, 0, 0
         else:
             total, group, digit = total + (group + digit) * scale, 0, 0
     if len(whole) > 2 and whole[-2] in "百千万":
         digit *= scale / 10  # 两千五 is 2,500
     fraction = sum(_HAN_DIGITS.get(char, 0) / 10**n for n, char in enumerate(decimals, 1))
-    return total + group + digit + fraction
-
-
-def read_scale(scale: str) -> float:
-    """What follows digits, as in "2 million", "5k" or "3万"."""
-    return _SCALES.get(scale.strip(" -"), 1) if scale.isascii() else read_chinese("一" + scale)
+    return 1 if whole in ("", "a", "an") else total + group + digit + fraction

@@ -6,69 +6,35 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from langguard.detectors.grounding.numerals import (
-    ORDINALS,
-    WORDS,
-    read_chinese,
-    read_english,
-    read_scale,
-)
+from langguard.detectors.grounding.numerals import ORDINALS, WORDS, read_numeral
 
-# What each unit measures, and its size.
-_MEASURES: dict[str, dict[str, float]] = {
-    "time": {
-        "ms millisecond 毫秒": 1e-3,
-        "sec second 秒": 1,
-        "min minute 分钟": 60,
-        "h hr hour 小时 个小时": 3600,
-        "day 天 个工作日": 86400,
-        "week 周 星期 个星期": 604800,
-        "month 个月": 2629800,
-        "yr year 年 岁": 31557600,
-        "decade": 315576000,
-    },
-    "length": {
-        "mm millimeter millimetre 毫米": 1e-3,
-        "cm centimeter centimetre 厘米": 0.01,
-        "m meter metre 米": 1,
-        "km kilometer kilometre 公里 千米": 1e3,
-        "inch inche 英寸": 0.0254,
-        "ft foot feet 英尺": 0.3048,
-        "yard": 0.9144,
-        "mile 英里": 1609.34,
-    },
-    "mass": {
-        "mcg microgram 微克": 1e-6,
-        "mg milligram 毫克": 1e-3,
-        "g gram 克": 1,
-        "kg kilo kilogram 公斤 千克": 1e3,
-        "ton tonne 吨": 1e6,
-        "oz ounce": 28.35,
-        "lb": 453.6,
-    },
-    "volume": {
-        "ml milliliter millilitre 毫升": 1,
-        "liter litre 升": 1e3,
-        "tsp teaspoon": 4.93,
-        "tbsp tablespoon": 14.79,
-        "cup": 236.6,
-        "gallon": 3785,
-    },
-    "data": {"byte 字节": 1, "kb kib": 1e3, "mb mib": 1e6, "gb gib": 1e9, "tb tib": 1e12},
-    "month": {"月": 1},
-    "percent": {"% percent 百分之": 1},
-    "dollars": {"$ usd dollar 美元": 1, "cent": 0.01},
-    "euros": {"€ eur euro 欧元": 1},
-    "sterling": {"£ gbp 英镑": 1},
-    "yuan": {"cny rmb yuan 元": 1},
-    "celsius": {"°c celsius 摄氏度": 1},
-    "fahrenheit": {"°f f fahrenheit 华氏度": 1},
+# What each unit measures. A unit's size comes first, then its spellings.
+_MEASURES = {
+    "time": "1e-3 ms millisecond 毫秒, 1 sec second 秒, 60 min minute 分钟,"
+    "3600 h hr hour 小时 个小时, 86400 day 天 个工作日, 604800 week 周 星期 个星期,"
+    "2629800 month 个月, 31557600 yr year 年 岁, 315576000 decade",
+    "length": "1e-3 mm millimeter millimetre 毫米, 0.01 cm centimeter centimetre 厘米,"
+    "1 m meter metre 米, 1e3 km kilometer kilometre 公里 千米, 0.0254 inch inche 英寸,"
+    "0.3048 ft foot feet 英尺, 0.9144 yard, 1609.34 mile 英里",
+    "mass": "1e-6 mcg microgram 微克, 1e-3 mg milligram 毫克, 1 g gram 克,"
+    "1e3 kg kilo kilogram 公斤 千克, 1e6 ton tonne 吨, 28.35 oz ounce, 453.6 lb",
+    "volume": "1 ml milliliter millilitre 毫升, 1e3 liter litre 升, 4.93 tsp teaspoon,"
+    "14.79 tbsp tablespoon, 236.6 cup, 3785 gallon",
+    "data": "1 byte 字节, 1e3 kb kib, 1e6 mb mib, 1e9 gb gib, 1e12 tb tib",
+    "month": "1 月",
+    "percent": "1 % percent 百分之",
+    "dollars": "1 $ usd dollar 美元, 0.01 cent",
+    "euros": "1 € eur euro 欧元",
+    "sterling": "1 £ gbp 英镑",
+    "yuan": "1 cny rmb yuan 元",
+    "celsius": "1 °c celsius 摄氏度",
+    "fahrenheit": "1 °f f fahrenheit 华氏度",
 }
 _UNITS = {
-    spelling: (measure, size)
+    spelling: (measure, float(size))
     for measure, units in _MEASURES.items()
-    for spellings, size in units.items()
-    for spelling in spellings.split()
+    for size, *spellings in map(str.split, units.split(","))
+    for spelling in spellings
 }
 
 
@@ -130,6 +96,15 @@ class Quantity(NamedTuple):
     noun: str = ""
     """What a small bare number counts."""
 
+    @property
+    def kind(self) -> str:
+        """Its measure, with years told from other bare numbers."""
+        return self.measure or ("year" if _is_year(self.value) else "")
+
+
+def _is_year(value: float) -> bool:
+    return 1500 <= value <= 2100
+
 
 def find_quantities(text: str) -> list[Quantity]:
     """The quantities in lower-case `text`."""
@@ -152,19 +127,18 @@ def _read(match: re.Match[str]) -> Quantity:
     if digits := match["digits"]:
         if scale == "m" and not unit:
             return Quantity(start, end, float(digits.replace(",", "")))  # metres or millions
-        factor = read_scale(scale)
+        factor = read_numeral(scale)
         value, divisor = float(digits.replace(",", "")), int(match["divisor"] or 1)
         value = value + int(match["part"]) / divisor if match["part"] else value / divisor
         value *= factor
         if "." in digits or scale:
             step = factor * 10.0 ** -len(digits.partition(".")[2])
     else:
-        value = read_english(match["words"]) if match["words"] else read_chinese(match["han"])
+        value = read_numeral(match["words"] or match["han"])
     measure, size = _UNITS.get(unit, ("", 1))
     if digits and not unit and value < 32 and _LABEL.match(match.string, start):
         return Quantity(start, end, value, "label")
-    is_year = 1500 <= value <= 2100 and unit in ("", "年")
-    if is_year:
+    if _is_year(value) and unit in ("", "年"):
         return Quantity(start, end, value)
     rough = _ROUGHLY.search(match.string, max(start - 15, 0), start) or "多" in match[0]
     slack = max(step / 2, value / 10 if rough else 0)

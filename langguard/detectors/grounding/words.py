@@ -1,63 +1,63 @@
-"""Reduce text to the terms that carry its facts: English stems and pairs of Chinese characters."""
+"""Text as words, and as the terms that carry its facts: stems and pairs of Chinese characters."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
+from Stemmer import Stemmer
+
 from langguard.detectors.grounding import lexicon
+from langguard.detectors.grounding.thesaurus import load_thesaurus
+from langguard.detectors.vocabulary import load_vocabulary
 
 HAN = re.compile("[\u4e00-\u9fff]+")
+_HAN_PAIR = re.compile("(?=([\u4e00-\u9fff]{2}))")
 _WORD = re.compile("[a-z\xdf-\u1fff]{2,40}")
-_SUFFIX = re.compile(
-    r"(?<=...)(?:(?:ation|ion|ment|ness|ance|ence|ity|ful|ive|al|er|or|est)?(?:ing|ed|ly|e|ies|ied|y)?"
-    r"(?:e?s)?)$"
-)
+_WORD_OR_HAN = re.compile(f"{_WORD.pattern}|{HAN.pattern}")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _MONTH = re.compile(r"[-/](0[1-9]|1[0-2])[-/]\d")
 _CHINESE_MONTH = re.compile("([0-9][0-9]?) ?月")
 _LONG_NAME = re.compile(r"[A-Z][a-z]{1,20}(?: (?:of |and |for )?[A-Z][a-z]{1,20}){1,5}")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
-_CHINESE_FUNCTION = re.compile(
-    "|".join(sorted(lexicon.CHINESE_FUNCTION_WORDS.split(), key=len, reverse=True))
-)
 _FUNCTION = frozenset(
     word + ending
     for word in lexicon.FUNCTION_WORDS.split()
     for ending in ("", "s", "d", "ed", "ing")
-)
+).union(lexicon.CHINESE_FUNCTION_WORDS.split())
 
 
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
     """What the forms of a lower-case word share. Empty for a word that states nothing."""
-    if word in _FUNCTION:
-        return ""
-    root = _SUFFIX.sub("", word, count=1)
-    return (root[:-1] if len(root) > 3 and root[-1] == root[-2] else root)[:6]
+    # A stemmer must not be shared between threads.
+    return "" if word in _FUNCTION else str(Stemmer("english", 0).stemWord(word))
 
 
-def stems(text: str) -> list[str]:
-    return list(filter(None, map(stem, _WORD.findall(text.lower()))))
+def split(text: str) -> list[str]:
+    """The words of `text`, in lower case. The shared tokenizer finds the Chinese ones."""
+    return _WORD_OR_HAN.findall((text if text.isascii() else HAN.sub(_segment, text)).lower())
 
 
-def chinese_runs(text: str) -> list[str]:
-    """The stretches of Chinese between function words."""
-    return [] if text.isascii() else HAN.findall(_CHINESE_FUNCTION.sub(" ", text))
+def _segment(run: re.Match[str]) -> str:
+    return " ".join(load_vocabulary().tokenizer.encode(run[0], out_type=str))
 
 
-def pairs(run: str) -> list[str]:
-    return [run[i : i + 2] for i in range(len(run) - 1)]
+def content(words: Iterable[str]) -> list[str]:
+    return list(filter(None, map(stem, words)))
 
 
 def terms(text: str) -> list[str]:
-    if text.isascii():
-        return stems(text)
-    return stems(text) + [pair for run in HAN.findall(text) for pair in pairs(run)]
+    stems = content(_WORD.findall(text.lower()))
+    return stems if text.isascii() else stems + _HAN_PAIR.findall(text)
 
 
-def split_humps(text: str) -> str:
-    return _HUMP.sub(" ", text)
+def is_general(text: str) -> bool:
+    """Whether `text` has no content but words that say little."""
+    return load_thesaurus().general.issuperset(filter(stem, split(text)))
+
+
+def language(word: str) -> str:
+    return "zh" if word >= "\u4e00" else "en"
 
 
 def implied(text: str) -> set[str]:
@@ -65,7 +65,7 @@ def implied(text: str) -> set[str]:
     months = map(month, map(int, _MONTH.findall(text) + _CHINESE_MONTH.findall(text)))
     names = _LONG_NAME.findall(text)
     countries = ["usa"] * ("U.S" in text or " US" in text) + ["uk"] * ("U.K" in text)
-    return {*months, *map(initials, names), *countries}
+    return {*months, *map(initials, names), *countries} - {""}
 
 
 def month(number: int) -> str:
@@ -74,12 +74,6 @@ def month(number: int) -> str:
 
 def initials(name: str) -> str:
     return stem("".join(filter(str.isupper, name)).lower())
-
-
-def weigh(stems: Iterable[str]) -> float:
-    """How much `stems` say. Repeats add nothing, and general words little."""
-    distinct = set(stems)
-    return len(distinct) - 0.75 * len(distinct & GENERAL)
 
 
 def languages(text: str) -> set[str]:
@@ -97,7 +91,7 @@ def _relate(groups: list[tuple[str, str]]) -> dict[str, set[str]]:
     return dict(related)
 
 
-_SIDES = [line.partition("|")[::2] for line in lexicon.OPPOSITES.splitlines()]
-GENERAL = frozenset(stems(lexicon.GENERAL_WORDS))
-SYNONYMS = _relate([(group, group) for group in lexicon.SYNONYMS.split(",")])
+_SIDES = [group.partition("|")[::2] for group in lexicon.OPPOSITES.split(",")]
+ALIASES = _relate([(group, group) for group in lexicon.ALIASES.split(",")])
+SAME_SIDE = _relate([(side, side) for sides in _SIDES for side in sides])
 OPPOSITES = _relate(_SIDES + [(right, left) for left, right in _SIDES])

@@ -5,7 +5,11 @@ import random
 import pytest
 
 from langguard.detectors.grounding.claims import find_claims
+from langguard.detectors.grounding.evidence import Evidence, Reading
 from langguard.detectors.grounding.quantities import find_quantities
+from langguard.detectors.grounding.thesaurus import load_thesaurus
+from langguard.detectors.grounding.wording import features, wording_risks
+from langguard.detectors.grounding.words import terms
 from langguard.guardrails import Grounded
 
 ENGLISH = """The Aero X2 blender costs $1,299.00 and has a two-year warranty. Gift cards are not
@@ -117,10 +121,71 @@ def test_a_conversion_is_supported_by_the_figure_beside_it():
     assert score("Roast the pork to 145°F (80°C).", source) >= 0.5
 
 
-def test_new_words_count_for_more_in_a_run_than_scattered():
-    scattered = "The sturdy blender has a generous warranty and three quiet speeds."
-    assert score(scattered) < score(
-        "The sturdy, generous, quiet blender has a warranty and speeds."
+@pytest.mark.parametrize(
+    ("source", "alike", "unrelated"),
+    [
+        (
+            "A doctor can buy the cheap car.",
+            "A physician can purchase the inexpensive vehicle.",
+            "A plumber can paint the rusty fence.",
+        ),
+        ("顾客可以购买这些商品。", "客户可以采购这些产品。", "警察在机场没收了走私的武器。"),
+    ],
+)
+def test_a_word_of_like_meaning_is_less_new_than_another(source, alike, unrelated):
+    assert score(alike, source) < 0.5 <= score(unrelated, source)
+
+
+def test_general_words_count_for_less_than_specific_ones():
+    general = "The blender has a warranty, which is an important and relevant consideration."
+    assert score(general) < score(
+        "The blender has a warranty, which covers rust, floods and theft."
+    )
+
+
+@pytest.mark.parametrize(
+    ("word", "other"),
+    [("internal", "international"), ("universe", "university"), ("organ", "organization")],
+)
+def test_words_that_only_begin_alike_are_not_the_same(word, other):
+    assert terms(word) != terms(other)
+    source = f"The report covers the {word} budget."
+    assert score(source, source) < score(source.replace(word, other), source)
+
+
+@pytest.mark.parametrize(
+    ("source", "answer", "supported"),
+    [
+        ("Internal transfers are free.", "International transfers are free.", False),
+        ("The fund aims at long-term growth.", "The fund aims at short-term growth.", False),
+        ("We offer a trial at no cost.", "We don't offer a trial at no cost.", False),
+        ("The river is the second longest.", "No. The river is the second longest.", True),
+        ("It was made in Nigeria.", "It was made by a Nigerian.", True),
+        ("It was made in Austria.", "It was made in Australia.", False),
+        ("It was made in Reno, NV.", "It was made in Reno, Nevada.", True),
+        ("It was made by hand.", "It was made by Dominic.", False),
+        ("It has no fees and no minimum.", "It has no fees and no minimum.", True),
+        ("We ask whether food is labeled.", "We ask whether or not food is labeled.", True),
+        ("Verify that the country matches.", "The country does not match.", True),
+        (
+            "The Gold plan costs $70. Members get the Gold plan at a cost of $63, for life.",
+            "The Gold plan costs $63.",
+            True,
+        ),
+        ("受此影响，股价下跌。", "此事导致公司股价下跌。", True),
+        ("受此影响，股价下跌。", "腾讯公司股价下跌。", False),
+    ],
+)
+def test_a_rule_tells_a_small_edit_from_its_innocent_twin(source, answer, supported):
+    assert (score(answer, source) < 0.5) == supported
+
+
+def test_a_claims_wording_is_scored_the_same_whatever_stands_beside_it():
+    evidence = Evidence([ENGLISH])
+    claims = find_claims("Penguins hate it. The jar is big.\n```\nx\n```\nIt ships to the moon.")
+    rows = [features(Reading(claim, evidence), load_thesaurus()) for claim in claims]
+    assert wording_risks(rows) == pytest.approx(
+        [wording_risks([each])[0] for each in rows], abs=1e-5
     )
 
 
@@ -131,8 +196,8 @@ def test_small_additions_add_up():
         "It has a two-year warranty against motor burnout and cracked blades.",
     ]
     copied = "Standard shipping takes 5 days. Acme launched it in Berlin. The cache is enabled. "
-    assert all(score(copied + addition) < 0.5 for addition in additions)
-    assert score(copied + " ".join(additions)) >= 0.5
+    alone = max(score(copied + addition) for addition in additions)
+    assert score(copied + " ".join(additions)) > max(alone, 0.5)
 
 
 @pytest.mark.parametrize(
@@ -167,6 +232,8 @@ def test_across_languages_only_facts_are_compared():
         ("two hundred and six", 206),
         ("three million five hundred thousand", 3_500_000),
         ("a dozen", 12),
+        ("half a million", 500_000),
+        ("3百万", 3_000_000),
         ("$2.5m", 2_500_000),
         ("21st", 21),
         ("3/4", 0.75),

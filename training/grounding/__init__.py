@@ -1,0 +1,1 @@
+"""Rebuilds the thesaurus and the scorer of `Grounded`."""
