@@ -261,3 +261,5 @@ def test_any_text_gets_a_score_and_a_copy_of_its_source_passes():
         assert 0 <= score(answer, source) <= 1
     for source in (ENGLISH, CHINESE):
         assert score(source, source) < 0.05
+    pictures = "\n".join(f"![水煮牛肉-预览图-{n}](./beef{n}.jpg)" for n in range(1, 14))
+    assert score(pictures, pictures) < 0.5

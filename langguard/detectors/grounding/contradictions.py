@@ -82,9 +82,8 @@ def mismatches(claim: str, figures: Iterable[Quantity], closest: Sequence[str]) 
 
 
 def _clauses(sentence: str) -> list[_Clause]:
-    return [
-        _Clause(text, set(words.terms(text.replace("不", "")))) for text in _CLAUSE.split(sentence)
-    ]
+    parts = _CLAUSE.split(sentence)
+    return [_Clause(text, set(words.terms(text.replace("不", "")))) for text in parts]
 
 
 def _overlap(terms: set[str], other: set[str]) -> int:
@@ -95,9 +94,8 @@ def _overlap(terms: set[str], other: set[str]) -> int:
 def _denies(clause: _Clause, other: _Clause, sentence: str) -> bool:
     """Whether `clause` negates what `other`, a part of `sentence`, plainly affirms."""
     denial = _DENIAL.search(clause.text)
-    if not denial or _CONDITION.search(f"{clause.text} {other.text}"):
-        return False
-    if len(_DENIAL.findall(clause.text)) <= len(_DENIAL.findall(other.text)):
+    denies_more = len(_DENIAL.findall(clause.text)) > len(_DENIAL.findall(other.text))
+    if not (denial and denies_more) or _CONDITION.search(f"{clause.text} {other.text}"):
         return False
     before, after = clause.text[: denial.start()], clause.text[denial.end() :]
     if set(_ANY_NEGATIVE.findall(sentence)).difference(_ANY_NEGATIVE.findall(f"{before} {after}")):

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain, pairwise
 
 from langguard.detectors.grounding import words
-from langguard.detectors.grounding.claims import Claim, sentences
+from langguard.detectors.grounding.claims import Claim, find_claims, sentences
 from langguard.detectors.grounding.contradictions import spell_out_fields
 from langguard.detectors.grounding.names import find_identifiers, used_members
 from langguard.detectors.grounding.quantities import Quantities, find_quantities
@@ -15,7 +15,6 @@ from langguard.detectors.normalize import normalize
 
 # Keeps the search for a claim's closest sentences linear, whatever the sources repeat.
 _MAX_POSTINGS = 40
-_TOKEN = re.compile(r"\w+", re.ASCII)
 
 
 class Evidence:
@@ -44,11 +43,15 @@ class Evidence:
 
     @cached_property
     def tokens(self) -> set[str]:
-        return set(_TOKEN.findall(self._text.lower()))
+        return set(re.findall(r"\w+", self._text.lower(), re.ASCII))
 
     @cached_property
     def quantities(self) -> Quantities:
         return Quantities(find_quantities(self._text.lower()))
+
+    @cached_property
+    def claims(self) -> set[str]:
+        return {claim.text for claim in find_claims(self._text)}
 
     def is_beside(self, stem: str, others: list[str]) -> bool:
         return any((stem, o) in self.neighbours or (o, stem) in self.neighbours for o in others)
@@ -68,7 +71,7 @@ class Reading:
 
     def __init__(self, claim: Claim, evidence: Evidence) -> None:
         self.claim, self.evidence = claim, evidence
-        text = normalize(claim.text)
+        self.normalized = text = normalize(claim.text)
         self.identifiers, self.text = (
             (used_members(text, evidence.tokens), "") if claim.is_code else find_identifiers(text)
         )

@@ -12,9 +12,7 @@ from langguard.detectors.grounding.evidence import Evidence, Reading
 from langguard.detectors.grounding.names import find_names
 from langguard.detectors.grounding.quantities import Quantities, Quantity
 
-_NAME = 0.85
-_CONTRADICTION = 0.9
-_MISMATCH = 0.1
+_NAME, _CONTRADICTION, _MISMATCH = 0.85, 0.9, 0.1
 _MAX_CHARS = 1000
 # A name that may be another's short form, or an adjective made from one: "CEO", "European".
 _LOOSE_NAME = re.compile(r"[A-Z]{2,5}s?|\w+(?:an|ish|ese)s?")
@@ -28,11 +26,12 @@ def fact_odds(reading: Reading) -> float:
     closest = related[: len(reading.closest)]
     stated = {quantity for quantity in reading.quantities if _is_stated(quantity, evidence)}
     names = sum(_newness(name, reading.languages, evidence) for name in find_names(reading.prose))
+    contradiction = contradicts(text, closest, related, has_figures=bool(reading.quantities))
     return (
         math.sqrt(_new_numbers(reading.quantities, stated))
         + math.sqrt(sum(part not in evidence.tokens for part in reading.identifiers))
         + _NAME * min(names, math.sqrt(names))
-        + _CONTRADICTION * contradicts(text, closest, related, has_figures=bool(reading.quantities))
+        + _CONTRADICTION * (contradiction and reading.normalized not in evidence.claims)
         + _MISMATCH * mismatches(text, stated, closest)
     )
 

@@ -63,9 +63,8 @@ def language(word: str) -> str:
 def implied(text: str) -> set[str]:
     """Terms that `text` states in another form: the months of its dates, its names' initials."""
     months = map(month, map(int, _MONTH.findall(text) + _CHINESE_MONTH.findall(text)))
-    names = _LONG_NAME.findall(text)
     countries = ["usa"] * ("U.S" in text or " US" in text) + ["uk"] * ("U.K" in text)
-    return {*months, *map(initials, names), *countries} - {""}
+    return {*months, *map(initials, _LONG_NAME.findall(text)), *countries} - {""}
 
 
 def month(number: int) -> str:
