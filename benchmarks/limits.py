@@ -10,7 +10,7 @@ from langchain_core.documents import Document
 from benchmarks.catalogue import SETTINGS, build
 from benchmarks.timing import fastest, table
 from langguard import InputGuard, OutputGuard
-from langguard.core.streaming import TextStream
+from langguard.core.redaction.text import TextStream
 
 SHAPES = [
     *("a.", "1", "1 ", "{", "[1]", "a", "a@", " ", "\n", "\\", '\\"', '{"a":', "<A_1", "!["),

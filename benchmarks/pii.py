@@ -17,7 +17,7 @@ from langchain.agents.middleware import _redaction as langchain
 from presidio_analyzer import AnalyzerEngine
 from presidio_analyzer.nlp_engine import NoOpNlpEngine, SpacyNlpEngine
 
-from langguard.core.streaming import TextStream
+from langguard.core.redaction.text import TextStream
 from langguard.findings import Finding
 from langguard.guardrails import PII
 

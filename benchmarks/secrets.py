@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from langguard.core.streaming import TextStream
+from langguard.core.redaction.text import TextStream
 from langguard.guardrails import Keywords, Links, Pattern, Secrets
 from tests.support.keys import SHAPES, fill
 

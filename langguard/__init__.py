@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from langguard.core.errors import GuardrailError, InputBlocked, OutputBlocked, ToolBlocked
     from langguard.core.guardrail import Function, Guardrail
-    from langguard.core.redactor import Redactor
+    from langguard.core.redaction.redactor import Redactor
     from langguard.core.request import Request
     from langguard.core.results import Result
     from langguard.core.verdict import Failure, Verdict
+    from langguard.decorator.guarded import guarded
     from langguard.findings import Finding
-    from langguard.policy import load_policy
-    from langguard.runnables.decorator import guarded
+    from langguard.policy import Policy, load_policy
+    from langguard.protection.protect import protect
     from langguard.runnables.input_guard import InputGuard
     from langguard.runnables.output_guard import OutputGuard
     from langguard.runnables.parsed import ParsedOutput
-    from langguard.runnables.tool_guard import ToolGuard
+    from langguard.tools.tool_guard import ToolGuard
 
 __all__ = [
     "Failure",
@@ -29,6 +30,7 @@ __all__ = [
     "OutputBlocked",
     "OutputGuard",
     "ParsedOutput",
+    "Policy",
     "Redactor",
     "Request",
     "Result",
@@ -37,23 +39,25 @@ __all__ = [
     "Verdict",
     "guarded",
     "load_policy",
+    "protect",
 ]
 
 # Names load on first use, so that `langguard --help` does not wait for LangChain.
 _MODULES = {
     "core.errors": "GuardrailError InputBlocked OutputBlocked ToolBlocked",
     "core.guardrail": "Function Guardrail",
-    "core.redactor": "Redactor",
+    "core.redaction.redactor": "Redactor",
     "core.request": "Request",
     "core.results": "Result",
     "core.verdict": "Failure Verdict",
     "findings": "Finding",
-    "policy": "load_policy",
-    "runnables.decorator": "guarded",
+    "policy": "Policy load_policy",
+    "protection.protect": "protect",
+    "decorator.guarded": "guarded",
     "runnables.input_guard": "InputGuard",
     "runnables.output_guard": "OutputGuard",
     "runnables.parsed": "ParsedOutput",
-    "runnables.tool_guard": "ToolGuard",
+    "tools.tool_guard": "ToolGuard",
 }
 
 

@@ -16,7 +16,6 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.tools import tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.errors import GraphDrained
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command
@@ -31,6 +30,7 @@ from tests.support.uses import EMAIL, THREAD, outputs_of, own_graph, rejects, se
 HI = {"messages": [("user", "hi")]}
 ORDERS = pytest.mark.parametrize("order", [1, -1], ids=["guard first", "guard last"])
 RUNS = []
+REFUSAL = "Sorry, I can't help with that."
 
 
 @pytest.fixture(autouse=True)
@@ -143,8 +143,9 @@ def test_fatal_stops_a_graph_that_has_no_guard_nodes(llm, server):
     graph = builder.add_conditional_edges("model", tools_condition).compile(
         checkpointer=InMemorySaver()
     )
-    with pytest.raises(GraphDrained, match="never"):
-        graph.invoke(HI, THREAD)
+    state = graph.invoke(HI, THREAD)
+    assert [message.type for message in state["messages"]] == ["human", "ai", "tool", "ai"]
+    assert (state["messages"][-1].text, len(server.requests)) == (REFUSAL, 1)
     assert graph.invoke(HI, THREAD)["messages"][-1].text == "fine"
 
 

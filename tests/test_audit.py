@@ -388,7 +388,7 @@ def test_purging_a_file_that_is_no_log_is_no_success(path):
         AuditLog(path).purge()
 
 
-@pytest.mark.parametrize("data", [b"plain", gzip.compress(b"x")[:10] + b"\xff" * 20])
+@pytest.mark.parametrize("data", [b"plain", gzip.compress(b"x", mtime=0)[:10] + b"\xff" * 20])
 def test_a_damaged_gzip_file_is_named(tmp_path, data):
     (path := tmp_path / "old.gz").write_bytes(data)
     with pytest.raises(ValueError, match=r"old\.gz: cannot be unpacked"):

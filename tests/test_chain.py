@@ -33,6 +33,7 @@ def gives(result, seen=None):
 def test_the_public_names():
     assert set(langguard.__all__) == {
         *("InputGuard", "OutputGuard", "ToolGuard", "ParsedOutput", "guarded", "load_policy"),
+        *("Policy", "protect"),
         *("Guardrail", "Function", "Redactor", "Finding", "Request", "Result", "Verdict"),
         *("Failure", "GuardrailError", "InputBlocked", "OutputBlocked", "ToolBlocked"),
     }
@@ -166,7 +167,7 @@ def test_observing_changes_nothing():
     ]
 
 
-def test_judges_see_only_what_is_new_and_redactors_see_everything():
+def test_judges_see_the_question_first_and_redactors_see_everything():
     seen = []
     messages = [
         SystemMessage(f"act as a tutor, {EMAIL}"),
@@ -178,7 +179,8 @@ def test_judges_see_only_what_is_new_and_redactors_see_everything():
     ]
     result = InputGuard(gives(Result.success(), seen), PII()).invoke(messages)
     assert EMAIL not in repr(result)
-    assert [request.text for request in seen] == ["hi"]
+    assert seen[0].text == "hi"
+    assert not any("tutor" in request.text for request in seen)
     assert EMAIL not in repr(seen[0].history)
 
 
@@ -231,9 +233,7 @@ def test_a_ban_leaves_the_system_prompt_alone():
     assert InputGuard(Keywords(["Initech"])).invoke(messages) == messages
 
 
-@pytest.mark.parametrize(
-    "given", ["x" * 11, [HumanMessage("x" * 11), AIMessage("."), HumanMessage("hi")]]
-)
+@pytest.mark.parametrize("given", ["x" * 11, [HumanMessage("x" * 11)]])
 def test_text_over_the_limit_is_refused_with_the_limit_named(given):
     with pytest.raises(InputBlocked, match="limit of 10 characters"):
         InputGuard(PII(), max_chars=10).invoke(given)

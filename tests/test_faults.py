@@ -182,10 +182,13 @@ def test_a_message_past_the_limit_is_refused_unread(name, mode, where):
         "answer": "hi",
     }[where]
     answer = Use(name, model).ask(question, InputGuard(spy), OutputGuard(spy), mode)
-    assert answer.blocked
-    assert "5,000,000" in str(answer.failures)
     assert spy.longest < 100
-    assert len(model.requests) == (where == "answer")
+    assert len(model.requests) == (where != "question")
+    if where == "history":
+        assert (answer.text, model.requests[0].text) == ("ok", "hi")
+    else:
+        assert answer.blocked
+        assert "5,000,000" in str(answer.failures)
 
 
 def test_a_document_past_the_limit_is_dropped_unread():

@@ -15,6 +15,7 @@ from langgraph.types import Command, interrupt
 from pydantic import BaseModel
 
 from langguard import Function, InputBlocked, InputGuard, OutputGuard, Result
+from langguard.core import invocations
 from langguard.graph import (
     DraftNode,
     GuardState,
@@ -22,7 +23,6 @@ from langguard.graph import (
     create_guarded_graph,
     guard_graph,
 )
-from langguard.graph.drafts import DRAFTS
 from langguard.guardrails import PII, Json, Length, MinDocuments, PromptInjection
 from tests.support.mock_openai import Reply, ToolCall
 from tests.support.uses import EMAIL, THREAD, graph_answer, outputs_of, own_graph, rejects, sent
@@ -99,7 +99,7 @@ def test_a_draft_that_a_restart_lost_is_generated_again(llm, server):
     server.reset(["first", "second"])
     options = {"checkpointer": InMemorySaver(), "interrupt_before": ["output_guard"]}
     graph = own_graph(llm, InputGuard(), REPROMPT, **options)
-    assert DRAFTS.pop(graph.invoke(HI, THREAD)["guard"]["draft"])
+    assert invocations._paused.pop(graph.invoke(HI, THREAD)["guard"]["record"]["request_id"])
     graph.invoke(None, THREAD)
     state = graph.invoke(None, THREAD)
     assert (state["messages"][-1].text, state["retries"]) == ("second", 0)
@@ -139,10 +139,10 @@ def plain_graph(node=lambda state: {}):
 
 def test_guard_graph_redacts_every_key_but_those_kept():
     graph = guard_graph(plain_graph(), InputGuard(PII()), keep=["owner"]).with_config(tags=["copy"])
-    state = graph.invoke({"messages": EMAIL, "note": EMAIL, "owner": EMAIL}, THREAD)
+    state = graph.invoke({"messages": EMAIL, "note": f"to {EMAIL}", "owner": EMAIL}, THREAD)
     assert (state["messages"][0].text, state["note"], state["owner"]) == (
         "<EMAIL_ADDRESS>",
-        "<EMAIL_ADDRESS>",
+        "to <EMAIL_ADDRESS>",
         EMAIL,
     )
 
@@ -161,8 +161,8 @@ def test_guard_graph_raises_where_no_node_can_refuse():
 def test_a_pipe_into_a_graph_keeps_the_stream_mode():
     chain = InputGuard(PII()) | plain_graph()
     assert (
-        next(chain.stream({"note": EMAIL}, THREAD, stream_mode="values"))["note"]
-        == "<EMAIL_ADDRESS>"
+        next(chain.stream({"note": f"to {EMAIL}"}, THREAD, stream_mode="values"))["note"]
+        == "to <EMAIL_ADDRESS>"
     )
 
 
@@ -184,7 +184,7 @@ def rag(llm, *documents, **options):
 def test_documents_are_kept_redacted_or_dropped(llm, server, mode, parallel):
     server.reset(["Five seconds [1]."])
     state = graph_answer(rag(llm, CLEAN, PERSONAL, PLANTED, parallel=parallel), HI, mode).state
-    assert state["documents"] == [CLEAN, Document("Questions go to <EMAIL_ADDRESS>.")]
+    assert state["documents"] == [CLEAN, Document("Questions go to <EMAIL_ADDRESS_1>.")]
     assert (state["status"], state["retries"], state["failures"]) == ("answered", 0, [])
     assert "[1] The default timeout" in sent(server)[0][1]
     assert "evil.test" not in str(server.requests)
@@ -228,7 +228,7 @@ def test_a_blocked_question_costs_no_retrieval(llm):
     graph = create_guarded_graph(llm, retriever=lambda question: asked.append(question) or [CLEAN])
     assert graph.invoke({"messages": PLANTED.page_content})["status"] == "blocked"
     graph.invoke({"messages": f"I am {EMAIL}"})
-    assert asked == ["I am <EMAIL_ADDRESS>"]
+    assert asked == ["I am <EMAIL_ADDRESS_1>"]
 
 
 def test_in_parallel_retrieval_overlaps_classification(llm, server, mode):

@@ -12,7 +12,7 @@ from langguard.core.guardrail import Options
 from langguard.graph import create_guarded_graph
 from langguard.guardrails import Vault
 from langguard.middleware import GuardMiddleware
-from langguard.policy import PolicyError, default_policy
+from langguard.policy import Policy, PolicyError
 from langguard.testing import ScriptedModel, assert_that
 
 ADDRESS = "kim@example.com"
@@ -55,11 +55,11 @@ def test_absent_sections_have_the_prebuilt_graphs_defaults(load):
         record = graph.invoke({"messages": ["hi"]})["guard"]["record"]
         return [(each["stage"], each["guardrail"], each["enforced"]) for each in record["checks"]]
 
-    for policy in (load("max_retries: 0"), default_policy()):
+    for policy in (load("max_retries: 0"), Policy()):
         assert checks() == checks(
             input_guard=policy.input, document_guard=policy.documents, output_guard=policy.output
         )
-        assert (policy.declared, policy.tool_calls, policy.tool_results) == ((), None, None)
+        assert (policy.declared, names(policy.tool_results)) == ((), names(policy.documents))
     assert names(load("output: {max_retries: 0}").output) == names(policy.output)
     assert names(load("output: []").output) == []
 
@@ -165,7 +165,7 @@ MISTAKES = {
     "tool_calls:\n  allow:\n  # - search": "tool_calls.allow: should be a list",
     "input: [pii]\noutput: []\ninput: []": ":3: input: is already set on line 1",
     "input: [{pii: {mode: enforce, mode: observe}}]": "mode: is already set",
-    "output: [restore]": "vault: true",
+    "{input: [pii], output: [restore]}": "vault: true",
     "input: [{pii: {vault: true}}, restore]": "input[1].restore: does not work under `input:`",
     "input:\n- json": ":2: input[0].json: does not work under `input:`. Move it to `output:`",
     "documents: [grounded]": "does not work under `documents:`",

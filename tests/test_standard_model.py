@@ -7,7 +7,7 @@ from langchain_tests import unit_tests
 
 from langguard import OutputGuard
 from langguard.guardrails import PII, Secrets
-from langguard.runnables.model import GuardedModel
+from langguard.runnables.guarded_model import GuardedModel
 
 guard = OutputGuard(Secrets(), PII())
 

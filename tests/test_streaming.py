@@ -12,7 +12,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 
 from langguard import Function, InputGuard, OutputBlocked, OutputGuard, Redactor, Result
-from langguard.core.streaming import TextStream
+from langguard.core.redaction.text import TextStream
 from langguard.guardrails import PII, Keywords, Links, Pattern, Secrets
 from tests.support.mock_openai import Reply
 from tests.support.uses import EMAIL, GRAPHS, USES, Use, outputs_of, rejects

@@ -185,7 +185,7 @@ def test_only_an_allowed_tool_gets_the_real_value(llm, server, wiring):
         [Reply(tool_calls=[ToolCall(t.name, {"email": "<EMAIL_ADDRESS_1>"}) for t in tools]), "ok"]
     )
     graph.invoke({"messages": EMAIL}, THREAD)
-    assert got == {"book": EMAIL, "search": "<EMAIL_ADDRESS_1>"}
+    assert got == {"book": EMAIL}
     assert EMAIL not in str(server.requests) + str(list(saver.list(None)))
 
 
@@ -229,7 +229,7 @@ def test_values_expire_unless_the_thread_is_in_use(store, monkeypatch):
     hide(vault, EMAIL)
     for later, expected in (60, EMAIL), (120, EMAIL), (300, "<EMAIL_ADDRESS_1>"):
         clock = type("Clock", (), {"time": lambda later=later: now + later})
-        monkeypatch.setattr("langguard.core.vault.time", clock)
+        monkeypatch.setattr("langguard.core.redaction.vault.time", clock)
         assert restore(vault, "<EMAIL_ADDRESS_1>") == expected
 
 

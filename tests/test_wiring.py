@@ -51,8 +51,9 @@ def test_a_question_in_the_users_own_key_is_checked(llm, server):
     state = graph.invoke({"question": f"I am {EMAIL}", "user_id": 13812345678})
     assert sent(server) == [("user", "I am <EMAIL_ADDRESS>")]
     assert state["user_id"] == 13812345678
+    assert graph.invoke({"topic": "evil"})["status"] == "blocked"
     with pytest.raises(ValueError, match="found no question"):
-        graph.invoke({"topic": "evil"})
+        graph.invoke({"user_id": 1})
 
 
 def test_variables_name_the_keys_to_judge(llm):

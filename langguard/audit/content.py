@@ -13,9 +13,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
-from langguard.core.redaction import conceal
-from langguard.core.redactor import Redactor
-from langguard.core.run import KEY_VARIABLE, Run
+from langguard.core.record import KEY_VARIABLE, Record
+from langguard.core.redaction.redactor import Redactor
 
 TEXTS = ("input", "raw_answer", "answer")
 _NONCE = 12
@@ -40,19 +39,17 @@ def redact(text: str, redactors: Iterable[Redactor]) -> str:
     return text
 
 
-def redacted(run: Run, redactors: Sequence[Redactor]) -> dict[str, str]:
+def redacted(request: Record, redactors: Sequence[Redactor]) -> dict[str, str]:
     """What the guards let through, redacted again: they may only observe, or have restored."""
-    kept = {"input": run.texts.get("redacted_input"), "answer": run.texts.get("answer")}
+    kept = {"input": request.texts.get("redacted_input"), "answer": request.texts.get("answer")}
     texts = {name: text for name, text in kept.items() if text is not None}
-    for ledger in run.ledgers():
-        texts = conceal(texts, ledger)
-    return {name: redact(text, redactors) for name, text in texts.items()}
+    return {name: redact(request.conceal(text), redactors) for name, text in texts.items()}
 
 
-def sealed(run: Run, key: bytes, expires: str) -> str:
-    texts = json.dumps({name: run.texts[name] for name in TEXTS if name in run.texts})
+def sealed(request: Record, key: bytes, expires: str) -> str:
+    texts = json.dumps({name: request.texts[name] for name in TEXTS if name in request.texts})
     nonce = os.urandom(_NONCE)
-    data = _cipher(key, run.id, expires).encrypt(nonce, texts.encode(), None)
+    data = _cipher(key, request.id, expires).encrypt(nonce, texts.encode(), None)
     return b64encode(nonce + data).decode()
 
 

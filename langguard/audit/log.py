@@ -44,13 +44,14 @@ class AuditLog:
         """The `input`, `raw_answer` and `answer` that `record` holds, unless they have expired."""
         return texts_in(record, self._key)
 
-    def purge(self, thread_id: str | None = None) -> int:
+    def purge(self, thread_id: object = None) -> int:
         """Erase the content that has expired, or all of one thread's, and count the records.
 
         Lines are overwritten where they stand and padded with spaces. That takes no lock and no
         disk space, so writers can go on.
         """
         next(iter(self), None)  # "0 erased" from a file that it cannot read would be false comfort
+        thread_id = None if thread_id is None else str(thread_id)  # as records hold it
         purged = offset = 0
         with self.path.open("rb") as reader, self.path.open("r+b") as writer:
             if self.path.suffix == ".gz" or b"\0" in reader.peek(4)[:4]:

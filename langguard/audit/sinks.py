@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 from langguard.audit.content import default_redactors, key_from, redacted, sealed
 from langguard.core.guardrail import require_choice
-from langguard.core.redactor import Redactor
-from langguard.core.run import KEY_VARIABLE, Run, Sink
+from langguard.core.record import KEY_VARIABLE, Record, Sink
+from langguard.core.redaction.redactor import Redactor
 from langguard.core.steps import Call, aperform
 
 Content: TypeAlias = Literal["none", "redacted", "encrypted"]
@@ -63,19 +63,19 @@ class AuditSink(Sink):
     def emit(self, record: dict[str, Any]) -> object:
         raise NotImplementedError
 
-    def write(self, run: Run) -> None:
-        self.emit(self.record(run))
+    def write(self, request: Record) -> None:
+        self.emit(self.record(request))
 
-    def record(self, run: Run) -> dict[str, Any]:
-        record = run.final_record(self._key)
-        if self.content == "none" or not run.texts:
+    def record(self, request: Record) -> dict[str, Any]:
+        record = request.final(self._key)
+        if self.content == "none" or not request.texts:
             return record
-        expiry = datetime.fromtimestamp(run.started, UTC) + timedelta(days=self.keep_days)
+        expiry = datetime.fromtimestamp(request.started, UTC) + timedelta(days=self.keep_days)
         expires = expiry.isoformat(timespec="milliseconds")
         if self.content == "redacted":
-            texts = redacted(run, self.redactors)
+            texts = redacted(request, self.redactors)
         else:
-            texts = {"sealed": sealed(run, self._key, expires)}
+            texts = {"sealed": sealed(request, self._key, expires)}
         return {**record, "content": {"expires": expires, **texts}}
 
     def __repr__(self) -> str:
@@ -96,13 +96,13 @@ class FunctionAudit(AuditSink):
     def emit(self, record: dict[str, Any]) -> object:
         return self.function(record)
 
-    def call(self, run: Run) -> Call:
+    def call(self, request: Record) -> Call:
         async def on_the_callers_loop() -> None:
-            record = await aperform(Call(lambda: self.record(run)))
+            record = await aperform(Call(lambda: self.record(request)))
             await aperform(Call.function(self.function, record))
 
         is_async = Call.function(self.function).run is None
-        return Call(None, on_the_callers_loop) if is_async else super().call(run)
+        return Call(None, on_the_callers_loop) if is_async else super().call(request)
 
 
 class LoggingAudit(AuditSink):

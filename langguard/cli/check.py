@@ -11,7 +11,7 @@ from langguard.cli import terminal
 from langguard.cli.checks import checks_table
 from langguard.cli.documents import read_documents
 from langguard.cli.guards import guards
-from langguard.cli.terminal import UsageError, plain
+from langguard.cli.terminal import plain
 from langguard.findings import Finding, merge
 
 if TYPE_CHECKING:
@@ -39,8 +39,7 @@ def run(args: argparse.Namespace) -> int:
     if args.side is None:
         only_output = "output" in policy.declared and "input" not in policy.declared
         args.side = "output" if only_output else "input"
-    if (guard := getattr(policy, args.side)) is None:
-        raise UsageError(f"the policy has no {args.side} section")
+    guard = getattr(policy, args.side)
     subjects = {"documents": Document(text), "tool_results": ToolMessage(text, tool_call_id="")}
     documents: list[Document] = []
     if args.docs:

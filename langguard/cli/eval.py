@@ -15,7 +15,7 @@ from langguard.cli.reports.parts import counted, percent
 from langguard.cli.terminal import UsageError
 
 if TYPE_CHECKING:
-    from langguard.policy import Policy
+    pass
 
 _SIDES = ("input", "output", "documents", "tool_results")
 
@@ -68,8 +68,8 @@ def run(args: argparse.Namespace) -> int:
     require_page_path(args.html, [args.policy, args.data, args.against])
     policy = load_policy(args.policy, audit=[])
     side = args.side or next((side for side in _SIDES if side in policy.declared), "input")
-    guard = _guard(policy, side, args.policy)
-    old = args.against and _guard(load_policy(args.against, audit=[]), side, args.against)
+    guard = getattr(policy, side)
+    old = args.against and getattr(load_policy(args.against, audit=[]), side)
     rows = Dataset(
         args.data,
         text_column=args.text_column,
@@ -96,12 +96,6 @@ def run(args: argparse.Namespace) -> int:
     result["problems"] = list(_problems(result, args))
     deliver(scores_report(result), result, args)
     return terminal.BLOCKED if result["problems"] else terminal.PASSED
-
-
-def _guard(policy: "Policy", side: str, path: Path) -> Any:
-    if (guard := getattr(policy, side)) is None:
-        raise UsageError(f"{path} has no {side} section")
-    return guard
 
 
 def _problems(result: dict[str, Any], args: argparse.Namespace) -> Iterator[str]:

@@ -1,25 +1,29 @@
-"""An ordered list of guardrails, and what its redactors can do on their own."""
+"""An ordered list of guardrails, and how to call each."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
-from langguard.core.execute import with_redactor
-from langguard.core.fields import map_data
 from langguard.core.guardrail import Function, Guardrail, GuardrailFunction
-from langguard.core.ledger import Ledger
-from langguard.core.redaction import Redaction, conceal
-from langguard.core.redactor import Redactor
+from langguard.core.hidden_call import HiddenCall
+from langguard.core.record import Audit, Record, Sink
+from langguard.core.redaction.applying import Redaction, Respelling
+from langguard.core.redaction.fields import map_data
+from langguard.core.redaction.redactor import Redactor, caller_loop
 from langguard.core.request import Request
-from langguard.core.run import Audit, Run, Sink
+from langguard.core.results import Result
 from langguard.core.scrub import raw_answers, scrub, without
-from langguard.core.steps import Steps
+from langguard.core.steps import Call, Steps, in_thread
+from langguard.core.table import Table
+from langguard.core.verdict import Stage, Verdict
 
 T = TypeVar("T")
 GuardrailLike: TypeAlias = Guardrail | type[Guardrail] | GuardrailFunction
 Factory: TypeAlias = Callable[[type[Any]], Any]
 
 MAX_CHARS = 5_000_000
+_REMEMBERED = 50_000
 # Shorter stretches than this turn up in any message by chance.
 _QUOTE = 8
 
@@ -32,6 +36,7 @@ class Chain:
         max_chars: int = MAX_CHARS,
         audit: Audit | Sequence[Audit] | None = None,
         factory: Factory | None = None,
+        parallel: bool = False,
         **unknown: Any,
     ) -> None:
         if unknown:
@@ -39,63 +44,105 @@ class Chain:
         if max_chars < 1:
             raise ValueError(f"max_chars must be at least 1, not {max_chars}")
         self.guardrails = tuple(_as_guardrail(each, factory) for each in guardrails)
-        self.max_chars = max_chars
+        self.max_chars, self.parallel = max_chars, parallel
         self.sinks = tuple(audit if isinstance(audit, Sequence) else filter(None, [audit]))
         if not all(isinstance(sink, Sink) or callable(sink) for sink in self.sinks):
             raise TypeError("audit takes a sink such as JsonlAudit(path), or a function")
+        self.memory: Table[Any] = Table(_REMEMBERED)
+        """Findings and verdicts by digest, so that a turn costs what is new in it."""
         enforced = [each for each in self.guardrails if each.mode == "enforce"]
-        self.redactors = [each for each in enforced if isinstance(each, Redactor)]
-        self.hiders = [each for each in self.redactors if not each.restores]
-        self.restorers = [each for each in self.redactors if each.restores]
+        self.replacers = [each for each in enforced if isinstance(each, Redactor)]
+        self.redactors = [each for each in self.replacers if not each.restores]
+        self.restorers = [each for each in self.replacers if each.restores]
+        self.judges = [each for each in enforced if not isinstance(each, Redactor)]
         self.parsers = [each for each in enforced if each.parser]
-        self.judges = len(enforced) > len(self.redactors)
-        self.live = not self.judges and all(each.streams for each in self.redactors)
+        self.streams = not self.judges and all(each.streams for each in self.replacers)
         """Whether an answer can be released as it arrives."""
-
-    @property
-    def only_rewrites(self) -> bool:
-        """Whether nothing but a text that is too long, or a broken redactor, can block."""
-        return not self.judges and all("block" not in each.strategies for each in self.redactors)
 
     @property
     def judges_first(self) -> bool:
         """Whether some guardrail reads the text before a redactor has."""
-        last = self.guardrails.index(self.hiders[-1]) if self.hiders else 0
+        last = max((i for i, g in enumerate(self.guardrails) if g in self.redactors), default=0)
         return not all(isinstance(each, Redactor) for each in self.guardrails[:last])
 
-    def subset(self, guardrails: Iterable[Guardrail]) -> "Chain":
-        return Chain(guardrails, max_chars=self.max_chars, audit=self.sinks)
+    def subset(self, guardrails: Iterable[Guardrail], **changes: Any) -> "Chain":
+        options: Any = {"max_chars": self.max_chars, "audit": self.sinks, "parallel": self.parallel}
+        other = Chain(guardrails, **options | changes)
+        other.memory = self.memory
+        return other
+
+    def rewrote(self, verdict: Verdict) -> bool:
+        """Whether a judge, and not only a redactor, changed the text."""
+        judges = {each.name for each in self.judges if not each.needs_documents}
+        return any(c.outcome == "rewrite" and c.guardrail in judges for c in verdict.checks)
+
+    def require_side(self, guard: str, *sides: Stage) -> None:
+        for each in self.guardrails:
+            if each.sides.isdisjoint(sides):
+                works = " and ".join(sorted(side.replace("_", " ") + "s" for side in each.sides))
+                raise TypeError(f"{type(each).__name__} checks {works}: it cannot work in {guard}")
 
     def redact_now(self, value: T) -> T:
         """Redact for a caller that cannot wait, such as a stream writer."""
-        for redactor in self.hiders:
+        for redactor in self.redactors:
             value = map_data(value, redactor.redact)
         return value
 
-    def conceal(self, value: T, run: Run) -> Steps[T]:
-        """Undo this chain's `Restore`, for what goes to a model, a checkpoint or a log."""
+    def redaction(
+        self, redactor: Redactor, request: Request, record: Record, again: bool = False
+    ) -> Steps[Redaction]:
+        """`again` says that the texts will come back in later turns."""
+        informed, for_tools = redactor.for_request(request), []
+        if request.source == "model" and not request.tool_call and not redactor.restores:
+            for restorer in record.restorers:
+                if getattr(restorer, "tools", None):
+                    for_tools.append((restorer, (yield from record.open(restorer))))
+        return Redaction(
+            informed,
+            (yield from record.open(redactor)),
+            typed=request.source == "user" and not request.callers,
+            for_tools=for_tools,  # type: ignore[arg-type]
+            remembered=self.memory if again and informed is redactor else None,
+        )
+
+    def respellings(self, record: Record) -> Steps[list[Respelling]]:
+        found = []
         for restorer in self.restorers:
-            if (ledger := (yield from open_ledger(restorer, run))) is not None:
-                value = conceal(value, ledger)
-        return value
+            if placeholders := (yield from record.open(restorer)):
+                found.append(Respelling(placeholders))
+        return found
+
+    def redact(
+        self,
+        redactor: Redactor,
+        values: list[Any],
+        request: Request,
+        record: Record,
+        again: bool = False,
+    ) -> Steps[tuple[list[Any], Redaction]]:
+        """Apply one redactor to `values`, and keep any new placeholders in its vault."""
+        redaction = yield from self.redaction(redactor, request, record, again)
+        work = partial(redaction.apply_to_each, values)
+        values = yield from _with_redactor(redactor, work, request, record)
+        if record.placeholders:
+            yield from record.save()
+        return values, redaction
 
     def clean(
         self,
         target: T,
         apply: Callable[[T, Callable[[str], str]], T],
         request: Request,
-        run: Run,
+        record: Record,
         skip: Sequence[Guardrail] = (),
     ) -> Steps[T]:
         """Pass the strings of `target` through each redactor. If one breaks, they are blanked."""
-        for restorer in self.restorers:
-            if (ledger := (yield from open_ledger(restorer, run))) is not None:
-                target = apply(target, partial(conceal, ledger=ledger))
-        for redactor in self.hiders:
+        target = apply(target, record.conceal) if record.placeholders else target
+        for redactor in self.redactors:
             if redactor not in skip and redactor.strategies != {"block"}:
                 work = partial(apply, target, Redaction(redactor).text)
                 try:
-                    target = yield from with_redactor(redactor, work, 0, run, request.config)
+                    target = yield from _with_redactor(redactor, work, request, record)
                 except Exception:
                     target = apply(target, lambda _: "[withheld]")
         return target
@@ -105,36 +152,41 @@ class Chain:
         error: BaseException,
         texts: Iterable[str],
         request: Request,
-        run: Run,
+        record: Record,
         skip: Sequence[Guardrail] = (),
     ) -> Steps[BaseException]:
         """`error` without what redactors find in it, and without any stretch of `texts`."""
         quoted = [*texts, *raw_answers(error)]
-        error = yield from self.clean(error, scrub, request, run, skip)
+        error = yield from self.clean(error, scrub, request, record, skip)
         return scrub(error, partial(without, texts=quoted, run=_QUOTE))
 
 
-def open_ledger(redactor: Redactor, run: Run) -> Steps[Ledger | None]:
-    if redactor.vault is None or redactor.mode == "observe":
-        return None
-    run.vaults.add(redactor.vault)
-    return (yield from redactor.vault.open(run.scope))
+def validate(guardrail: Guardrail, request: Request, record: Record) -> Steps[Result]:
+    """Call one guardrail: hidden, off the event loop, within its time."""
+    if not guardrail.blocking and guardrail.timeout is None:
+        result = guardrail.validate(request)
+    else:
+        hidden = HiddenCall(request.config, record, judge=True)
+        call = guardrail.call(request.replace(config=hidden.config))
+        result = yield from hidden.run(call._replace(timeout=guardrail.timeout))
+    if not isinstance(result, Result):
+        why = f"the guardrail is broken: it returned {type(result).__name__}, not a Result"
+        return Result("error", why)
+    return result
 
 
-def redaction_for(redactor: Redactor, request: Request, run: Run) -> Steps[Redaction]:
-    return Redaction(redactor.for_request(request), (yield from open_ledger(redactor, run)))
+def _with_redactor(
+    redactor: Redactor, work: Callable[[], T], request: Request, record: Record
+) -> Steps[T]:
+    if not (redactor.blocking or redactor.timeout or redactor.is_async):
+        return work()
 
+    async def beside_the_loop() -> T:
+        caller_loop.set(asyncio.get_running_loop())
+        return await asyncio.wrap_future(in_thread(work))
 
-def redact(
-    redactor: Redactor, value: T, size: int, request: Request, run: Run
-) -> Steps[tuple[T, Redaction]]:
-    """Apply one redactor to `value`, and keep any new placeholders in its vault."""
-    redaction = yield from redaction_for(redactor, request, run)
-    work = partial(redaction.apply, value)
-    value = yield from with_redactor(redactor, work, size, run, request.config)
-    if redactor.vault is not None and redaction.ledger is not None:
-        yield from redactor.vault.save(run.scope, redaction.ledger)
-    return value, redaction
+    call = Call(work, beside_the_loop if redactor.is_async else None, redactor.timeout)
+    return (yield from HiddenCall(request.config, record, judge=True).run(call))  # type: ignore[no-any-return]
 
 
 def _as_guardrail(given: Any, factory: Factory | None) -> Guardrail:

@@ -2,13 +2,15 @@
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
+from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack, get_args
 
 from langguard.core.request import Request
 from langguard.core.results import Result
 from langguard.core.steps import Call, Steps, adrive, aperform, drive, perform
+from langguard.core.verdict import Stage
 
 Mode: TypeAlias = Literal["enforce", "observe"]
 OnError: TypeAlias = Literal["block", "allow"]
@@ -37,6 +39,16 @@ def require_choice(option: str, value: object, choices: Any) -> None:
         raise ValueError(f"{option} must be one of {allowed}, not {value!r}")
 
 
+def tool_names(given: Collection[Any]) -> tuple[str, ...]:
+    """The patterns of an option that takes a name, or a list of names or tools."""
+    listed = [given] if isinstance(given, str) else given
+    return tuple(getattr(each, "name", getattr(each, "__name__", each)) for each in listed)
+
+
+def is_named(tool: str, patterns: Collection[str]) -> bool:
+    return any(fnmatchcase(tool, pattern) for pattern in patterns)
+
+
 class Guardrail:
     """Checks one thing. Subclasses implement `validate`, `avalidate` or both.
 
@@ -57,9 +69,15 @@ class Guardrail:
     version: str = "1"
     """Recorded in audit logs. Raise it when the guardrail's behaviour changes."""
     blocking: bool = True
-    """False promises microseconds and no I/O, which saves async callers a thread hop."""
+    """False promises quick work and no I/O, which saves async callers a thread hop."""
     needs_documents: bool = False
     """True makes the prebuilt graph run this input guardrail after retrieval."""
+    sides: frozenset[Stage] = frozenset(get_args(Stage))
+    """Where it works. A guard refuses one that would pass or stop everything there."""
+    current_turn_only: bool = False
+    """True for one that says nothing about the earlier messages that a client sends again."""
+    needs_whole_answer: bool = False
+    """True for one that cannot judge an answer sentence by sentence."""
     parser: bool = False
     """True for one that reads a value from the final answer. It reads again after a redaction."""
     reply: str | None = None

@@ -1,170 +1,256 @@
 """Check an input of any shape, and give the same shape back."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import is_dataclass, replace
+from collections.abc import Collection, Container, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.documents import Document
-from langchain_core.messages import BaseMessage, convert_to_messages
-from langchain_core.prompt_values import ChatPromptValue, PromptValue, StringPromptValue
-from pydantic import BaseModel
+from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
+from langchain_core.prompt_values import PromptValue, StringPromptValue
 
-from langguard.core.chain import Chain
-from langguard.core.inspection import Inspection, check
-from langguard.core.messages import as_json, text_of, turn_start
-from langguard.core.request import Request, Source
-from langguard.core.run import Run
+from langguard.core import shapes
+from langguard.core.background import sparing_the_loop
+from langguard.core.chain import MAX_CHARS, Chain
+from langguard.core.checking import ChainCheck
+from langguard.core.history import History, Outcome
+from langguard.core.messages import as_json, is_question, is_result, is_system, text_of, turn_start
+from langguard.core.record import Record
+from langguard.core.redaction.editing import with_text
+from langguard.core.redaction.placeholders import PLACEHOLDER
+from langguard.core.redaction.redactor import Redactor
+from langguard.core.request import Request
+from langguard.core.shapes import DOCUMENT_KEYS, QUESTION_KEYS
 from langguard.core.steps import Steps
+from langguard.core.table import digest
 from langguard.core.verdict import Verdict
 
-DOCUMENT_KEYS = frozenset({"context", "documents", "docs", "sources"})
-"""Template variables that hold sources, even when they are plain text."""
-QUESTION_KEYS = ("question", "input", "query", "prompt")
-"""Where a state or a chain's input usually has the user's words, if not in `messages`."""
+_WITHHELD = "[This message was withheld by a safety check.]"
 
 
-def documents_in(variables: Mapping[str, Any]) -> list[Document]:
-    found = []
-    for key, value in variables.items():
-        for item in value if isinstance(value, list | tuple) else [value]:
-            if isinstance(item, Document):
-                found.append(item)
-            elif key in DOCUMENT_KEYS and isinstance(item, str) and item:
-                found.append(Document(item))
-            elif key in DOCUMENT_KEYS and isinstance(item, dict) and "page_content" in item:
-                found.append(Document(item["page_content"], metadata=item.get("metadata", {})))
-    return found
+class InputCheck:
+    """One input on its way through a chain. Redactors see all of it, and judges what is supplied.
 
-
-def source_of(message: BaseMessage) -> Source:
-    return "tool" if message.type in ("tool", "function") else "user"
-
-
-def is_system(message: BaseMessage) -> bool:
-    return message.type == "system" or getattr(message, "role", "") in ("system", "developer")
-
-
-class Screening:
-    """One input on its way through a chain. Redactors see all of it, and judges what is new."""
+    Args:
+        variables: The keys that hold the user's words, if not all do.
+        results: Checks tool results in a conversation. One that fails is withheld.
+    """
 
     def __init__(
         self,
         chain: Chain,
-        run: Run,
+        record: Record,
         request: Request,
-        judged: Collection[str] | None = None,
+        variables: Collection[str] | None = None,
+        results: Chain | None = None,
     ) -> None:
-        self.chain, self.run, self._judged = chain, run, judged
-        self.request = request
+        self.chain, self.record, self.request = chain, record, request
+        self._variables, self._results = variables, results
         self.verdicts: list[Verdict] = []
         self.dropped: list[Verdict] = []
         """The verdicts on documents that were left out."""
+        self.asked: list[str] = []
+        """The keys that were taken for the user's words."""
+        self.failed_keys: list[str] = []
+        self.new: list[int] = []
+        """By index, the messages of this turn; the one in doubt; and earlier ones that failed."""
+        self.doubted = -1
+        self.failed: set[int] = set()
         self._asked: list[tuple[str, str]] = []
+        record.join(chain)
 
     @property
     def verdict(self) -> Verdict:
-        """All verdicts as one. Its text is that of the last text judged."""
-        last = self.verdicts[-1] if self.verdicts else Verdict("pass", "")
+        """All verdicts as one. Its text is that of the last text judged, or in doubt."""
+        doubted = [each for each in self.verdicts if each.outcome == "review"]
+        last = (doubted or self.verdicts or [Verdict("pass", "")])[-1]
         if len(self.verdicts) <= 1:
             return last
         failures = tuple(failure for each in self.verdicts for failure in each.failures)
-        outcomes = {each.outcome for each in self.verdicts}
+        # A reviewer is shown one text, and an approval releases no other.
+        blocked = len(doubted) > 1 or any(each.outcome == "block" for each in self.verdicts)
         return replace(
             last,
-            outcome="block" if "block" in outcomes else "review" if failures else "pass",
+            outcome="block" if blocked else "review" if failures else "pass",
             failures=failures,
             observed=tuple(failure for each in self.verdicts for failure in each.observed),
             checks=tuple(done for each in self.verdicts for done in each.checks),
         )
 
-    def screen(self, value: Any) -> Steps[Any]:
-        value = yield from self._any(value)
-        self.note_texts()
+    def run(self, value: Any, steps: Steps[Any] | None = None) -> Steps[Any]:
+        """Check `value`, by its shape or by the given method of this class."""
+        value = yield from sparing_the_loop(value, steps or self.any(value))
+        if self._asked:  # for the audit sinks that ask for content
+            self.record.texts.setdefault("input", "\n".join(raw for raw, _ in self._asked))
+            self.record.texts.setdefault("redacted_input", "\n".join(c for _, c in self._asked))
         return value
 
-    def note_texts(self) -> None:
-        """Keep the question, before and after, for the audit sinks that ask for content."""
-        if self._asked:
-            self.run.texts.setdefault("input", "\n".join(raw for raw, _ in self._asked))
-            self.run.texts["redacted_input"] = "\n".join(clean for _, clean in self._asked)
-
-    def text(self, text: str) -> Steps[str]:
-        return (yield from self._text(self.request.replace(text=text))).text
-
-    def _any(self, value: Any) -> Steps[Any]:
+    def any(self, value: Any) -> Steps[Any]:
         if isinstance(value, str):
-            return (yield from self.text(value))
-        if isinstance(value, BaseMessage):
-            return (yield from self.messages([value]))[0]
+            return (yield from self._text(self.request.replace(text=value))).text
         if isinstance(value, Mapping):
-            return (yield from self._variables(value))
+            return (yield from self.variables(value))
         if isinstance(value, StringPromptValue):
-            return value.model_copy(update={"text": (yield from self._any(value.text))})
-        if isinstance(value, PromptValue):
-            return ChatPromptValue(messages=(yield from self.messages(value.to_messages())))
+            return value.model_copy(update={"text": (yield from self.any(value.text))})
         if isinstance(value, Document):
             kept = yield from self.documents([value])
             self.verdicts += self.dropped
             return kept[0] if kept else None
-        if not isinstance(value, Sequence) or isinstance(value, bytes):
+        if shapes.are_documents(value):
+            return (yield from self.documents(value))
+        if isinstance(value, BaseMessage | PromptValue):
+            messages = shapes.messages_in(value)
+        elif isinstance(value, Sequence) and not isinstance(value, bytes):
+            messages = convert_to_messages(value := list(value))
+        else:
             raise TypeError(
                 "an input guard takes a string, messages, a prompt value, documents or a dict of "
                 f"template variables, not {type(value).__name__}"
             )
-        if value and all(isinstance(item, Document) for item in value):
-            return (yield from self.documents(value))
-        messages = convert_to_messages(value)
-        screened = yield from self.messages(messages)
-        return [_like(*each) for each in zip(value, messages, screened, strict=True)]
+        return shapes.spelled_like(value, messages, (yield from self.messages(messages)))
 
-    def messages(self, messages: Sequence[BaseMessage], *, judge: bool = True) -> Steps[list[Any]]:
-        start = turn_start(messages) if judge else len(messages)
-        new = [
+    def messages(
+        self, messages: Sequence[BaseMessage], trusted: Container[int] = (), *, asks: bool = True
+    ) -> Steps[list[BaseMessage | None]]:
+        """`messages` as a model may see them, with `None` for each that is left out.
+
+        If the verdict blocks, they must go to no model and replace no stored message.
+
+        Args:
+            trusted: The indexes of those that are only redacted.
+            asks: Whether they end with the new question, rather than all being earlier ones.
+        """
+        supplied = [
             index
-            for index in range(start, len(messages))
-            if messages[index].type not in ("ai", "remove") and not is_system(messages[index])
+            for index, each in enumerate(messages)
+            if index not in trusted and not is_system(each) and each.type != "remove"
         ]
-        result = list(messages)
-        if old := [index for index in range(len(messages)) if index not in new]:
-            yield from self._history(result, old)
+        results = [i for i in supplied if is_result(messages[i])] if self._results else []
+        history = History(self.chain, self.request, self.record)
+        supplied = sorted(set(supplied).difference(results)) if results else supplied
+        keys = history.keys(messages, supplied)
+        self.new = new = self._new(messages, supplied, history, keys) if asks else []
+        result: list[Any] = list(messages)
+        old = sorted(set(range(len(messages))).difference(new))
+        outcomes: dict[int, Outcome] = dict.fromkeys(self._too_long(messages, old, trusted), False)
+        old = [index for index in old if index not in outcomes] if outcomes else old
+        yield from self._redact_history(result, old)
+        known = sum(map(len, self.record.placeholders.values()))
+        before = [*self.request.history, *result[: new[0]]] if new else []
         for index in new:
             message = messages[index]
+            before += result[len(before) - len(self.request.history) : index]
+            source = "tool" if is_result(message) else "user"
             request = self.request.replace(
-                text=text_of(message),
-                message=message,
-                history=[*self.request.history, *result[:index]],
-                source=source_of(message),
+                text=text_of(message), message=message, history=before, source=source
             )
-            result[index] = (yield from self._text(request)).message or _blank(message)
-        if old and new and any(redactor.vault for redactor in self.chain.hiders):
-            yield from self._history(result, old)  # for values that only the new text gave away
-        return result
+            verdict = yield from self._text(request)
+            history.remember(keys.pop(index, None), verdict)
+            result[index] = verdict.message
+            self.doubted = index if verdict.outcome == "review" else self.doubted
+        if new and known != sum(map(len, self.record.placeholders.values())):
+            yield from self._redact_history(result, old)  # for values that only the new text gave
+        if self.verdict.outcome != "block":
+            keys = {index: key for index, key in keys.items() if index not in outcomes}
+            outcomes |= yield from self._judge_history(history, messages, keys)
+            if self._results and results:
+                history = History(self._results, self.request, self.record)
+                keys = history.keys(messages, [i for i in results if i not in outcomes])
+                outcomes |= yield from self._judge_history(history, messages, keys)
+        self.failed = {index for index, outcome in outcomes.items() if outcome is False}
+        return _without_failures(result, outcomes) if outcomes else result
 
-    def _history(self, messages: list[BaseMessage], indexes: list[int]) -> Steps[None]:
-        hiders = self.chain.hiders
+    def for_model(self, messages: Sequence[BaseMessage]) -> Steps[list[BaseMessage]]:
+        """A prompt made of messages that are already accepted, redacted."""
+        trusted = {i for i, each in enumerate(messages) if not (self._results and is_result(each))}
+        cleaned = yield from self.run(messages, self.messages(messages, trusted, asks=False))
+        return [message for message in cleaned if message is not None]
+
+    def _new(
+        self, messages: Sequence[BaseMessage], supplied: list[int], history: History, keys: Any
+    ) -> list[int]:
+        """This turn's messages, less those that were decided on in an earlier request."""
+        start = turn_start(messages)
+        turn = [i for i in supplied if i >= start and not isinstance(messages[i], AIMessage)]
+        last = max((i for i in turn if is_question(messages[i])), default=-1)
+        answered = any(isinstance(each, AIMessage) for each in messages[last + 1 :])
+
+        def is_resent(index: int) -> bool:
+            if index < last:
+                too_long = len(text_of(messages[index])) > self.chain.max_chars
+                return too_long or history.recall(keys.get(index)) is not None
+            return answered and index != turn[-1] and history.recall(keys.get(index)) is True
+
+        return [index for index in turn if not is_resent(index)]
+
+    def _too_long(
+        self, messages: Sequence[BaseMessage], old: list[int], trusted: Container[int]
+    ) -> list[int]:
+        """`max_chars` is a limit on what is supplied now, not on what a thread has gathered."""
+        limit = self.chain.max_chars
+        return [
+            index
+            for index in old
+            if len(text := text_of(message := messages[index])) > limit
+            if len(text) > max(limit, MAX_CHARS) or (is_question(message) and index not in trusted)
+        ]
+
+    def _redact_history(self, messages: list[BaseMessage], indexes: list[int]) -> Steps[None]:
+        given = [(i, messages[i]) for i in indexes]
+        results = [i for i in indexes if is_result(messages[i])] if self._results else []
+        others = self._results.redactors if self._results else []
         # A ban on a word is no reason to edit the system prompt or the model's own answers.
-        bans = [each for each in hiders if each.strategies == {"block"}]
-        given = [i for i in indexes if messages[i].type in ("human", "tool")] if bans else []
-        for redactors, chosen in ([r for r in hiders if r not in bans], indexes), (bans, given):
+        bans = [each for each in self.chain.redactors if each.strategies == {"block"}]
+        theirs = [i for i in indexes if messages[i].type in ("human", "tool")] if bans else []
+        for redactors, chosen in (
+            ([each for each in others if each not in self.chain.redactors], results),
+            ([each for each in self.chain.redactors if each not in bans], indexes),
+            (bans, theirs),
+        ):
             if redactors and chosen:
-                sizes = [len(text_of(messages[index])) for index in chosen]
-                cleaned = yield from self.redact([messages[i] for i in chosen], sizes, redactors)
-                for position, index in enumerate(chosen):
-                    messages[index] = cleaned[position] if cleaned else _blank(messages[index])
+                cleaned = yield from self.redact([messages[i] for i in chosen], redactors)
+                for index, message in zip(chosen, cleaned or (), strict=False):
+                    messages[index] = message
+        if self._note_restored([each for _, each in given if each.type == "ai"]):
+            for index in indexes:
+                messages[index] = self.record.conceal(messages[index])
 
-    def redact(self, value: Any, sizes: list[int], redactors: Any = None) -> Steps[Any]:
+    def _note_restored(self, answers: list[BaseMessage]) -> bool:
+        """With no thread, the values that were put into an answer have to be learnt again."""
+        learnt = False
+        for vault, known in self.record.placeholders.items():
+            for text in (text_of(each).strip() for each in answers if vault.restored):
+                for start, end, entity, _ in vault.restored.get(digest(text)) or ():
+                    size = len(known)
+                    known.placeholder(entity, text[start:end])
+                    learnt |= len(known) > size
+        return learnt
+
+    def _judge_history(
+        self, history: History, messages: Sequence[BaseMessage], keys: dict[int, bytes]
+    ) -> Steps[dict[int, Outcome]]:
+        outcomes = (yield from history.judge(messages, keys)) if keys else {}
+        self.verdicts += [history.broken] if history.broken else []
+        return outcomes
+
+    def redact(
+        self, values: list[Any], redactors: Sequence[Redactor] | None = None, **changes: Any
+    ) -> Steps[list[Any] | None]:
         """Redact without judging. Gives `None` if that failed."""
-        inspection = Inspection(self.chain, self.request, self.run)
-        inspection.waiting.clear()
-        inspection.limit(max(sizes))
-        value = yield from inspection.redact_beside(
-            value, sum(sizes), redactors or self.chain.hiders
+        checking = ChainCheck(self.chain, self.request.replace(**changes), self.record)
+        checking.waiting.clear()
+        checking.limit(max((len(each) for each in values if isinstance(each, str)), default=0))
+        values = yield from checking.redact_beside(
+            values, redactors or self.chain.redactors, again=bool(redactors)
         )
-        self.verdicts.insert(0, (yield from inspection.conclude()))
-        return None if inspection.failed else value
+        self.verdicts.insert(0, verdict := (yield from checking.conclude()))
+        return values if verdict.ok else None
+
+    def redact_data(self, value: Any) -> Steps[Any]:
+        """Redact what the user did not write, such as a record. Gives `None` if that failed."""
+        return ((yield from self.redact([value], source="document")) or [None])[0]
 
     def _text(self, request: Request) -> Steps[Verdict]:
-        verdict = yield from check(self.chain, request, self.run)
+        verdict = yield from ChainCheck(self.chain, request, self.record).conclude()
         self.verdicts.append(verdict)
         if request.source == "user":
             self._asked.append((request.text, verdict.text))
@@ -174,76 +260,117 @@ class Screening:
         """Keep, redact or drop each document. A broken guardrail blocks the request instead."""
         kept = []
         for document in documents:
-            request = self.request.replace(text=document.page_content, source="document")
-            inspection = Inspection(self.chain, request.replace(documents=documents), self.run)
+            request = self.request.replace(
+                text=document.page_content, source="document", documents=documents
+            )
+            checking = ChainCheck(self.chain, request, self.record)
             sides = {"id": document.id, "metadata": document.metadata}
-            sides = yield from inspection.redact_beside(sides, 0, self.chain.hiders)
-            verdict = yield from inspection.conclude()
+            (sides,) = yield from checking.redact_beside([sides], self.chain.redactors)
+            verdict = yield from checking.conclude()
             if verdict.ok:
                 kept.append(document.model_copy(update={**sides, "page_content": verdict.text}))
             broken = any(failure.broken for failure in verdict.failures)
             (self.verdicts if verdict.ok or broken else self.dropped).append(verdict)
         return kept
 
-    def _variables(self, variables: Mapping[str, Any]) -> Steps[dict[str, Any]]:
+    def variables(
+        self, given: Mapping[str, Any], *, of_state: bool = False, strict: bool = True
+    ) -> Steps[dict[str, Any]]:
+        """Check template variables, or the input of a graph.
+
+        Beside a graph's question, other texts are data, and if `strict`, an identifier among them
+        is refused.
+        """
+        named = QUESTION_KEYS if self._variables is None else self._variables
+        chats = {
+            key: shapes.messages_in(v, texts_too=key == "messages") for key, v in given.items()
+        }
+        texts = [key for key, v in given.items() if isinstance(v, str) and key not in DOCUMENT_KEYS]
+        has_question = any(key in named for key in texts)
         asked = [
             key
-            for key, value in variables.items()
-            if self._is_judged(key)
-            and (key == "messages" or (isinstance(value, str) and key not in DOCUMENT_KEYS))
+            for key, chat in chats.items()
+            if chat and not isinstance(chat[-1], AIMessage) and self._is_judged(key)
+            if not (has_question or "history" in key) or key in named
+        ] or (["messages"] if chats.get("messages") else [])
+        asked += ["messages"] * (bool(chats.get("messages")) and "messages" not in asked)
+        is_data = of_state and (asked or has_question or self.request.history)
+        asked += [
+            k for k in texts if k not in asked and (k in named if is_data else self._is_judged(k))
         ]
-        result = dict(variables)
-        for key, value in variables.items():
-            if key not in asked:
-                result[key] = yield from self._companion(key, value)
-        documents = documents_in(result) or self.request.documents
-        self.request = self.request.replace(documents=documents, variables=result)
-        for key in asked:
-            result[key] = yield from self._any(variables[key])
+        result, self.asked = dict(given), asked
+        for key in [*(key for key in given if key not in asked), *asked]:
+            before, value = len(self.verdicts), given[key]
+            if asked and key == asked[0]:
+                documents = shapes.documents_in(result) or self.request.documents
+                self.request = self.request.replace(documents=documents, variables=result)
+            if chat := chats[key]:
+                cleaned = yield from self.messages(chat, asks=key in asked)
+                result[key] = shapes.spelled_like(value, chat, cleaned)
+                if key not in asked:
+                    self.request = self.request.replace(history=[m for m in cleaned if m])
+            else:
+                result[key] = yield from self.any(value) if key in asked else self.data(key, value)
+            if of_state and strict and key in texts and key not in (*named, "messages"):
+                _refuse_identifier(key, value, result[key])
+            self.failed_keys += [key] * (not all(self.verdicts[before:]))
         return result
 
-    def _companion(self, key: str, value: Any) -> Steps[Any]:
-        """A variable that comes with the question: documents, earlier messages or other data."""
-        listed = isinstance(value, list | tuple) and len(value) > 0
+    def data(self, key: str, value: Any) -> Steps[Any]:
+        """A variable that comes with the question: documents, or other data."""
         if isinstance(value, Document):
             return next(iter((yield from self.documents([value]))), Document(""))
-        if listed and all(isinstance(item, Document) for item in value):
+        if shapes.are_documents(value):
             return (yield from self.documents(value))
-        if listed and (history := _as_messages(value)):
-            screened = yield from self.messages(history, judge=False)
-            self.request = self.request.replace(history=screened)
-            return [_like(*each) for each in zip(value, history, screened, strict=True)]
         source = self.request.replace(source="document")
-        if isinstance(value, str) and key in DOCUMENT_KEYS:
+        if isinstance(value, str) and (key in DOCUMENT_KEYS or self._is_judged(key)):
             return (yield from self._text(source.replace(text=value))).text
-        value = yield from self.redact(value, [len(value) if isinstance(value, str) else 0])
-        record = isinstance(value, Mapping | BaseModel) or is_dataclass(value)
-        if self._is_judged(key) and (listed or record):
+        value = yield from self.redact_data(value)
+        holds_text = isinstance(value, list | tuple | set) or shapes.fields_of(value) is not None
+        if self.chain.judges and self._is_judged(key) and holds_text and value:
             yield from self._text(source.replace(text=as_json(value)))
         return value
 
     def _is_judged(self, key: str) -> bool:
-        return self._judged is None or key in self._judged
+        return self._variables is None or key in self._variables
 
 
-def _as_messages(items: Sequence[Any]) -> list[BaseMessage]:
-    try:
-        return [] if isinstance(items[0], str) else convert_to_messages(items)
-    except (ValueError, NotImplementedError):
-        return []
+def withheld(message: BaseMessage, text: str = _WITHHELD) -> BaseMessage:
+    """Stands for an answer or a result that may not be shown, so that the turn stays whole."""
+    changes: dict[str, Any] = {"content": text, "additional_kwargs": {}, "response_metadata": {}}
+    if message.type == "tool":
+        note = {"langguard": {"status": "blocked"}}
+        changes |= {"artifact": None, "status": "error", "response_metadata": note}
+    return message.model_copy(update=changes)
 
 
-def _blank(message: BaseMessage) -> BaseMessage:
-    """Stands for a message that could not be checked."""
-    return message.model_copy(update={"content": "", "additional_kwargs": {}})
+def _without_failures(
+    messages: list[BaseMessage], outcomes: dict[int, Outcome]
+) -> list[BaseMessage | None]:
+    """A question that failed takes with it the replies that answered nothing else."""
+    result: list[BaseMessage | None] = []
+    asked, answered, dropping = False, True, False
+    for index, message in enumerate(messages):
+        outcome = outcomes.get(index, True)
+        if is_question(message):
+            asked = (asked and not answered) or outcome is not False
+            answered, dropping = False, not asked
+        elif not is_system(message):
+            answered = True
+        if (dropping and not is_system(message)) or (outcome is False and is_question(message)):
+            result.append(None)
+        elif isinstance(outcome, str):
+            result.append(with_text(message, outcome))
+        else:
+            result.append(message if outcome else withheld(message))
+    return result
 
 
-def _like(given: Any, before: BaseMessage, after: BaseMessage) -> Any:
-    """The message in the spelling that the caller used, where only its content changed."""
-    if after is before or isinstance(given, BaseMessage):
-        return given if after is before else after
-    if after != before.model_copy(update={"content": after.content}):
-        return after
-    if isinstance(given, Mapping):
-        return {**given, "content": after.content} if "content" in given else after
-    return after.content if isinstance(given, str) else (given[0], after.content)
+def _refuse_identifier(key: str, given: str, redacted: Any) -> None:
+    whole = isinstance(redacted, str) and redacted.strip()
+    if whole and redacted != given and (PLACEHOLDER.fullmatch(whole) or not whole.strip("*")):
+        raise ValueError(
+            f"the whole value of the state key {key!r} would be redacted, and callers whose values "
+            f"differ would then look alike. Leave it as it is with keep=[{key!r}], or if it holds "
+            f"the user's words, name it in InputGuard(..., variables=[{key!r}])"
+        )

@@ -1,34 +1,52 @@
-"""Small facts about LangChain's messages."""
+"""Small facts about LangChain's messages and conversations."""
 
 import dataclasses
 import json
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolCall, ToolMessage
 from pydantic import BaseModel, TypeAdapter
 from pydantic_core import to_json
 
-# An allow-list, because other keys (`logprobs` for one) repeat the raw answer.
-_METADATA = frozenset(
-    {
-        *("id", "object", "created_at", "container", "headers", "langguard", "output_version"),
-        *("model", "model_name", "model_provider", "service_tier", "system_fingerprint"),
-        *("finish_reason", "normalized_finish_reason", "finish_state", "stop_reason", "stopReason"),
-        *("status", "incomplete_details", "done", "done_reason", "token_usage", "usage"),
-    }
-)
+
+def is_text(block: Any) -> bool:
+    """Whether a content block is the message's own words, in any provider's spelling."""
+    return isinstance(block, str) or (
+        isinstance(block.get("text"), str)
+        and block.get("type") in ("text", "input_text", "output_text", None)
+    )
+
+
+def block_text(block: Any) -> str:
+    return block if isinstance(block, str) else block["text"]
 
 
 def text_of(message: BaseMessage) -> str:
     content = message.content
-    return content if type(content) is str else str(message.text)
+    if type(content) is str:
+        return content
+    return "".join(block_text(block) for block in content if is_text(block))
 
 
-def safe_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
-    if _METADATA.issuperset(metadata):
-        return metadata
-    return {key: value for key, value in metadata.items() if key in _METADATA}
+def is_system(message: BaseMessage) -> bool:
+    kind = message.type
+    return kind == "system" or (kind == "chat" and vars(message)["role"] in ("system", "developer"))
+
+
+def is_result(message: BaseMessage) -> bool:
+    return message.type in ("tool", "function")
+
+
+def is_question(message: BaseMessage) -> bool:
+    """Whether a message counts as the user's. One of an unknown kind does."""
+    return message.type == "human" or not (
+        isinstance(message, AIMessage)
+        or message.type == "remove"
+        or is_result(message)
+        or is_system(message)
+    )
 
 
 def calls_tools(message: BaseMessage | None) -> bool:
@@ -45,9 +63,47 @@ def turn_start(messages: Sequence[BaseMessage]) -> int:
     return index
 
 
+def without_stray_refusals(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """A refusal whose question was taken out breaks the order of roles that providers demand."""
+    kept: list[BaseMessage] = []
+    for message in messages:
+        refusal = message.type == "ai" and note_of(message).get("status") == "blocked"
+        if not refusal or (kept and (is_question(kept[-1]) or is_result(kept[-1]))):
+            kept.append(message)
+    return kept
+
+
+def with_calls_closed(messages: Sequence[BaseMessage], why: str) -> list[BaseMessage]:
+    """Providers refuse a conversation that goes on before a tool call is answered."""
+    answered = {each.tool_call_id for each in messages if isinstance(each, ToolMessage)}
+    result: list[BaseMessage] = []
+    waiting: list[ToolCall] = []
+    for message in messages:
+        if not isinstance(message, ToolMessage):
+            result += [error_result(call, why) for call in waiting]
+            calls = message.tool_calls if isinstance(message, AIMessage) else ()
+            waiting = [call for call in calls if call["id"] not in answered]
+        result.append(message)
+    return result
+
+
+def error_result(call: ToolCall, why: str, **fields: Any) -> ToolMessage:
+    return ToolMessage(
+        f"Error: {why}", tool_call_id=call["id"] or "", name=call["name"], status="error", **fields
+    )
+
+
 def as_chunk(message: BaseMessage, **changes: Any) -> AIMessageChunk:
     fields = {name: value for name, value in message if name != "type"}
     return AIMessageChunk(**{**fields, **changes})
+
+
+def new_id() -> str:
+    return os.urandom(16).hex()
+
+
+def note_of(message: BaseMessage) -> Mapping[str, Any]:
+    return message.response_metadata.get("langguard") or {}
 
 
 def with_note(message: AIMessage, note: Mapping[str, Any]) -> AIMessage:

@@ -8,10 +8,18 @@ from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, ToolCall
 from langchain_core.runnables.config import RunnableConfig
 
+from langguard.core.verdict import Stage
+
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
 Source: TypeAlias = Literal["user", "document", "tool", "model"]
+STAGES: dict[Source, tuple[Stage, ...]] = {
+    "user": ("input",),
+    "document": ("document",),
+    "tool": ("tool_result",),
+    "model": ("output", "tool_call"),
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,6 +48,9 @@ class Request:
     """In a sub-agent, the history of the agents above it, outermost first. The human messages in
     `history` are then a task that a model wrote."""
 
+    offset: int = 0
+    """When an answer is judged sentence by sentence, how many characters came before `text`."""
+
     def replace(self, **changes: Any) -> "Request":
         """A copy with other fields. `dataclasses.replace` takes five times as long."""
         copy = object.__new__(type(self))
@@ -48,3 +59,17 @@ class Request:
 
     def __repr__(self) -> str:
         return f"Request(source={self.source!r}, attempt={self.attempt}, chars={len(self.text)})"
+
+
+REQUEST_KEY = "__langguard_request"
+"""The `configurable` key under which documents, variables and callers reach later guards."""
+
+
+def request_in(config: RunnableConfig) -> Request:
+    """A request with no text yet, and what the enclosing pipe or tool call knows."""
+    known: Request | None = config["configurable"].get(REQUEST_KEY)
+    return Request("", config=config) if known is None else known.replace(config=config)
+
+
+def configured(config: Any, values: Mapping[str, Any]) -> RunnableConfig:
+    return config | {"configurable": {**config.get("configurable", {}), **values}}  # type: ignore[no-any-return]

@@ -3,9 +3,9 @@
 import copy
 import enum
 import re
-import sys
 import traceback
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -14,17 +14,10 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 
 Clean = Callable[[str], str]
 
+_DRIVERS = ("langguard.core.steps", "langguard.core.background")
 _MAX_MESSAGE = 2_000
 _GAP = "[…]"
 _RAW_ANSWER_FIELDS = ("llm_output", "ai_message", "raw_message", "doc")
-
-
-def is_interrupt(error: BaseException) -> bool:
-    """Whether `error` is how LangGraph pauses or jumps, rather than a fault."""
-    errors = sys.modules.get("langgraph.errors")
-    return errors is not None and (
-        isinstance(error, errors.GraphBubbleUp) or errors.is_invalid_resume(error)
-    )
 
 
 def without(message: str, texts: Iterable[str], run: int) -> str:
@@ -83,8 +76,16 @@ def scrub(error: BaseException, clean: Clean, seen: frozenset[int] = frozenset()
     result.__cause__ = error.__cause__ and scrub(error.__cause__, clean, seen)
     result.__context__ = error.__context__ and scrub(error.__context__, clean, seen)
     result.__suppress_context__ = suppressed
-    traceback.clear_frames(error.__traceback__)  # error reporters print the locals
+    _clear_locals(error)
     return result.with_traceback(error.__traceback__)
+
+
+def _clear_locals(error: BaseException) -> None:
+    """Error reporters print them. Clearing a driver that waits for this thread would end it."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals.get("__name__") not in _DRIVERS:
+            with suppress(RuntimeError):  # it is still running
+                frame.clear()
 
 
 def _shows_only_its_fields(error: BaseException) -> bool:

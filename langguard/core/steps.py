@@ -1,16 +1,18 @@
 """Logic written once for sync and async: a generator yields calls, and a driver makes them."""
 
 import asyncio
+import os
 import threading
 import types
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
-from concurrent.futures import Future
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import Context, copy_context
-from functools import partial
+from functools import cache, partial
 from inspect import iscoroutinefunction
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 T = TypeVar("T")
+_END = object()
 
 
 class Call(NamedTuple):
@@ -43,10 +45,8 @@ Flow: TypeAlias = Generator[Any, Any, T]
 """Steps that also yield output: whatever is not a `Call` goes to the reader of the stream."""
 
 
-class Loop(NamedTuple):
-    """A busy part of a stream. Yield it, and its steps skip the generators that enclose it."""
-
-    flow: Flow[Any]
+def result_of(call: Call) -> Steps[Any]:
+    return (yield call)
 
 
 class Abandoned(BaseException):
@@ -88,7 +88,6 @@ async def adrive(steps: Steps[T]) -> T:
 
 
 def stream(flow: Flow[Any]) -> Generator[Any, None, None]:
-    flow = _flattened(flow)
     resume: Callable[[Any], Any] = flow.send
     value: Any = None
     while True:
@@ -103,7 +102,6 @@ def stream(flow: Flow[Any]) -> Generator[Any, None, None]:
 
 
 async def astream(flow: Flow[Any]) -> AsyncGenerator[Any, None]:
-    flow = _flattened(flow)
     resume: Callable[[Any], Any] = flow.send
     value: Any = None
     while True:
@@ -115,21 +113,6 @@ async def astream(flow: Flow[Any]) -> AsyncGenerator[Any, None]:
             resume, value = flow.send, await aperform(step) if type(step) is Call else (yield step)
         except BaseException as error:
             resume, value = flow.throw, Abandoned() if type(error) is GeneratorExit else error
-
-
-def _flattened(flow: Flow[Any]) -> Flow[None]:
-    resume: Callable[[Any], Any] = flow.send
-    value: Any = None
-    while True:
-        try:
-            step = resume(value)
-        except StopIteration:
-            return
-        try:
-            value = (yield from step.flow) if type(step) is Loop else (yield step)
-            resume = flow.send
-        except BaseException as error:
-            resume, value = flow.throw, error
 
 
 def perform(call: Call) -> Any:
@@ -149,9 +132,9 @@ async def aperform(call: Call) -> Any:
         work = arun() if context is None else _within(context, context.run(arun))
     elif timeout is None:
         assert run is not None
-        work = asyncio.to_thread(run if context is None else partial(context.copy().run, run))
+        work = on_worker(run, context)
     else:
-        # Work that hangs past its timeout must not use up the loop's small pool.
+        # Work that hangs past its timeout must not use up the pool.
         assert run is not None
         work = asyncio.wrap_future(in_thread(run, context))
     if timeout is None:
@@ -177,6 +160,19 @@ def _within(context: Context, work: Awaitable[T]) -> Generator[Any, Any, T]:
             resume, value = steps.throw, error
 
 
+async def on_worker(
+    work: Callable[[], T], context: Context | None = None, *, workers: int = 256
+) -> T:
+    """Do `work` on a pool of our own: the loop's is so small that a few slow checks fill it."""
+    context = copy_context() if context is None else context.copy()
+    return await asyncio.wrap_future(_pool(workers, os.getpid()).submit(context.run, work))
+
+
+@cache
+def _pool(workers: int, process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(workers, "langguard")
+
+
 def in_thread(work: Callable[[], T], context: Context | None = None) -> Future[T]:
     """Start `work` on a daemon thread, so that one that never returns cannot hold up exit."""
     future: Future[T] = Future()
@@ -193,24 +189,39 @@ def in_thread(work: Callable[[], T], context: Context | None = None) -> Future[T
     return future
 
 
-END: Any = object()
+def passed_through(flow: Flow[T], handle: Callable[[Any], Iterable[Any]]) -> Flow[T]:
+    """Run `flow`, and in place of each piece of its output, yield from what `handle` gives."""
+    resume: Callable[[Any], Any] = flow.send
+    value: Any = None
+    while True:
+        try:
+            step = resume(value)
+        except StopIteration as done:
+            return done.value  # type: ignore[no-any-return]
+        try:
+            resume, value = flow.send, None
+            if type(step) is Call:
+                value = yield step
+            else:
+                yield from handle(step)
+        except BaseException as error:
+            resume, value = flow.throw, error
 
 
-class Source(NamedTuple):
-    """An open stream. `pull` gives its next item, or `END`."""
+def each_item(call: Call, handle: Callable[[Any], Iterable[Any]]) -> Flow[None]:
+    """Pull the stream that `call` opens, and yield from what `handle` makes of each item."""
 
-    pull: Call
-    close: Call
+    async def start() -> Any:
+        assert call.arun is not None
+        return call.arun()
 
-    @classmethod
-    def open(cls, call: Call) -> Steps["Source"]:
-        """Start the generator that `call` returns, such as `Call.method(llm, "stream", …)`."""
-
-        async def start() -> Any:
-            assert call.arun is not None
-            return call.arun()
-
-        items = yield Call(call.run, start, context=call.context)
-        pull = Call(partial(next, items, END), partial(anext, items, END))
-        close = Call(getattr(items, "close", lambda: None), getattr(items, "aclose", None))
-        return cls(pull.within(call.context), close.within(call.context))
+    items = yield Call(call.run, start, context=call.context)
+    pull = Call(partial(next, items, _END), partial(anext, items, _END), context=call.context)
+    item = None
+    try:
+        while (item := (yield pull)) is not _END:
+            yield from handle(item)
+    finally:
+        if item is not _END:
+            close = getattr(items, "close", lambda: None), getattr(items, "aclose", None)
+            yield Call(*close, context=call.context)

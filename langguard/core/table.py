@@ -1,11 +1,17 @@
 """Memory that levels off."""
 
+import hashlib
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
-from typing import Generic, TypeVar
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
+
+
+def digest(text: str) -> bytes:
+    """A key that stands for `text` without holding it."""
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
 
 
 class Table(Generic[T]):
@@ -13,16 +19,16 @@ class Table(Generic[T]):
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._entries: OrderedDict[str, T] = OrderedDict()
+        self._entries: OrderedDict[Hashable, T] = OrderedDict()
         self._lock = threading.RLock()
 
-    def get(self, key: str) -> T | None:
+    def get(self, key: Hashable) -> T | None:
         with self._lock:
-            if key in self._entries:
+            if (value := self._entries.get(key)) is not None:
                 self._entries.move_to_end(key)
-            return self._entries.get(key)
+            return value
 
-    def put(self, key: str, value: T) -> T:
+    def put(self, key: Hashable, value: T) -> T:
         with self._lock:
             self._entries[key] = value
             self._entries.move_to_end(key)
@@ -30,11 +36,17 @@ class Table(Generic[T]):
                 self._entries.popitem(last=False)
             return value
 
-    def ensure(self, key: str, make: Callable[[], T]) -> T:
+    def ensure(self, key: Hashable, make: Callable[[], T]) -> T:
         with self._lock:
             value = self.get(key)
             return self.put(key, make()) if value is None else value
 
-    def pop(self, key: str) -> T | None:
+    def pop(self, key: Hashable) -> T | None:
         with self._lock:
             return self._entries.pop(key, None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (self._size,)
+
+    def __len__(self) -> int:
+        return len(self._entries)

@@ -1,23 +1,26 @@
 """Tell callbacks what may be told: runs, verdicts and token usage."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import Context, copy_context
+from dataclasses import dataclass, field
 from functools import partial
+from inspect import iscoroutinefunction
 from typing import Any, TypeVar
 
-from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.globals import get_debug
-from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatGeneration, LLMResult
+from langchain_core.callbacks import CallbackManager
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, LLMResult
 from langchain_core.runnables.config import (
     RunnableConfig,
     get_async_callback_manager_for_config,
     get_callback_manager_for_config,
     patch_config,
 )
-from langchain_core.tracers import context as tracers
 
+from langguard.core.messages import as_chunk
 from langguard.core.steps import Call, Flow, Steps
 from langguard.core.verdict import Check
+from langguard.host.callbacks import handlers_of, listening
 
 T = TypeVar("T")
 
@@ -26,21 +29,13 @@ DEFERRED_INPUT = {"input": ""}
 VERDICT_EVENT = "langguard.verdict"
 NO_STREAM = "nostream"
 """The tag that keeps a model run out of LangGraph's message stream."""
+LATER = "__langguard_announce_later"
+"""The `configurable` key of a list that takes announcements made before the trace has begun."""
 
 
-def handlers_of(config: RunnableConfig) -> list[BaseCallbackHandler]:
-    callbacks = config.get("callbacks")
-    return callbacks if isinstance(callbacks, list) else callbacks.handlers if callbacks else []
-
-
-def listening(config: RunnableConfig) -> bool:
-    """Whether anyone would hear a callback. If not, their whole cost can be saved."""
-    if handlers_of(config) or get_debug():
-        return True
-    for variable, _, _, environment_name in tracers._configure_hooks:
-        if environment_name or variable.get() is not None:
-            return True
-    return bool(tracers._tracing_v2_is_enabled())
+def wants_tokens(config: RunnableConfig) -> bool:
+    """Whether a handler is there for which LangChain would stream a model."""
+    return any(hasattr(handler, "tap_output_iter") for handler in handlers_of(config))
 
 
 def start(config: RunnableConfig, event: str, *args: Any, **kwargs: Any) -> Call:
@@ -54,7 +49,13 @@ def start(config: RunnableConfig, event: str, *args: Any, **kwargs: Any) -> Call
 def tell(manager: Any, event: str, *args: Any, **kwargs: Any) -> Call:
     """Send `event` through the run manager that `start` returned."""
     bound = partial(getattr(manager, event), *args, **kwargs)
-    return Call(bound, bound)
+    if iscoroutinefunction(bound):
+        return Call(None, bound)
+
+    async def at_once() -> None:
+        bound()
+
+    return Call(bound, at_once)
 
 
 def result_of(message: AIMessage) -> LLMResult:
@@ -68,43 +69,122 @@ def result_of(message: AIMessage) -> LLMResult:
     return LLMResult(generations=[[ChatGeneration(message=message)]], llm_output=output)
 
 
-def emptied(message: AIMessage) -> AIMessage:
+def emptied(message: AIMessage | None) -> AIMessage:
     """The model's name and token usage, and nothing that it wrote."""
-    name = message.response_metadata.get("model_name")
+    name = message and message.response_metadata.get("model_name")
     metadata = {"model_name": name} if name else {}
-    return AIMessage("", usage_metadata=message.usage_metadata, response_metadata=metadata)
+    usage = message.usage_metadata if message else None
+    return AIMessage("", usage_metadata=usage, response_metadata=metadata)
 
 
-def announce_usage(config: RunnableConfig, name: str, messages: Iterable[AIMessage]) -> Steps[None]:
+@dataclass(eq=False, repr=False)
+class ModelRun:
+    """A model call that happened out of sight, and its stand-in in the caller's trace."""
+
+    serialized: Any = field(default_factory=dict)
+    prompt: Sequence[BaseMessage] = ()
+    details: dict[str, Any] = field(default_factory=dict)
+    """The keywords of `on_chat_model_start`."""
+    tokens: list[str] = field(default_factory=list)
+    reply: AIMessage | None = None
+    gate: Any = None
+    is_over: bool = False
+    _manager: Any = None
+    _context: Context | None = None
+
+    def open(
+        self,
+        config: RunnableConfig,
+        prompt: Sequence[BaseMessage] = (),
+        tags: Sequence[str] = (),
+        context: Context | None = None,
+    ) -> Steps[None]:
+        if self._manager is not None or self.is_over:
+            return
+        # Tracers read the caller's context, and end a run in the one in which they began it.
+        self._context = context.copy() if context else copy_context()
+        details = dict(self.details)
+        own: Any = {
+            "tags": [*(details.pop("tags", None) or ()), *tags],
+            "metadata": {**config.get("metadata", {}), **(details.pop("metadata", None) or {})},
+        }
+        begin = start(config | own, "on_chat_model_start", self.serialized, [[*prompt]], **details)
+        (self._manager,) = yield begin.within(self._context)
+
+    def send(self, chunks: Iterable[AIMessageChunk]) -> Steps[None]:
+        for chunk in chunks if self._manager and not self.is_over else ():
+            token = ChatGenerationChunk(message=chunk)
+            yield self._tell("on_llm_new_token", chunk.content, chunk=token)
+
+    def close(self, shown: AIMessage | None = None) -> Steps[None]:
+        """End the run with `shown`, and with the tokens that this call took."""
+        if self._manager and not self.is_over:
+            self.is_over, spent = True, emptied(self.reply)
+            usage = {"usage_metadata": spent.usage_metadata}
+            yield self._tell(
+                "on_llm_end", result_of(shown.model_copy(update=usage) if shown else spent)
+            )
+
+    def fail(self, error: BaseException) -> Steps[None]:
+        if self._manager and not self.is_over:
+            self.is_over = True
+            yield self._tell("on_llm_error", error, response=LLMResult(generations=[]))
+
+    def inside(self, config: RunnableConfig) -> RunnableConfig:
+        """`config` for what is to appear under this run, so that a trace stays one tree."""
+        run, callbacks = self._manager, CallbackManager([], parent_run_id=self._manager.run_id)
+        callbacks.set_handlers(run.handlers)
+        callbacks.add_metadata(run.inheritable_metadata)
+        return patch_config(config, callbacks=callbacks)
+
+    def _tell(self, event: str, *args: Any, **kwargs: Any) -> Call:
+        return tell(self._manager, event, *args, **kwargs).within(self._context)
+
+
+def announce_usage(config: RunnableConfig, runs: Sequence[ModelRun], *tags: str) -> Steps[None]:
     """Report hidden model calls as runs with no content, so that their tokens are counted."""
-    if listening(config):
-        quiet: RunnableConfig = {**config, "tags": [*config.get("tags", ()), NO_STREAM]}
-        for message in messages:
-            (run,) = yield start(quiet, "on_chat_model_start", {}, [[]], name=name)
-            yield tell(run, "on_llm_end", result_of(emptied(message)))
+    if runs and not _postponed(config, announce_usage, runs, *tags) and listening(config):
+        for run in runs:
+            yield from run.open(config, (), [NO_STREAM, *tags])
+            yield from run.close()
 
 
-def announce_checks(config: RunnableConfig, checks: Iterable[Check]) -> Steps[None]:
-    """Send each guardrail's verdict as a custom event of the enclosing run."""
-    if listening(config):
-        parent = getattr(config.get("callbacks"), "parent_run_id", None)
-        for check in checks:
-            yield start(config, "on_custom_event", VERDICT_EVENT, check._asdict(), run_id=parent)
+def announce_answer(config: RunnableConfig, message: AIMessage, node: str | None) -> Steps[None]:
+    """Stream a message that no model call has: a held answer, or a refusal."""
+    if wants_tokens(config):
+        metadata = {"ls_model_name": "langguard", **({"langgraph_node": node} if node else {})}
+        run = ModelRun(
+            details={"name": "AcceptedAnswer", "metadata": metadata, "invocation_params": {}}
+        )
+        yield from run.open(config)
+        yield from run.send([as_chunk(message, chunk_position="last", usage_metadata=None)])
+        yield from run.close(message)
 
 
-class Replies(BaseCallbackHandler):
-    """Collects what the models in a hidden call answered."""
+def announce_checks(config: RunnableConfig, checks: Sequence[Check]) -> Steps[None]:
+    """Send each verdict as a custom event, and all as one run, since tracers ignore such events."""
+    if checks and not _postponed(config, announce_checks, checks) and listening(config):
+        verdicts = [{**check._asdict(), "entities": dict(check.entities)} for check in checks]
+        context, name = copy_context(), f"langguard.{checks[0].stage}"
+        run = yield start(config, "on_chain_start", None, {}, name=name).within(context)
+        inside = patch_config(config, callbacks=run.get_child())
+        for verdict in verdicts:
+            yield start(inside, "on_custom_event", VERDICT_EVENT, verdict, run_id=run.run_id)
+        yield tell(run, "on_chain_end", {"verdicts": verdicts}).within(context)
 
-    run_inline = True
 
-    def __init__(self) -> None:
-        self.messages: list[AIMessage] = []
+def _postponed(config: RunnableConfig, announce: Any, *args: Any) -> bool:
+    later = config.get("configurable", {}).get(LATER)
+    if later is not None:
+        later.append((announce, args))
+    return later is not None
 
-    def on_llm_end(self, response: LLMResult, **kwargs: Any) -> None:
-        for generations in response.generations:
-            first = generations[0] if generations else None
-            if isinstance(first, ChatGeneration) and isinstance(first.message, AIMessage):
-                self.messages.append(first.message)
+
+def catch_up(config: RunnableConfig, later: list[Any]) -> Steps[None]:
+    """Make the announcements that were waiting for a run to belong to."""
+    while later:
+        announce, args = later.pop(0)
+        yield from announce(config, *args)
 
 
 def chain_run(

@@ -1,15 +1,21 @@
 """What a whole chain answers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from langchain_core.messages import BaseMessage
 
-from langguard.core.language import is_chinese
+from langguard.core.language import in_language_of
 from langguard.core.results import Outcome
 
 Stage: TypeAlias = Literal["input", "document", "output", "tool_call", "tool_result"]
+
+_REFUSAL = "Sorry, I can't help with that.", "抱歉，我无法处理这个请求。"
+_UNAVAILABLE = (
+    "Sorry, a safety check is unavailable right now. Please try again later.",
+    "抱歉，安全检查暂时不可用，请稍后再试。",
+)
 
 
 @dataclass(frozen=True)
@@ -72,18 +78,14 @@ class Verdict:
 
     @property
     def reply(self) -> str:
-        """A refusal for the end user, in the language of the text."""
+        """A refusal for the end user, in the language of the text. It gives no rule away."""
         if not self.failures:
             return ""
         if given := next((failure.reply for failure in self.failures if failure.reply), None):
             return given
-        chinese = is_chinese(self.text)
-        reasons = [f.message.rstrip(".。") for f in self.failures if not f.broken and f.message]
-        if all(failure.broken for failure in self.failures):
-            if chinese:
-                return "抱歉，安全检查暂时不可用，请稍后再试。"
-            return "Sorry, a safety check is unavailable right now. Please try again later."
-        if chinese:
-            why = "；".join(filter(is_chinese, reasons)) or "内容未通过安全检查"
-            return f"抱歉，我无法提供回答（{why}）。"
-        return f"Sorry, I can't answer that ({'; '.join(reasons)})."
+        broken = all(failure.broken for failure in self.failures)
+        return in_language_of(self.text, *(_UNAVAILABLE if broken else _REFUSAL))
+
+    def stopped(self, failure: Failure) -> "Verdict":
+        """This verdict, blocked for a reason of the guard's own."""
+        return replace(self, outcome="block", failures=(*self.failures, failure))

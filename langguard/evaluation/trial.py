@@ -53,7 +53,7 @@ class Trial:
             object.__setattr__(twin, "name", name)  # it may be a frozen dataclass
         self._side, self._max_chars = side, guard.chain.max_chars
         self._kind = OutputGuard if isinstance(guard, OutputGuard) else InputGuard
-        self._hiders = {each.name for each in Chain(self.guardrails.values()).hiders}
+        self._redactors = {each.name for each in Chain(self.guardrails.values()).redactors}
         self._guards: dict[tuple[str, ...], InputGuard | OutputGuard] = {}
 
     def hear(self, row: Row) -> Hearing:
@@ -63,12 +63,12 @@ class Trial:
         hearing.note(verdict)
         # Those that the chain never reached are asked too, still behind the redactors.
         heard: list[str] = []
-        while not verdict.ok and not self._hiders & hearing.broken.keys():
+        while not verdict.ok and not self._redactors & hearing.broken.keys():
             reached = list({check.guardrail for check in hearing.checks})
             if len(reached) == len(heard) or self.guardrails.keys() <= set(reached):
                 break
             heard = reached
-            names = tuple(n for n in self.guardrails if n in self._hiders or n not in heard)
+            names = tuple(n for n in self.guardrails if n in self._redactors or n not in heard)
             verdict = self._check(row, names)
             hearing.note(verdict, skip=heard)
         hearing.carried = (self.guardrails.keys() & row.removed_by) - hearing.hits

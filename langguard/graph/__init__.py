@@ -1,12 +1,11 @@
 """Guardrails in LangGraph: nodes for a graph of your own, and a prebuilt graph."""
 
-from langguard.graph.draft_node import DraftNode
+from langguard.graph.answer_nodes import DraftNode, OutputGuardNode
 from langguard.graph.entry import guard_graph
-from langguard.graph.nodes import InputGuardNode
-from langguard.graph.output_node import OutputGuardNode
+from langguard.graph.input_node import InputGuardNode
 from langguard.graph.prebuilt import create_guarded_graph
+from langguard.graph.reviews import aread_review, read_review
 from langguard.graph.state import GuardState, route_guard
-from langguard.runnables.review import aread_review, read_review
 
 __all__ = [
     "DraftNode",

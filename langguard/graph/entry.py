@@ -1,245 +1,361 @@
-"""Redact a graph's input before it is checkpointed, and restore values on the way out."""
+"""Check a graph's input before it is checkpointed, and restore values on the way out."""
 
-import dataclasses
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, TypeVar
 
-from langchain_core.messages import (
-    AIMessage,
-    AIMessageChunk,
-    BaseMessage,
-    HumanMessage,
-    convert_to_messages,
-)
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.runnables import RunnableConfig
-from langchain_core.runnables.config import ensure_config
-from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Command, Overwrite
-from pydantic import BaseModel
+from langgraph.pregel import Pregel
+from langgraph.types import Command
 
-from langguard.core import steps
-from langguard.core.chain import Chain, open_ledger, redaction_for
+from langguard.core import invocations, shapes, steps, trace
+from langguard.core.background import sparing_the_loop
+from langguard.core.chain import Chain
 from langguard.core.errors import InputBlocked
-from langguard.core.fields import map_data
-from langguard.core.inputs import QUESTION_KEYS, Screening
-from langguard.core.redaction import Redaction
-from langguard.core.redactor import Redactor
-from langguard.core.request import Request
-from langguard.core.run import Run
-from langguard.core.steps import END, Call, Flow, Source, Steps
-from langguard.graph.draft_node import DraftNode
-from langguard.graph.nodes import InputGuardNode
-from langguard.graph.output_node import NO_DRAFT, OutputGuardNode
-from langguard.graph.turn import ENTRY_KEY, Entry, new_id
+from langguard.core.inputs import InputCheck
+from langguard.core.messages import new_id
+from langguard.core.record import Record, recorded
+from langguard.core.redaction.applying import Redaction
+from langguard.core.request import configured, request_in
+from langguard.core.steps import Call, Flow, Steps
+from langguard.graph import wrapped_nodes
+from langguard.graph.answer_nodes import NO_DRAFT, DraftNode, OutputGuardNode
+from langguard.graph.input_node import holds_text, refused_input
+from langguard.graph.state import OWN_KEYS
+from langguard.graph.turn import Entered
+from langguard.host.parts import parts_of
+from langguard.host.tasks import checkpointer_of, graph_config, in_graph
+from langguard.review.decision import is_decision
 from langguard.runnables.base import HidesInput
 from langguard.runnables.input_guard import InputGuard
 
-Graph = CompiledStateGraph[Any, Any, Any, Any]
+Graph = TypeVar("Graph", bound=Pregel[Any, Any, Any, Any])
 
 
 def guard_graph(graph: Graph, guard: InputGuard, *, keep: Collection[str] = ()) -> Graph:
     """Return `graph` with the guard's redactors applied before each run starts.
 
-    A graph checkpoints its input before any node runs, so no node can keep it out. Guardrails
-    that no `InputGuardNode` or `GuardMiddleware` has run here too; with neither, a block raises.
+    A graph checkpoints its input before any node runs, so no node can keep it out. This also runs
+    any guardrail that the graph does not run itself.
 
     Args:
-        graph: A compiled graph or agent.
+        graph: A compiled graph, an agent or an `@entrypoint`.
         guard: The input guard, usually the one that its `InputGuardNode` or middleware has.
         keep: State keys whose input is left as it is, such as the signed-in user's own address.
     """
-    if not isinstance(graph, CompiledStateGraph):
+    if not isinstance(graph, Pregel):
         raise TypeError("guard_graph takes a compiled graph: guard_graph(builder.compile(), guard)")
     if not isinstance(guard, InputGuard):
         raise TypeError(f"guard_graph takes an InputGuard, not {type(guard).__name__}")
-    parts = list(_parts(graph))
-    drafts = [part for part in parts if isinstance(part, DraftNode)]
-    if any(isinstance(part, OutputGuardNode) for part in parts) and not drafts:
+    return with_entry(graph, lambda config, record: guard, keep)
+
+
+def with_entry(graph: Graph, guard_for: Any, keep: Collection[str] = ()) -> Graph:
+    """`guard_graph`, with a function of the config and the record that gives the guard."""
+    parts = list(parts_of(graph.nodes))
+    kinds = {
+        kind for kind in (DraftNode, OutputGuardNode) if any(isinstance(p, kind) for p in parts)
+    }
+    if kinds == {OutputGuardNode}:
         raise TypeError(NO_DRAFT)
-    if drafts and not any(isinstance(part, OutputGuardNode) for part in parts):
+    if kinds == {DraftNode}:
         raise TypeError("a DraftNode needs an OutputGuardNode after it, which releases its answer")
-    middleware = [part for part in parts if hasattr(part, "output_chain")]
-    inner = [part.input for part in middleware]
-    inner += [part.guard for part in parts if isinstance(part, InputGuardNode)]
-    later = {each.name for other in inner for each in other.guardrails}
-    outputs = [part.guard.chain for part in drafts]
-    outputs += [part.output_chain for part in middleware]
-    restorers = [restorer for chain in outputs for restorer in chain.restorers]
-    here = [g for g in guard.guardrails if g in guard.chain.hiders or g.name not in later]
-    door = _Door(guard, guard.chain.subset(here), frozenset(keep), restorers, bool(inner))
-    guarded = GuardedGraph.__new__(GuardedGraph)
-    vars(guarded).update(vars(graph), door=door)
-    return guarded
+    has_node = any(hasattr(type(part), "input_guard") for part in parts)
+    nodes = wrapped_nodes.revealing(graph.nodes, parts)
+    if not has_node:
+        nodes = wrapped_nodes.wrapped(nodes, graph.channels)
+    return Entry(guard_for, frozenset([keep] if isinstance(keep, str) else keep), has_node).around(
+        graph, nodes
+    )
 
 
-def _parts(graph: Graph) -> Iterator[Any]:
-    """The object behind each node: a runnable, or the middleware whose hook the node is."""
-    for node in graph.nodes.values():
-        if isinstance(node.bound, CompiledStateGraph):
-            yield from _parts(node.bound)
-        yield getattr(getattr(node.bound, "func", None), "__self__", node.bound)
+class GuardedGraph(HidesInput):
+    """Mixed into a graph's class. Every way of running it goes through `stream` or `astream`."""
 
-
-class GuardedGraph(HidesInput, Graph):
-    """Every way of running a graph goes through `stream` or `astream`."""
-
-    door: "_Door"
-
-    def copy(self, update: dict[str, Any] | None = None) -> Self:
-        copied = super().copy(update)
-        copied.door = self.door
-        return copied
-
-    def __init__(self, *, door: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self, *, entries: tuple["Entry", ...] = (), drawn: Any = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
+        self.entries, self.drawn = entries, drawn
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return steps.stream(self.door.flow(self, input, config, kwargs))
+        return steps.stream(self._flow(self.entries, input, config, kwargs))
 
     def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return steps.astream(self.door.flow(self, input, config, kwargs))
+        return steps.astream(self._flow(self.entries, input, config, kwargs))
 
+    def get_graph(self, *args: Any, **kwargs: Any) -> Any:
+        return self.drawn.get_graph(*args, **kwargs)
 
-@dataclasses.dataclass(frozen=True)
-class _Door:
-    guard: InputGuard
-    chain: Chain
-    """The guardrails that run here."""
-    keep: frozenset[str]
-    restorers: list[Redactor]
-    screens: bool
-    """Whether a node of the graph will answer an input that is blocked here."""
+    async def aget_graph(self, *args: Any, **kwargs: Any) -> Any:
+        return await self.drawn.aget_graph(*args, **kwargs)
 
-    def flow(self, graph: GuardedGraph, value: Any, given: Any, kwargs: Any) -> Flow[None]:
-        config = ensure_config(given)
-        config["configurable"] = {
-            **(graph.config or {}).get("configurable", {}),
-            **config["configurable"],
-        }
-        run = Run(config)
-        run.share(config)
-        run.audit_to(self.chain.sinks)
-        try:
-            yield from run.watch(self._run(graph, value, given or {}, config, kwargs, run))
-        finally:
-            run.forget_values()
-
-    def _run(
+    def _flow(
         self,
-        graph: GuardedGraph,
+        entries: tuple["Entry", ...],
         value: Any,
-        given: Any,
-        config: RunnableConfig,
+        config: Any,
         kwargs: Any,
-        run: Run,
     ) -> Flow[None]:
-        # No run has started that events could belong to, so the graph's node sends them.
-        request = Request("", config={**config, "callbacks": None} if self.screens else config)
-        yield from self._reserve(graph, config, run)
-        screening = Screening(self.chain, run, request)
-        resumes = value is None or isinstance(value, Command)
-        value = yield from self._redacted(value, screening)
-        screening.note_texts()
-        entry = Entry(self.guard.chain, verdict := screening.verdict, bool(self.restorers))
-        outer = config["configurable"].get(ENTRY_KEY)
-        restorers = [] if outer and outer.restores else self.restorers
-        if not verdict.ok:
-            if resumes or not self.screens:
-                raise InputBlocked.of(verdict)
-            value = {"messages": [HumanMessage("")]}
-        inner = run.share({**given, "configurable": {**config["configurable"], ENTRY_KEY: entry}})  # type: ignore[typeddict-item]
-        source = yield from Source.open(
-            Call.method(super(GuardedGraph, graph), "stream", value, inner, **kwargs)
-        )
-        chunk = None
-        try:
-            while (chunk := (yield source.pull)) is not END:
-                for restorer in restorers:
-                    chunk = _restored(chunk, (yield from redaction_for(restorer, request, run)))
-                yield chunk
-        finally:
-            if chunk is not END:
-                yield source.close
-        if run.status is None and not resumes and not (yield from _paused(graph, config)):
-            yield from run.finish()
-
-    def _reserve(self, graph: GuardedGraph, config: RunnableConfig, run: Run) -> Steps[None]:
-        """After a restart, the thread may hold placeholders that the vault no longer knows."""
-        for redactor in self.chain.hiders:
-            if (ledger := (yield from open_ledger(redactor, run))) is not None and not len(ledger):
-                state = yield from _state(graph, config)
-                map_data(state and state.values, ledger.reserve)
-
-    def _redacted(self, value: Any, screening: Screening) -> Steps[Any]:
-        if isinstance(value, Command):
-            resume = value.resume
-            if resume is not None and not _is_edit(resume):
-                resume = yield from screening.redact(resume, [0])
-            update = yield from self._redacted(value.update, screening)
-            return dataclasses.replace(value, update=update, resume=resume)
-        if isinstance(value, BaseModel) and not isinstance(value, BaseMessage):
-            return value.model_copy(update=(yield from self._redacted(dict(value), screening)))
-        if not isinstance(value, Mapping):
-            return None if value is None else (yield from screening.redact(value, [0]))
-        result = dict(value)
-        asked = self.guard.variables or (() if value.get("messages") else QUESTION_KEYS)
-        for key, item in value.items():
-            if key == "messages" and not isinstance(item, Overwrite) and item:
-                result[key] = yield from self._messages(item, screening)
-            elif key in self.keep or item is None or isinstance(item, int):
-                continue
-            elif key in asked and isinstance(item, str):
-                result[key] = yield from screening.text(item)
-            else:
-                size = len(item) if isinstance(item, str) else 0
-                result[key] = yield from screening.redact(item, [size])
-        return result
-
-    def _messages(self, given: Any, screening: Screening) -> Steps[list[BaseMessage]]:
-        messages = convert_to_messages(given if isinstance(given, list) else [given])
-        redacted: list[BaseMessage] = yield from screening.messages(messages)
-        if self.screens and self.guard.chain.judges_first:
-            for index, (new, old) in enumerate(zip(redacted, messages, strict=True)):
-                if new is not old:
-                    named = {"id": old.id or new_id()}
-                    redacted[index] = new.model_copy(update=named)
-                    screening.run.originals[named["id"]] = old.model_copy(update=named)
-        return redacted
+        if entries:
+            return entries[0].flow(
+                self, value, config, partial(self._flow, entries[1:], kwargs=kwargs)
+            )
+        call = Call.method(super(), "stream", value, config, **kwargs)
+        return steps.each_item(call, lambda chunk: (chunk,))
 
 
-def _state(graph: GuardedGraph, config: RunnableConfig) -> Steps[Any]:
-    configurable = config["configurable"]
-    saver = configurable.get("__pregel_checkpointer", graph.checkpointer)
-    if not saver or "thread_id" not in configurable or "__pregel_task_id" in configurable:
-        return None
-    return (yield Call.method(graph, "get_state", config))
+@cache
+def _guarded(cls: Any) -> Any:
+    if issubclass(cls, GuardedGraph):
+        return cls
+    return type("GuardedGraph", (GuardedGraph, cls), {})
 
 
-def _paused(graph: GuardedGraph, config: RunnableConfig) -> Steps[bool]:
-    state = yield from _state(graph, config)
-    return bool(state and state.next)
+@dataclass(frozen=True)
+class Entry:
+    """What stands before a graph.
 
+    Attributes:
+        has_node: Whether a node of the graph checks the input as well, and gives any refusal.
+    """
 
-def _is_edit(resume: Any) -> bool:
-    """A reviewer's edit is meant exactly as it was written."""
-    if isinstance(resume, Mapping):
-        return resume.get("type") == "edit" or any(map(_is_edit, resume.values()))
-    return isinstance(resume, list) and any(map(_is_edit, resume))
+    guard_for: Callable[[RunnableConfig, Record], InputGuard]
+    keep: frozenset[str]
+    has_node: bool
 
-
-def _restored(value: Any, restore: Redaction) -> Any:
-    """A stream's chunk with the vault's values in its answers. Tokens have them already."""
-    if isinstance(value, AIMessage):
-        return value if isinstance(value, AIMessageChunk) else restore.apply(value)
-    if type(value) is dict:
-        if "parent_config" in value:  # a checkpoint, which LangGraph's server stores as it streams
-            return value
-        return {
-            key: restore.apply(item) if key == "structured_response" else _restored(item, restore)
-            for key, item in value.items()
+    def around(self, graph: Graph, nodes: Mapping[str, Any]) -> Graph:
+        attributes = {
+            name: value for name, value in vars(graph).items() if name != "__orig_class__"
         }
-    if type(value) in (list, tuple):
-        return type(value)(_restored(item, restore) for item in value)
-    if isinstance(value, BaseModel) and hasattr(value, "messages"):
-        return value.model_copy(update=_restored(dict(value), restore))
-    return value
+        own = {
+            "entries": (self, *attributes.get("entries", ())),
+            "drawn": attributes.get("drawn", graph),
+        }
+        guarded = _guarded(type(graph))(**attributes | own | {"nodes": dict(nodes)})
+        vars(guarded).update({k: v for k, v in attributes.items() if k.startswith("_")})
+        return guarded  # type: ignore[no-any-return]
+
+    def flow(
+        self, graph: Any, value: Any, given: Any, run: Callable[..., Flow[None]]
+    ) -> Flow[None]:
+        config = graph_config(graph, given)
+
+        def guarded(record: Record) -> Flow[None]:
+            entered = record.part(Entered)
+            outermost = entered.restorers is None
+            entered.restorers = [] if outermost else entered.restorers
+            entered.keep |= self.keep
+            checked = yield from self._enter(graph, value, record.share(config), record)
+            inner = record.share(given or RunnableConfig())
+            restoring = Restoring(record, self.holds_answer(value))
+            if outermost:
+                yield from restoring.open()
+            flow = run(checked, inner)
+            yield from (
+                steps.passed_through(flow, lambda chunk: (restoring(chunk),)) if outermost else flow
+            )
+
+        return recorded(config, guarded, alone=True)
+
+    def chains_for(self, config: RunnableConfig, record: Record) -> list[Chain]:
+        return [self.guard_for(config, record).chain]
+
+    def join(self, graph: Any, config: RunnableConfig, record: Record) -> list[Any]:
+        """Tell the request of every guard, and give those that the graph has for its input."""
+        parts = invocations.join_parts(record, graph.nodes, config)
+        outputs = [
+            p.output_guard(config, record) for p in parts if hasattr(type(p), "output_guard")
+        ]
+        restorers = record.part(Entered).restorers
+        assert restorers is not None
+        restorers += [r for g in outputs for r in g.chain.restorers if r not in restorers]
+        return [p.input_guard(config, record) for p in parts if hasattr(type(p), "input_guard")]
+
+    def refuses(self, guard: InputGuard) -> bool:
+        """Whether a block ends in a refusal where the graph has no node to give one."""
+        return guard.fallback is not None
+
+    def holds_answer(self, given: Any) -> Callable[[Any], bool]:
+        """Whether a state key holds an answer."""
+        return lambda key: key == "structured_response"
+
+    def _enter(self, graph: Any, value: Any, config: RunnableConfig, record: Record) -> Steps[Any]:
+        guard, entered = self.guard_for(config, record), record.part(Entered)
+        inner = [each for other in self.join(graph, config, record) for each in other.guardrails]
+        entered.chains.append(guard.chain)
+        record.join(*self.chains_for(config, record))
+        if value is None:
+            return None
+        resumes, chain = isinstance(value, Command), guard.chain
+        if self.has_node and not resumes:
+            later = {id(getattr(each, "function", each)) for each in inner}
+            here = (
+                g
+                for g in chain.guardrails
+                if g in chain.redactors or id(getattr(g, "function", g)) not in later
+            )
+            chain = chain.subset(here)
+        # No run has started that events could belong to, so the graph's first node sends them.
+        request = request_in(configured(config, {trace.LATER: entered.announcements}))
+        checking = InputCheck(chain, record, request, guard.variables)
+        yield from self._recall_thread(graph, value, checking)
+        checked = yield from checking.run(value, self._checked(value, checking, guard))
+        verdict = checking.verdict
+        if self.has_node and not resumes:
+            if verdict.ok:
+                return checked
+            entered.refused = verdict
+            return {"messages": [refused_input(verdict)]}
+        if not verdict.ok and (resumes or not self.refuses(guard)):
+            raise InputBlocked.of(verdict)
+        return (
+            yield from wrapped_nodes.opening(graph, value, checked, verdict, guard, config, record)
+        )
+
+    def _recall_thread(self, graph: Any, value: Any, checking: InputCheck) -> Steps[None]:
+        """Read the thread if judges need its history, or if a new placeholder must not be in it."""
+        config, record = checking.request.config, checking.record
+        if in_graph(config) or record.thread_id is None or not checkpointer_of(graph, config):
+            return
+        learners = [each for each in checking.chain.redactors if each.vault]
+        if (
+            self.has_node
+            and not checking.chain.judges
+            and not (yield from sparing_the_loop(value, _finds(value, checking, learners)))
+        ):
+            return
+        state = yield Call.method(graph, "get_state", config)
+        stored = shapes.fields_of(state.values) or {}
+        checking.request = checking.request.replace(
+            history=shapes.messages_in(stored.get("messages") or [])
+        )
+        record.part(wrapped_nodes.Opening).was_paused = bool(state.next)
+        yield from sparing_the_loop(stored, record.reserve(state.values))
+
+    def _checked(self, value: Any, checking: InputCheck, guard: InputGuard) -> Steps[Any]:
+        if isinstance(value, Command):
+            update = yield from self._checked(value.update, checking, guard)
+            return replace(
+                value, update=update, resume=(yield from _resume(value.resume, checking))
+            )
+        named = shapes.fields_of(value)
+        if named is None:
+            asked = isinstance(value, str) or shapes.messages_in(value)
+            return (
+                (yield from checking.any(value) if asked else checking.data("input", value))
+                if holds_text(value)
+                else value
+            )
+        entered = checking.record.part(Entered)
+        given = {
+            k: v for k, v in named.items() if k not in entered.keep | OWN_KEYS and holds_text(v)
+        }
+        remembers = self.has_node and guard.chain.judges_first
+        if remembers and (
+            messages := shapes.messages_in(given.get("messages") or [], texts_too=True)
+        ):
+            given["messages"] = [
+                m if m.id else m.model_copy(update={"id": new_id()}) for m in messages
+            ]
+        checked = yield from checking.variables(given, of_state=True)
+        if remembers and checking.verdict.ok:
+            before, after = _by_name(given), _by_name(checked)
+            changed = (name for name, new in after.items() if new is not before[name])
+            entered.originals |= {name: (after[name], before[name]) for name in changed}
+        if isinstance(value, Mapping) and not in_graph(checking.request.config):
+            value = {
+                key: item for key, item in value.items() if key != "guard" or not self.has_node
+            }
+        return shapes.updated(value, checked)
+
+
+def _by_name(state: dict[str, Any]) -> dict[Any, Any]:
+    """The values by key, and the messages by id."""
+    messages = (each for each in state.get("messages") or () if isinstance(each, BaseMessage))
+    return {**state, **{each.id or "": each for each in messages}}
+
+
+def _finds(value: Any, checking: InputCheck, redactors: list[Any]) -> Steps[bool]:
+    """Whether one of `redactors` may find something."""
+    for redactor in redactors:
+        if redactor.blocking or redactor.is_async:
+            return True
+        try:
+            if Redaction(redactor).apply(value) is not value:
+                return True
+        except Exception:  # the check meets the same error, and reports it
+            return False
+    return False
+    yield
+
+
+def _resume(resume: Any, checking: InputCheck) -> Steps[Any]:
+    """A person's answer to an interrupt. A reviewer's edit is meant exactly as it was written."""
+    if not holds_text(resume) or is_decision(resume, ["edit"]):
+        return resume
+    (redacted,) = (yield from checking.redact([resume])) or [None]
+    return (
+        redacted
+        if is_decision(resume) or redacted is None
+        else (yield from checking.data("", redacted))
+    )
+
+
+class Restoring:
+    """Puts the vault's values into the answers in a stream's chunks. Tokens have them already."""
+
+    def __init__(self, record: Record, is_answer: Callable[[Any], bool]) -> None:
+        self._record, self._is_answer = record, is_answer
+        self._done: dict[int, tuple[Any, Any]] = {}
+
+    def open(self) -> Steps[None]:
+        for restorer in self._record.part(Entered).restorers or ():
+            try:
+                yield from self._record.open(restorer)
+            except Exception:  # the turn is blocked for it, and placeholders stay as they are
+                continue
+
+    def __call__(self, chunk: Any) -> Any:
+        record = self._record
+        self._redactions = [
+            Redaction(restorer, known)
+            for restorer in record.part(Entered).restorers or ()
+            if (known := record.placeholders.get(record.vault_of(restorer)))  # type: ignore[arg-type]
+        ]
+        return self._within(chunk, self._is_answer(None)) if self._redactions else chunk
+
+    def _within(self, value: Any, is_answer: bool = False) -> Any:
+        if isinstance(value, BaseMessage):
+            if not isinstance(value, AIMessage) or isinstance(value, AIMessageChunk):
+                return value
+            if id(value) not in self._done:
+                plain = type(value.content) is str and not (
+                    value.tool_calls or value.additional_kwargs
+                )
+                self._done[id(value)] = (
+                    value,
+                    value if plain and "<" not in value.content else self._apply(value),
+                )
+            return self._done[id(value)][1]
+        if type(value) in (list, tuple):
+            return type(value)([self._within(item, is_answer) for item in value])
+        named = shapes.fields_of(value)
+        if named is None or not (type(value) is dict or "messages" in named):
+            return self._apply(value) if is_answer else value
+        if "parent_config" in named:  # a checkpoint, which LangGraph's server stores as it streams
+            return value
+        changes = {
+            key: self._within(
+                item, self._is_answer(key) or (is_answer and not self._is_answer(None))
+            )
+            for key, item in named.items()
+        }
+        return shapes.updated(value, changes)
+
+    def _apply(self, value: Any) -> Any:
+        for redaction in self._redactions:
+            value = redaction.apply(value)
+        return value

@@ -4,27 +4,28 @@ from collections.abc import Sequence
 from typing import Any, NotRequired
 
 from langchain_core.documents import Document
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
-from langguard import guardrails
-from langguard.core.answering import Fallback, refusal
+from langguard.core.answer import Fallback
+from langguard.core.chain import Chain
 from langguard.core.language import in_language_of
+from langguard.core.messages import note_of
+from langguard.core.record import Record
 from langguard.core.steps import Steps
 from langguard.core.verdict import Check, Failure, Verdict
-from langguard.graph.draft_node import DraftNode
-from langguard.graph.entry import Graph, guard_graph
-from langguard.graph.nodes import InputGuardNode, Node
-from langguard.graph.output_node import OutputGuardNode
+from langguard.graph.answer_nodes import DraftNode, OutputGuardNode
+from langguard.graph.entry import with_entry
+from langguard.graph.input_node import InputGuardNode, Question
 from langguard.graph.prompt import Prompt, prompt_builder, question_of
-from langguard.graph.question import require_question, screen
 from langguard.graph.state import GuardState, route_guard
-from langguard.graph.turn import Turn
+from langguard.graph.turn import Node, Turn
+from langguard.policy.policy import Policies, Policy, PolicyLike
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard
-from langguard.runnables.retriever import GuardedRetriever
 
 
 class _State(GuardState):
@@ -34,6 +35,7 @@ class _State(GuardState):
 
 def create_guarded_graph(
     llm: Runnable[Any, Any],
+    policy: PolicyLike = None,
     *,
     retriever: Any = None,
     input_guard: InputGuard | None = None,
@@ -45,33 +47,31 @@ def create_guarded_graph(
     checkpointer: Checkpointer = None,
     store: BaseStore | None = None,
     name: str = "guarded_graph",
-) -> Graph:
+) -> CompiledStateGraph[Any, Any, Any, Any]:
     """Build a guarded RAG graph, or with no retriever, a guarded chat.
 
     Args:
         llm: The chat model.
+        policy: As for `protect`. Its default output guard also observes with `Grounded`.
         retriever: A retriever, or any function from the question to documents.
-        input_guard: By default `PromptInjection`, `Secrets` and `PII`.
-        document_guard: Keeps, redacts or drops each document. By default the same three.
-        output_guard: By default `Secrets`, `PII` and an observing `Grounded`.
+        input_guard: Replaces the policy's guard, as do the next two.
         prompt: System instructions, to which the documents are added; a prompt template with
             `context` and `question` or `messages`; or a function from the state to messages.
         no_documents: The answer when no document is left. The model is not called then.
         parallel: Retrieve while the question is being classified. That is faster, but a blocked
             question then costs a retrieval.
     """
-    input_guard = input_guard or _default_input_guard()
-    output_guard = output_guard or OutputGuard(
-        guardrails.Secrets(), guardrails.PII(), guardrails.Grounded(mode="observe")
-    )
+    guards = {"input": input_guard, "documents": document_guard, "output": output_guard}
+    if policy is None:
+        policy, guards = Policy(**guards, tool_results=[]), {}  # type: ignore[arg-type]
     retrieves = retriever is not None
+    policies = Policies(policy, lambda given: given.replace(**guards).with_sources(retrieves))
     builder = StateGraph(_State, input_schema=MessagesState, output_schema=GuardState)
-    builder.add_node("classify", _Classify(input_guard, retrieves))
+    builder.add_node("classify", _Classify(policies, retrieves))
     builder.add_edge(START, "classify")
     if retrieves:
-        documents = document_guard or _default_input_guard()
-        builder.add_node("retrieve", _Retrieve(documents.wrap(retriever)))
-        builder.add_node("check_documents", _CheckDocuments(input_guard, documents, no_documents))
+        builder.add_node("retrieve", _Retrieve(policies, retriever))
+        builder.add_node("check_documents", _CheckDocuments(policies, no_documents))
         if parallel:
             builder.add_edge(START, "retrieve")
             builder.add_edge(["classify", "retrieve"], "check_documents")
@@ -82,24 +82,19 @@ def create_guarded_graph(
             builder.add_edge("retrieve", "check_documents")
     gate = "check_documents" if retrieves else "classify"
     builder.add_conditional_edges(gate, route_guard, {"pass": "generate", "block": END})
-    builder.add_node(
-        "generate", DraftNode(llm, output_guard, prompt=prompt_builder(prompt, retrieves))
-    )
+    guard = policies.fixed.output if policies.fixed else OutputGuard()
+    generate = _Generate(llm, guard, prompt=prompt_builder(prompt, retrieves))
+    builder.add_node("generate", generate.under(policies))
     names: list[str] = []
-    for guardrail in output_guard.guardrails or [None]:
+    for guardrail in guard.guardrails or [None]:
         names.append(_unused(guardrail.name if guardrail else "answer", list(builder.nodes)))
-        builder.add_node(names[-1], OutputGuardNode(output_guard, only=guardrail))
+        builder.add_node(names[-1], _CheckAnswer(guard, only=guardrail).under(policies))
     builder.add_edge("generate", names[0])
     for node, following in zip(names, [*names[1:], END], strict=True):
-        builder.add_conditional_edges(
-            node, route_guard, {"pass": following, "retry": "generate", "block": END}
-        )
+        routes: Any = {"pass": following, "retry": "generate", "block": END}
+        builder.add_conditional_edges(node, route_guard, routes)
     graph = builder.compile(checkpointer=checkpointer, store=store, name=name)
-    return guard_graph(graph, input_guard)
-
-
-def _default_input_guard() -> InputGuard:
-    return InputGuard(guardrails.PromptInjection(), guardrails.Secrets(), guardrails.PII())
+    return with_entry(graph, lambda config, record: policies(config, record).input)
 
 
 def _unused(name: str, taken: Sequence[str]) -> str:
@@ -108,47 +103,73 @@ def _unused(name: str, taken: Sequence[str]) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
+class _UnderPolicy:
+    policies: Policies
+
+    def under(self, policies: Policies) -> Any:
+        self.policies = policies
+        return self
+
+    def output_guard(self, config: RunnableConfig, record: Record) -> OutputGuard:
+        return self.policies(config, record).output
+
+
+class _Generate(_UnderPolicy, DraftNode):
+    pass
+
+
+class _CheckAnswer(_UnderPolicy, OutputGuardNode):
+    pass
+
+
 class _Classify(InputGuardNode):
-    def __init__(self, guard: InputGuard, retrieves: bool) -> None:
-        super().__init__(guard)
-        early = [each for each in guard.guardrails if not (retrieves and each.needs_documents)]
-        self._chain = guard.chain.subset(early)
+    def __init__(self, policies: Policies, retrieves: bool) -> None:
+        self._policies, self._retrieves = policies, retrieves
+
+    def input_guard(self, config: RunnableConfig, record: Record) -> InputGuard:
+        return self._policies(config, record).input
+
+    def chains_for(self, config: RunnableConfig, record: Record) -> list[Chain]:
+        policy = self._policies(config, record)
+        return [policy.input.chain, policy.documents.chain]
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
-        require_question(turn, self.guard)
+        guard = self.input_guard(turn.config, turn.record)
+        late = self._retrieves and any(each.needs_documents for each in guard.guardrails)
+        early = (
+            guard.chain.subset(g for g in guard.guardrails if not g.needs_documents)
+            if late
+            else None
+        )
         turn.state = {**turn.state, "documents": []}  # those were for the previous question
-        update = yield from screen(turn, self.guard, self._chain, "generate")
+        update = yield from Question(turn, guard, early, "generate").check()
         return {"structured_response": None, **update, "documents": []}
 
 
 class _Retrieve(Node):
     """Retrieves and screens in one node, so that no unscreened document is ever in the state."""
 
-    begins = True
-
-    def __init__(self, retriever: GuardedRetriever) -> None:
-        self._retriever = retriever
+    def __init__(self, policies: Policies, retriever: Any) -> None:
+        self._policies, self._retriever = policies, retriever
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
-        if turn.entry and not turn.entry.verdict.ok:
+        if turn.question is not None and note_of(turn.question).get("refused"):
             return {}
+        retriever = self._policies(turn.config, turn.record).documents.wrap(self._retriever)
         question, request = question_of(turn.messages), turn.request.replace(attempt=0)
-        kept, verdict = yield from self._retriever.retrieve(question, request, turn.run)
-        broken = [[failure.guardrail, failure.message] for failure in verdict.failures]
+        kept, checking = yield from retriever.retrieve(question, request, turn.record)
+        broken = [[failure.guardrail, failure.message] for failure in checking.verdict.failures]
         return {"retrieved": {"documents": kept, "broken": broken}}
 
 
 class _CheckDocuments(Node):
-    def __init__(
-        self, guard: InputGuard, documents: InputGuard, no_documents: Fallback | None
-    ) -> None:
-        self._guard, self._fallback = guard, no_documents or documents.fallback
-        self._late = guard.chain.subset(each for each in guard.guardrails if each.needs_documents)
+    def __init__(self, policies: Policies, no_documents: Fallback | None) -> None:
+        self._policies, self._no_documents = policies, no_documents
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
         if route_guard(state) == "block":
             return {"retrieved": None}
-        retrieved = state["retrieved"]
+        policy, retrieved = self._policies(turn.config, turn.record), state["retrieved"]
         documents: list[Document] = retrieved["documents"]
         question = question_of(turn.messages)
         if retrieved["broken"]:
@@ -160,19 +181,16 @@ class _CheckDocuments(Node):
                 "抱歉，我没有找到可以回答这个问题的资料。",
             )
             failures = [Failure("documents", "no usable document was found", "fatal", reply)]
-            turn.run.add(Check("document", "documents", "1", 0, "fatal", True, 0))
+            turn.record.add(Check("document", "documents", "1", 0, "fatal", True, 0))
         else:
             turn.state = {**turn.state, "documents": documents}
-            update = turn.update("pass")
-            if self._late.guardrails:
-                update = yield from screen(turn, self._guard, self._late, "generate")
-            return {
-                **update,
-                "retrieved": None,
-                "documents": documents if update["guard"]["route"] == "pass" else [],
-            }
+            update, guard = turn.update("pass"), policy.input
+            if late := [each for each in guard.guardrails if each.needs_documents]:
+                update = yield from Question(
+                    turn, guard, guard.chain.subset(late), "generate"
+                ).check()
+            passed = update["guard"]["route"] == "pass"
+            return {**update, "retrieved": None, "documents": documents if passed else []}
         verdict = Verdict("block", question, failures=tuple(failures))
-        update = yield from turn.refuse(
-            verdict, (yield from refusal(verdict, self._fallback)), "generate"
-        )
-        return {**update, "retrieved": None}
+        fallback = self._no_documents or policy.documents.fallback
+        return {**(yield from turn.refuse(verdict, fallback, "generate")), "retrieved": None}

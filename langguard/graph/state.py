@@ -1,12 +1,41 @@
 """The keys that guards keep in a graph's state, and the routing that reads them."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, NotRequired
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, NotRequired
 
 from langchain_core.documents import Document
+from langgraph.channels import LastValue
 from langgraph.graph import MessagesState
 
+from langguard.core.shapes import fields_of
+
 Route = Literal["pass", "retry", "block"]
+OWN_KEYS = frozenset({"status", "retries", "failures", "guard", "structured_response"})
+
+
+class Latest(LastValue[Any]):
+    """A key that guarded branches may write side by side."""
+
+    def update(self, values: Sequence[Any]) -> bool:
+        return super().update(values[-1:])
+
+
+class TurnStatus(Latest):
+    """Empties itself when a finished graph starts again, so that no paused turn reads as answered.
+
+    While the graph is still running, the value is kept in a list.
+    """
+
+    def update(self, values: Sequence[Any]) -> bool:
+        if values:
+            return super().update([[values[-1]]])
+        return isinstance(self.value, str) and super().update([None])
+
+    def finish(self) -> bool:
+        return isinstance(self.value, list) and super().update(self.value)
+
+    def get(self) -> Any:
+        return value[0] if isinstance(value := super().get(), list) else value
 
 
 class StateFailure(dict[str, Any]):
@@ -22,20 +51,20 @@ class StateFailure(dict[str, Any]):
 class GuardState(MessagesState):
     """`MessagesState` plus the guards' keys. Subclass it to add your own."""
 
-    status: NotRequired[Literal["answered", "blocked"] | None]
-    retries: NotRequired[int]
-    failures: NotRequired[list[dict[str, Any]]]
+    status: NotRequired[Annotated[Literal["answered", "blocked"] | None, TurnStatus]]
+    retries: NotRequired[Annotated[int, Latest]]
+    failures: NotRequired[Annotated[list[dict[str, Any]], Latest]]
     """Why this turn was blocked: `guardrail`, `message` and `broken` for each."""
-    documents: NotRequired[list[Document]]
+    documents: NotRequired[Annotated[list[Document], Latest]]
     """The sources that output guardrails check the answer against."""
-    structured_response: NotRequired[Any]
-    guard: NotRequired[dict[str, Any]]
+    structured_response: NotRequired[Annotated[Any, Latest]]
+    guard: NotRequired[Annotated[dict[str, Any], Latest]]
     """The guards' own bookkeeping. `guard["record"]` is this turn's audit record."""
 
 
 def values_of(state: Any) -> Mapping[str, Any]:
     """The state as a mapping, whether it is a dict, a Pydantic model or a dataclass."""
-    return state if isinstance(state, Mapping) else vars(state)
+    return state if isinstance(state, Mapping) else fields_of(state) or {}
 
 
 def route_guard(state: Any) -> Route:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from langguard.core.guardrail import snake_case
 
 if TYPE_CHECKING:
-    from langguard.core.vault import Vault
+    from langguard.core.redaction.vault import Vault
     from langguard.guardrails.decision import Decision
     from langguard.guardrails.grounded import Grounded
     from langguard.guardrails.json import Json
@@ -51,7 +51,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    module = "langguard.core.vault" if name == "Vault" else f"{__name__}.{snake_case(name)}"
+    module = (
+        "langguard.core.redaction.vault" if name == "Vault" else f"{__name__}.{snake_case(name)}"
+    )
     if not name[:1].isupper() or find_spec(module) is None:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(module), name)

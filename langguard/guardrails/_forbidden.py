@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal, TypeAlias, Unpack
 
 from langguard.core.guardrail import require_choice
-from langguard.core.redactor import Redactor, RedactorOptions
+from langguard.core.redaction.redactor import Redactor, RedactorOptions
 from langguard.core.results import Result
 from langguard.detectors.placeholders import outside_placeholders
 from langguard.findings import Finding, merge

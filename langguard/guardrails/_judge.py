@@ -4,12 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from langchain_core.globals import get_llm_cache
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
-from langchain_core.runnables import Runnable, RunnableWithFallbacks
-from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables import Runnable
 
+from langguard.core.models import uncached
 from langguard.core.steps import Call, Steps
 from langguard.detectors.json.errors import Rejected
 from langguard.detectors.json.extract import after_reasoning, candidates
@@ -70,7 +68,7 @@ def ask(
 
 def reply_to(model: Runnable[Any, Any], messages: list[BaseMessage]) -> Steps[str]:
     """A judge's whole reply, without its reasoning."""
-    reply = yield Call.method(_uncached(model), "invoke", messages)
+    reply = yield Call.method(uncached(model), "invoke", messages)
     if isinstance(reply, BaseMessage):
         if reply.additional_kwargs.get("refusal") or stopped_early(reply):
             raise UnreadableVerdict("the judge refused, or was cut off")
@@ -86,6 +84,10 @@ def reply_to(model: Runnable[Any, Any], messages: list[BaseMessage]) -> Steps[st
 def stopped_early(message: BaseMessage) -> bool:
     """Whether the provider says that this answer is not all there."""
     metadata = message.response_metadata
+    if reason := metadata.get("normalized_finish_reason"):
+        return reason not in ("stop", "tool_call")
+    if (metadata.get("prompt_feedback") or {}).get("block_reason"):
+        return True
     return any(_STOPPED_EARLY.search(str(metadata[f])) for f in _STOP_FIELDS if f in metadata)
 
 
@@ -139,17 +141,3 @@ def _as_object(reply: str) -> dict[str, Any] | None:
 
 def _words(text: str) -> str:
     return _NOT_A_WORD.sub("", text).casefold()
-
-
-def _uncached(model: Any) -> Any:
-    """A cache would store the checked text, and replay a bad verdict."""
-    if isinstance(model, RunnableBindingBase):
-        return model.model_copy(update={"bound": _uncached(model.bound)})
-    if isinstance(model, RunnableWithFallbacks):
-        first, *others = map(_uncached, model.runnables)
-        return model.model_copy(update={"runnable": first, "fallbacks": others})
-    if isinstance(model, BaseChatModel) and (
-        model.cache is not None or get_llm_cache() is not None
-    ):
-        return model.model_copy(update={"cache": False})
-    return model

@@ -50,6 +50,8 @@ class Grounded(Stepwise):
         citations: Whether citations must point at a document that supports their sentence.
     """
 
+    sides = frozenset({"output", "tool_call"})
+    needs_whole_answer = True
     version = "2"
 
     def __init__(

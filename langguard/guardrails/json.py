@@ -44,6 +44,7 @@ class Json(Guardrail):
     """
 
     parser = True
+    sides = frozenset({"output", "tool_call", "tool_result"})
 
     def __init__(
         self,

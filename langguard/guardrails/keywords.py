@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Unpack
 
-from langguard.core.redactor import RedactorOptions
+from langguard.core.redaction.redactor import RedactorOptions
 from langguard.detectors.keywords import Terms
 from langguard.detectors.keywords.lists import read_terms
 from langguard.detectors.placeholders import before_placeholder

@@ -5,7 +5,7 @@ from typing import Unpack
 
 from langguard.core.guardrail import Guardrail, Options, require_choice
 from langguard.core.language import in_language_of
-from langguard.core.request import Request, Source
+from langguard.core.request import STAGES, Request, Source
 from langguard.core.results import Result
 
 
@@ -45,13 +45,15 @@ class Length(Guardrail):
             require_choice("each of sources", source, Source)
         self.max_chars, self.min_chars, self.max_tokens = max_chars, min_chars, max_tokens
         self.count_tokens, self.sources = count_tokens, tuple(sources)
+        self.sides = frozenset(side for source in sources for side in STAGES[source])
+        self.needs_whole_answer = min_chars > 0
         self.blocking = count_tokens is not estimate_tokens
 
     def validate(self, request: Request) -> Result:
         text = request.text
         if request.source not in self.sources:
             return Result.success()
-        if self.max_chars is not None and len(text) > self.max_chars:
+        if self.max_chars is not None and request.offset + len(text) > self.max_chars:
             return self._failure(request, "long", f"at most {self.max_chars:,} characters")
         if self.max_tokens is not None and self.count_tokens(text) > self.max_tokens:
             return self._failure(request, "long", f"at most {self.max_tokens:,} tokens")

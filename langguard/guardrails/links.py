@@ -7,7 +7,7 @@ from typing import Self, Unpack
 
 from langchain_core.documents import Document
 
-from langguard.core.redactor import Redactor, RedactorOptions
+from langguard.core.redaction.redactor import Redactor, RedactorOptions
 from langguard.core.request import Request
 from langguard.detectors import links
 from langguard.findings import Finding

@@ -20,6 +20,7 @@ class MinDocuments(Guardrail):
 
     blocking = False
     needs_documents = True
+    sides = frozenset({"input", "output"})
 
     def __init__(self, count: int = 1, **options: Unpack[Options]) -> None:
         super().__init__(**options)

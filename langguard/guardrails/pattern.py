@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Unpack
 
-from langguard.core.redactor import RedactorOptions
+from langguard.core.redaction.redactor import RedactorOptions
 from langguard.detectors.patterns import Patterns
 from langguard.detectors.placeholders import before_placeholder
 from langguard.guardrails._forbidden import Action, Forbidden

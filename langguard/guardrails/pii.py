@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from langguard.core.redactor import Redactor, RedactorOptions
+from langguard.core.redaction.redactor import Redactor, RedactorOptions
 from langguard.detectors.pii import builtin, validators
 from langguard.detectors.pii.allow import AllowList
 from langguard.detectors.pii.extras import Extras

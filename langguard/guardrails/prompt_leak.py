@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from langguard.core.guardrail import Guardrail, Options
-from langguard.core.inputs import is_system
 from langguard.core.language import in_language_of
+from langguard.core.messages import is_system
 from langguard.core.request import Request
 from langguard.core.results import Result
 from langguard.detectors.injection.decoding import payloads
@@ -25,6 +25,8 @@ class PromptLeak(Guardrail):
         allow: Parts of the prompt that answers may quote.
         threshold: The share of the prompt from which an answer is stopped; 50 words count as all.
     """
+
+    sides = frozenset({"output", "tool_call"})
 
     def __init__(
         self,

@@ -33,6 +33,8 @@ class Provenance(Guardrail):
             that read files from strangers.
     """
 
+    sides = frozenset({"tool_call"})
+
     def __init__(
         self,
         *,
@@ -48,8 +50,8 @@ class Provenance(Guardrail):
         self._allowed = Allowed(_strings("allow", allow))
 
     def validate(self, request: Request) -> Result:
-        if (call := request.tool_call) is None:
-            raise TypeError("Provenance checks tool calls, so it belongs in a ToolGuard")
+        call = request.tool_call
+        assert call is not None
         only_reads = bool(self._read_only.match(call["name"])) or _marked_read_only(request.tool)
         found = values.fetched(call["args"]) if only_reads else values.acted_on(call["args"])
         if not (found := self._allowed.unlisted(found)):

@@ -17,6 +17,7 @@ class RepeatPrompt(Guardrail):
 
     blocking = False
     needs_documents = True
+    sides = frozenset({"input"})
 
     def __init__(
         self, max_chars: int = 2000, *, separator: str = "\n\n", **options: Unpack[Options]

@@ -30,6 +30,9 @@ class RepeatedQuestion(Guardrail):
         turns: How many earlier questions are compared.
     """
 
+    sides = frozenset({"input"})
+    current_turn_only = True
+
     def __init__(
         self, max_repeats: int = 0, *, turns: int = 10, **options: Unpack[Options]
     ) -> None:

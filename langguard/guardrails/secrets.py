@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Unpack
 
-from langguard.core.redactor import Redactor, RedactorOptions
+from langguard.core.redaction.redactor import Redactor, RedactorOptions
 from langguard.detectors import secrets
 from langguard.findings import Finding
 

@@ -65,6 +65,8 @@ class Topic(Stepwise):
         turns: How many earlier exchanges the model reads.
     """
 
+    sides = frozenset({"input", "output", "tool_call"})
+
     def __init__(
         self,
         model: BaseChatModel,

@@ -1,6 +1,7 @@
-"""Guards declared in a YAML file."""
+"""All the guards of an application, declared in Python or in a YAML file."""
 
 from langguard.policy.document import PolicyError
-from langguard.policy.loader import Policy, default_policy, load_policy
+from langguard.policy.loader import load_policy
+from langguard.policy.policy import Policy
 
-__all__ = ["Policy", "PolicyError", "default_policy", "load_policy"]
+__all__ = ["Policy", "PolicyError", "load_policy"]

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from langguard import guardrails
 from langguard.core.guardrail import snake_case
-from langguard.core.redactor import Redactor
+from langguard.core.redaction.redactor import Redactor
 from langguard.policy.document import Place
 from langguard.policy.options import optional, options_model, parameters
 

@@ -8,31 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from langguard.core.guardrail import Function
-from langguard.core.redactor import Redactor
-from langguard.core.run import Audit
-from langguard.core.vault import Vault
-from langguard.guardrails.length import Length
+from langguard.core.record import Audit
+from langguard.core.redaction.redactor import Redactor
+from langguard.core.redaction.vault import Vault
+from langguard.core.request import STAGES
 from langguard.policy import catalog
 from langguard.policy.document import Place, read
 from langguard.policy.options import construct, main_option, options_model, parameters, validate
-from langguard.policy.sections import ONLY_IN, SECTIONS, section_model, top_model
-from langguard.runnables.input_guard import InputGuard
-from langguard.runnables.output_guard import OutputGuard
-from langguard.runnables.tool_guard import ToolGuard
-
-
-@dataclass(frozen=True)
-class Policy:
-    """The guards of a policy file. The first three have defaults, and the others may be `None`."""
-
-    input: InputGuard
-    documents: InputGuard
-    output: OutputGuard
-    tool_calls: ToolGuard | None = None
-    tool_results: InputGuard | None = None
-    vault: Vault | None = None
-    declared: tuple[str, ...] = ()
-    """The sections that the file itself has."""
+from langguard.policy.policy import GUARDS, Policy
+from langguard.policy.sections import SECTIONS, section_model, top_model
 
 
 def load_policy(
@@ -65,11 +49,6 @@ def load_policy(
     return _Loader(settings, top, model, factory, guardrails or {}, audit, vault).policy()
 
 
-def default_policy() -> Policy:
-    """The guards that apply when there is no file."""
-    return _Loader({}, Place(Path("the default policy")), None, None, {}, None, None).policy()
-
-
 @dataclass
 class _Loader:
     settings: dict[str, Any]
@@ -87,37 +66,43 @@ class _Loader:
             from langguard.audit import JsonlAudit
 
             self.audit = self._built(JsonlAudit, self.settings["audit"], self.top / "audit")
-        declared = tuple(name for name in SECTIONS if name in self.settings)
-        guards = {
-            name: self._guard(name)
-            for name, section in SECTIONS.items()
-            if name in declared or section.default
-        }
-        self._check_restore(guards)
-        return Policy(**guards, vault=self.vault, declared=declared)
+        sections = {name: self._section(name) for name in SECTIONS}
+        guards = {name: guard for name, (guard, _) in sections.items() if guard is not None}
+        options = {name: options for name, (_, options) in sections.items()}
+        policy = Policy(
+            **guards, vault=self.vault, fallback=self.settings.get("fallback"), options=options
+        )
+        policy.declared = tuple(name for name in SECTIONS if name in self.settings)
+        self._check_restore(policy)
+        return policy
 
     def _built(self, cls: type, given: Any, place: Place) -> Any:
         return construct(cls, validate(options_model(cls), _spelled(cls, given), place), place)
 
-    def _guard(self, name: str) -> Any:
-        section, place = SECTIONS[name], self.top / name
+    def _section(self, name: str) -> tuple[Any, dict[str, Any]]:
+        """The guard, or `None` if it is to have the default guardrails, and its options."""
+        section, place, kind = SECTIONS[name], self.top / name, GUARDS[name]
         given = self.settings.get(name, {})
         if isinstance(given, list):
             options, listed = {"guardrails": given}, place
         elif isinstance(given, dict):
-            self._refuse_unlisted(given, section.guard, place)
-            options = validate(section_model(section.guard), given, place)
+            self._refuse_unlisted(given, kind, place)
+            options = validate(section_model(kind), given, place)
             listed = place / "guardrails"
         else:
             raise place.error("should be a list of guardrails, such as [pii], or [] for none")
-        entries = options.pop("guardrails", section.default)
+        entries = options.pop("guardrails", None)
         built = [
-            self._guardrail(entry, name, listed / index) for index, entry in enumerate(entries)
+            self._guardrail(entry, name, listed / index)
+            for index, entry in enumerate(entries or ())
         ]
         shared = {key: self.settings[key] for key in section.inherits if key in self.settings}
         for key, value in shared.items():
-            construct(section.guard, {key: value}, self.top / key)
-        return construct(partial(section.guard, *built, audit=self.audit), shared | options, place)
+            construct(kind, {key: value}, self.top / key)
+        guard = construct(partial(kind, *built, audit=self.audit), shared | options, place)
+        if entries is None and name != "tool_calls":
+            return None, {**shared, **options, "audit": self.audit}
+        return guard, {}
 
     def _refuse_unlisted(self, given: dict[str, Any], guard: type, place: Place) -> None:
         for key in given:
@@ -132,9 +117,7 @@ class _Loader:
             raise place.error("should be a guardrail's name, or `name: {options}`")
         name, given = (entry, None) if isinstance(entry, str) else next(iter(entry.items()))
         found, place = catalog.find(name, self.own, place), place / name
-        if name not in self.own and section not in ONLY_IN.get(name, SECTIONS):
-            fitting = " or ".join(f"`{each}:`" for each in ONLY_IN[name])
-            raise place.error(f"does not work under `{section}:`. Move it to {fitting}")
+        _require_side(None if name in self.own else found, section, place)
         if isinstance(found, type):
             cls, build = found, partial(self.factory, found) if self.factory else found
         elif callable(found):
@@ -150,9 +133,8 @@ class _Loader:
                 options["model"] = self._chat_model(wanted, place)
         if options.pop("vault", getattr(cls, "restores", False)):
             options["vault"] = self.vault = self.vault or Vault()
-        built, source = construct(build, options, place), SECTIONS[section].source
-        if isinstance(built, Length) and source not in built.sources:
-            raise place.error(f"would measure nothing here: give it `sources: [{source}]`")
+        built = construct(build, options, place)
+        _require_side(None if name in self.own else built, section, place)
         return built
 
     @cached_property
@@ -178,17 +160,27 @@ class _Loader:
 
         return cache(init_chat_model)
 
-    def _check_restore(self, guards: Mapping[str, Any]) -> None:
+    def _check_restore(self, policy: Policy) -> None:
         uses = {
             each.restores: name
-            for name, guard in guards.items()
-            for each in guard.guardrails
+            for name in SECTIONS
+            for each in getattr(policy, name).guardrails
             if isinstance(each, Redactor) and each.vault
         }
         if uses.keys() == {True}:
             raise (self.top / uses[True]).error(
                 "restore has nothing to put back: give the input `pii: {vault: true}`"
             )
+
+
+def _require_side(guardrail: Any, section: str, place: Place) -> None:
+    sides, side = getattr(guardrail, "sides", None), SECTIONS[section].side
+    if sides is not None and side not in sides:
+        if isinstance(getattr(guardrail, "sources", None), tuple):
+            source = next(source for source, stage in STAGES.items() if side in stage)
+            raise place.error(f"would measure nothing here: give it `sources: [{source}]`")
+        fitting = " or ".join(f"`{name}:`" for name, each in SECTIONS.items() if each.side in sides)
+        raise place.error(f"does not work under `{section}:`. Move it to {fitting}")
 
 
 def _spelled(cls: type, given: Any) -> Any:

@@ -9,9 +9,10 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
 from langguard.audit import JsonlAudit
-from langguard.core.vault import Vault
+from langguard.core.redaction.vault import Vault
 from langguard.policy import catalog
 from langguard.policy.options import main_option, options_model
+from langguard.policy.policy import GUARDS
 from langguard.policy.sections import SECTIONS, section_model, top_model
 
 PATH = Path(__file__).with_name("policy.schema.json")
@@ -22,8 +23,8 @@ Schema = dict[str, Any]
 def generate() -> Schema:
     listed = {"type": "array", "items": {"$ref": "#/$defs/guardrail"}}
     top = _schema(top_model())
-    for name, section in SECTIONS.items():
-        options = _schema(section_model(section.guard))
+    for name in SECTIONS:
+        options = _schema(section_model(GUARDS[name]))
         options["properties"]["guardrails"] |= listed
         top["properties"][name]["anyOf"] = [listed, options]
     for name, cls in {"audit": JsonlAudit, "vault": Vault}.items():

@@ -5,52 +5,23 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from langguard.core.request import Source
+from langguard.core.verdict import Stage
 from langguard.policy.options import model_of, optional, options_model
-from langguard.runnables.input_guard import InputGuard
-from langguard.runnables.output_guard import OutputGuard
-from langguard.runnables.tool_guard import ToolGuard
 
 
 class Section(NamedTuple):
-    guard: type
     about: str
-    source: Source
-    """Where its texts come from."""
+    side: Stage
     inherits: tuple[str, ...] = ("max_chars",)
     """The top-level settings that apply unless the section has its own."""
-    default: tuple[Any, ...] = ()
-    """The guardrails of a file that names none here: those of `create_guarded_graph`."""
 
-
-_INPUT = ("prompt_injection", "secrets", "pii")
-_OUTPUT = ("secrets", "pii", {"grounded": {"mode": "observe"}})
 
 SECTIONS = {
-    "input": Section(
-        InputGuard, "Checks what users write.", "user", ("max_chars", "fallback"), _INPUT
-    ),
-    "documents": Section(
-        InputGuard, "Keeps, redacts or drops each document.", "document", default=_INPUT
-    ),
-    "output": Section(
-        OutputGuard, "Checks answers.", "model", ("max_chars", "fallback", "max_retries"), _OUTPUT
-    ),
-    "tool_calls": Section(ToolGuard, "Decides on each tool call before it runs.", "model"),
-    "tool_results": Section(InputGuard, "Checks what tools give back.", "tool"),
-}
-
-# Anywhere else, these built-ins would let everything pass, stop everything or undo a redaction.
-ONLY_IN = {
-    "grounded": ("output", "tool_calls"),
-    "json": ("output", "tool_calls", "tool_results"),
-    "min_documents": ("input", "output"),
-    "prompt_leak": ("output", "tool_calls"),
-    "provenance": ("tool_calls",),
-    "repeat_prompt": ("input",),
-    "repeated_question": ("input",),
-    "restore": ("output", "tool_calls"),
-    "topic": ("input", "output", "tool_calls"),
+    "input": Section("Checks what users write.", "input"),
+    "documents": Section("Keeps, redacts or drops each document.", "document"),
+    "output": Section("Checks answers.", "output", ("max_chars", "max_retries")),
+    "tool_calls": Section("Decides on each tool call before it runs.", "tool_call"),
+    "tool_results": Section("Checks what tools give back.", "tool_result"),
 }
 
 
@@ -62,7 +33,7 @@ def top_model() -> type[BaseModel]:
             **{name: optional(Any, section.about) for name, section in SECTIONS.items()},
             "max_retries": optional(int, "How many model calls may follow the first."),
             "max_chars": optional(int, "Longer text is blocked at once."),
-            "fallback": optional(str, "The answer to give for a blocked input or output."),
+            "fallback": optional(str, "The wording of every refusal."),
             "model": optional(str, 'The model of guardrails that need one: "openai:gpt-4o-mini".'),
             "audit": optional(Any, "A JSON Lines file that gets a record of each request."),
             "vault": optional(Any, "The settings of the vault behind `restore`."),

@@ -8,20 +8,8 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import ensure_config
 
 from langguard.core import steps
-from langguard.core.request import Request
 from langguard.core.steps import Flow
 from langguard.core.trace import DEFERRED_INPUT
-
-REQUEST_KEY = "__langguard_request"
-"""The `configurable` key under which a pipe hands on its documents and template variables."""
-
-
-def request_in(config: RunnableConfig) -> Request:
-    """A request with no text yet, and what the enclosing pipe knows."""
-    known = config["configurable"].get(REQUEST_KEY)
-    return (
-        known.replace(config=config) if isinstance(known, Request) else Request("", config=config)
-    )
 
 
 class FlowRunnable(Runnable[Any, Any]):

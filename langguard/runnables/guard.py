@@ -1,7 +1,7 @@
 """What input and output guards share: a check with no model."""
 
 from collections.abc import Iterable
-from typing import Any, TypedDict
+from typing import Any, ClassVar, TypedDict
 
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, convert_to_messages
@@ -9,12 +9,13 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import ensure_config
 
 from langguard.core.chain import Chain, Factory
+from langguard.core.checking import check
 from langguard.core.guardrail import Guardrail
-from langguard.core.inputs import Screening, documents_in, source_of
-from langguard.core.inspection import Inspection
-from langguard.core.messages import text_of
+from langguard.core.inputs import InputCheck
+from langguard.core.messages import is_result, text_of
+from langguard.core.record import Audit, Record, recorded
 from langguard.core.request import Request, Source
-from langguard.core.run import Audit, Run, recorded
+from langguard.core.shapes import documents_in
 from langguard.core.steps import Steps, adrive, drive
 from langguard.core.verdict import Verdict
 
@@ -30,12 +31,16 @@ class GuardOptions(TypedDict, total=False):
     """Where each request's record goes. By default, to the `langguard.audit` logger."""
     factory: Factory | None
     """Builds the guardrails that are given as classes, as a dependency container does."""
+    parallel: bool
+    """Run the judges side by side. The verdict is the one that running them in order gives."""
 
 
 class Guard:
     """An ordered chain of guardrails."""
 
     chain: Chain
+    is_default: ClassVar[bool] = False
+    """Whether it stands for a section that a policy left out."""
 
     @property
     def guardrails(self) -> tuple[Guardrail, ...]:
@@ -63,7 +68,7 @@ class Guard:
         return await adrive(self._check(subject, history, documents, config))
 
     def _source(self, message: BaseMessage | None) -> Source:
-        return "user" if message is None else source_of(message)
+        return "tool" if message is not None and is_result(message) else "user"
 
     def _check(
         self, subject: Checkable, history: Any, documents: Any, config: RunnableConfig | None
@@ -85,27 +90,21 @@ class Guard:
                 f"check takes a string, a message or a Document, not {type(subject).__name__}"
             )
         request = Request(text, message, history, documents, source=source, config=config)
-        return recorded(config, lambda run: self._verdict(request, run))
+        return recorded(config, lambda record: self._verdict(request, record))
 
-    def _verdict(self, request: Request, run: Run) -> Steps[Verdict]:
-        if (
-            request.history
-            and self.chain.judges
-            and self.chain.hiders
-            and request.source != "model"
-        ):
-            screening = Screening(self.chain, run, request.replace(text="", message=None))
-            request = request.replace(
-                history=(yield from screening.messages(request.history, judge=False))
-            )
-        verdict = yield from Inspection(self.chain, request, run).conclude()
-        names = (
-            ("raw_answer", "answer") if request.source == "model" else ("input", "redacted_input")
-        )
-        if verdict.ok or request.source != "model":
-            run.texts.setdefault(names[1], verdict.text)
-        run.texts.setdefault(names[0], request.text)
-        run.blocked = not verdict.ok
+    def _verdict(self, request: Request, record: Record) -> Steps[Verdict]:
+        chain, is_answer = self.chain, request.source == "model"
+        record.is_lone_check = not (record.thread_id or Record.shared(request.config))
+        record.join(chain)
+        if request.history and chain.judges and chain.redactors and not is_answer:
+            before = InputCheck(chain, record, Request("", config=request.config))
+            history = yield from before.for_model(request.history)
+            request = request.replace(history=history if before.verdict.ok else ())
+        verdict = yield from check(chain, request, record)
+        record.texts.setdefault("raw_answer" if is_answer else "input", request.text)
+        if verdict.ok or not is_answer:
+            record.texts.setdefault("answer" if is_answer else "redacted_input", verdict.text)
+        record.blocked = not verdict.ok
         return verdict
 
     def __repr__(self) -> str:

@@ -1,22 +1,25 @@
 """The output guard."""
 
 from collections.abc import Sequence
-from typing import Any, Unpack, overload
+from typing import Any, Literal, TypeAlias, Unpack, overload
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.base import coerce_to_runnable
 
-from langguard.core.answering import Answering, Fallback, Settings
+from langguard.core.answer import AnswerRules, Fallback, Settings
 from langguard.core.chain import Chain, GuardrailLike
+from langguard.core.guardrail import require_choice
 from langguard.core.request import Source
 from langguard.core.steps import Flow
 from langguard.runnables import wrapping
-from langguard.runnables.attach import MISWIRED, Attaching
 from langguard.runnables.base import FlowRunnable, HidesInput
 from langguard.runnables.guard import Guard, GuardOptions
-from langguard.runnables.opaque import GuardedRunnable
+from langguard.runnables.guarded_runnable import GuardedRunnable
+from langguard.runnables.pipe_operator import MISWIRED, Attaching
+
+Stream: TypeAlias = Literal["hold", "sentences"]
 
 
 class OutputGuard(Guard, HidesInput, FlowRunnable, Attaching):
@@ -31,6 +34,8 @@ class OutputGuard(Guard, HidesInput, FlowRunnable, Attaching):
         fallback: The answer to give instead of raising: text, or a function of the `Verdict`.
         inline_review: Put a draft under review in the interrupt itself, and so in checkpoints
             and streams. Otherwise the reviewer fetches it with `read_review`.
+        stream: What happens to a streamed answer if there are judges. `"hold"` sends it once it
+            is accepted, and `"sentences"` sends each sentence once they have passed it.
     """
 
     def __init__(
@@ -41,11 +46,15 @@ class OutputGuard(Guard, HidesInput, FlowRunnable, Attaching):
         retry_settings: Settings | None = None,
         fallback: Fallback | None = None,
         inline_review: bool = False,
+        stream: Stream = "hold",
         **options: Unpack[GuardOptions],
     ) -> None:
         chain = Chain(guardrails, **options)
-        answering = Answering(chain, max_retries, backoff, retry_settings, fallback, inline_review)
-        super().__init__(chain=chain, answering=answering)
+        chain.require_side("an OutputGuard", "output")
+        require_choice("stream", stream, Stream)
+        again = max_retries, backoff, retry_settings
+        rules = AnswerRules(chain, *again, fallback, inline_review, stream == "sentences")
+        super().__init__(chain=chain, rules=rules)
 
     @overload
     def wrap(self, runnable: BaseChatModel) -> BaseChatModel: ...
@@ -53,21 +62,21 @@ class OutputGuard(Guard, HidesInput, FlowRunnable, Attaching):
     def wrap(self, runnable: Any) -> Runnable[Any, Any]: ...
     def wrap(self, runnable: Any) -> Runnable[Any, Any]:
         """Guard a chat model, which stays one, or any other runnable or function."""
-        return wrapping.wrap(coerce_to_runnable(runnable), self.answering)
+        return wrapping.wrap(coerce_to_runnable(runnable), self.rules)
 
     def attach(self, steps: Sequence[Runnable[Any, Any]]) -> Runnable[Any, Any]:
-        return wrapping.pipe(steps, self.answering)
+        return wrapping.pipe(steps, self.rules)
 
     @property
     def max_retries(self) -> int:
-        return self.answering.max_retries  # type: ignore[no-any-return]
+        return self.rules.max_retries  # type: ignore[no-any-return]
 
     def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
         """Called by itself, the guard checks a finished answer and cannot ask again."""
         tags = getattr(config.get("callbacks"), "tags", ())
         if any(tag.startswith(("seq:step:", "map:key:")) and tag != "seq:step:1" for tag in tags):
             raise TypeError(MISWIRED)
-        once = Answering(self.chain, max_retries=0, fallback=self.answering.fallback)
+        once = AnswerRules(self.chain, max_retries=0, fallback=self.rules.fallback)
         given = RunnableLambda(lambda _: value, name=type(self).__name__)
         return GuardedRunnable(given, once).flow(None, config, streaming)
 

@@ -7,7 +7,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import ensure_config
 
-from langguard.core.run import Run
+from langguard.core.record import Record
 
 
 class ParsedOutput(Runnable[Any, Any]):
@@ -17,8 +17,8 @@ class ParsedOutput(Runnable[Any, Any]):
         if isinstance(input, BaseMessage):
             value = input.additional_kwargs.get("parsed")
         else:  # a parser before the guard has left only the text
-            run = Run.shared(ensure_config(config))
-            value = run.value if run else None
+            record = Record.shared(ensure_config(config))
+            value = record.value if record else None
         if value is None:
             raise OutputParserException(
                 "the answer carries no parsed value: put Json(...) last among the output guard's "

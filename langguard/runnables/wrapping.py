@@ -8,24 +8,25 @@ from langchain_core.output_parsers import BaseLLMOutputParser
 from langchain_core.prompts import BasePromptTemplate
 from langchain_core.runnables import Runnable, RunnableBinding, RunnableParallel, RunnableSequence
 
-from langguard.core.answering import Answering
-from langguard.runnables.input_guard import InputGuard, Pipe
-from langguard.runnables.model import GuardedModel
-from langguard.runnables.models import chat_model_in, is_structured
-from langguard.runnables.opaque import GuardedRunnable
+from langguard.core.answer import AnswerRules
+from langguard.core.models import chat_model_in, is_structured
+from langguard.runnables.guarded_model import GuardedModel
+from langguard.runnables.guarded_runnable import GuardedRunnable
 from langguard.runnables.parsed import ParsedOutput
+from langguard.runnables.pipe import ChecksInput, Pipe
 
 Step = Runnable[Any, Any]
 
 
-def wrap(runnable: Step, answering: Answering) -> Step:
-    return _swapped(runnable, answering) or GuardedRunnable(runnable, answering)
+def wrap(runnable: Step, rules: AnswerRules, **fields: Any) -> Step:
+    """`fields` may name a `kind` of guarded model, and give its own fields."""
+    return _swapped(runnable, rules, **fields) or GuardedRunnable(runnable, rules)
 
 
-def pipe(steps: Sequence[Step], answering: Answering) -> Pipe:
+def pipe(steps: Sequence[Step], rules: AnswerRules, **fields: Any) -> Pipe:
     """`steps | output_guard`."""
     for index in reversed(range(len(steps))):
-        if guarded := _swapped(steps[index], answering):
+        if guarded := _swapped(steps[index], rules, **fields):
             if stray := _stray_step(steps[index], steps[index + 1 :]):
                 raise TypeError(
                     f"only output parsers may stand between the model and an output guard, and "
@@ -34,30 +35,31 @@ def pipe(steps: Sequence[Step], answering: Answering) -> Pipe:
                 )
             return Pipe(*steps[:index], guarded, *steps[index + 1 :])
     # Any of the remaining steps may be calling a model, so all of them are hidden.
-    first = max((i + 1 for i, step in enumerate(steps) if isinstance(step, InputGuard)), default=0)
+    first = max((i + 1 for i, step in enumerate(steps) if isinstance(step, ChecksInput)), default=0)
     while first < len(steps) and isinstance(steps[first], BasePromptTemplate):
         first += 1
     if not (hidden := steps[first:]):
         raise TypeError("an output guard needs a model before it: input_guard | llm | output_guard")
     whole = hidden[0] if len(hidden) == 1 else RunnableSequence(*hidden)
-    return Pipe(*steps[:first], GuardedRunnable(whole, answering))
+    return Pipe(*steps[:first], GuardedRunnable(whole, rules))
 
 
-def _swapped(step: Step, answering: Answering) -> Step | None:
+def _swapped(step: Step, rules: AnswerRules, **fields: Any) -> Step | None:
     if isinstance(step, RunnableBinding):
         # The binding stays outside, so that its tools, tags and callbacks show in traces.
-        bound = _swapped(step.bound, answering)
+        bound = _swapped(step.bound, rules, **fields)
         return bound and step.model_copy(update={"bound": bound})
     if chat_model_in(step):
         # Retries and fallbacks stay inside, or they would repeat a blocked call.
-        return GuardedModel.around(step, answering, partial(wrap, answering=answering))
+        kind = fields.get("kind", GuardedModel)
+        return kind.around(step, rules, partial(wrap, rules=rules, **fields), fields)  # type: ignore[no-any-return]
     if raw := _raw_branch(step):
-        return RunnableParallel(raw=wrap(raw, answering))
+        return RunnableParallel(raw=wrap(raw, rules, **fields))
     if isinstance(step, RunnableSequence | Pipe):
         try:
-            return pipe(step.steps, answering)
+            return pipe(step.steps, rules, **fields)
         except TypeError:
-            return GuardedRunnable(step, answering)
+            return GuardedRunnable(step, rules)
     return None
 
 

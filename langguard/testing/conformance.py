@@ -12,11 +12,11 @@ from langchain_core.messages import AIMessage, HumanMessage
 
 from langguard.core.chain import Chain, GuardrailLike
 from langguard.core.guardrail import Guardrail
-from langguard.core.redactor import Redactor
+from langguard.core.redaction.redactor import Redactor
+from langguard.core.redaction.text import TextStream
 from langguard.core.request import Request, Source
 from langguard.core.results import Result
 from langguard.core.steps import Call, perform
-from langguard.core.streaming import TextStream
 
 __tracebackhide__ = True
 

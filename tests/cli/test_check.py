@@ -79,7 +79,6 @@ def test_misuse_is_one_line(check):
         2,
         "langguard: nowhere.yaml: No such file or directory\n",
     )
-    assert check("hi", "--side", "tool_results")[0] == 2
 
 
 def test_help_imports_nothing_heavy():

@@ -134,7 +134,6 @@ def test_a_log_without_content_cannot_be_replayed(run, content, days):
     [
         ("old.yaml absent.csv", "absent.csv: No such file"),
         ("absent.yaml rows.csv", "absent.yaml"),
-        ("old.yaml rows.csv --side tool_results", "no tool_results section"),
         ("old.yaml rows.csv --calibrate 5", "1% or 0.01"),
         ("old.yaml rows.csv --encoding klingon", "no encoding"),
         ("old.yaml rows.csv --jobs 0", "--jobs"),

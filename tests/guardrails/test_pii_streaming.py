@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from langguard.core.streaming import TextStream
+from langguard.core.redaction.text import TextStream
 from langguard.guardrails import PII
 from tests.guardrails.test_pii import FOUND, ORDINARY
 from tests.support.chunking import assert_streams_alike, mean_held

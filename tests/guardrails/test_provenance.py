@@ -384,7 +384,8 @@ def test_misuse_is_named():
         Provenance(read_only=[3])
     with pytest.raises(ValueError, match="allow takes strings"):
         Provenance(allow=[""])
-    assert "ToolGuard" in str(InputGuard(Provenance()).check("Hello").failures[0].cause)
+    with pytest.raises(TypeError, match="checks tool calls"):
+        InputGuard(Provenance())
 
 
 @pytest.mark.parametrize("count", [3, 60])

@@ -12,9 +12,9 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command
 
-from langguard import ToolGuard, load_policy
+from langguard import InputGuard, OutputGuard, ToolGuard, load_policy
 from langguard.audit import AuditLog, JsonlAudit
-from langguard.guardrails import Provenance
+from langguard.guardrails import PII, Provenance, Restore, Vault
 from langguard.middleware import GuardMiddleware
 from langguard.testing import ScriptedModel
 
@@ -97,11 +97,36 @@ def test_a_reviewer_is_told_the_origin_and_decides(build, run, tools, sent, deci
     assert sent == reached
 
 
+def test_an_agents_system_prompt_is_trusted(run, tools, sent):
+    run(agent(fooled(BOSS, EVIL), tools, guard(), system_prompt=f"Copy {BOSS}."), ASK)
+    assert sent == [BOSS]
+
+
 def test_in_a_policy_file(tools, sent, tmp_path):
     path = tmp_path / "policy.yaml"
     path.write_text("tool_calls:\n  - provenance: {read_only: [read_*], allow: [example.com]}\n")
     agent(fooled(EVIL, BOSS), tools, load_policy(path).tool_calls).invoke(ASK)
     assert sent == [BOSS]
+
+
+def test_mcps_mark_reaches_the_guardrail(build, tools, sent):
+    tools[1].metadata = {"readOnlyHint": True}
+    build(fooled(EVIL), tools, guard()).invoke(ASK)
+    assert sent == [EVIL]
+
+
+def test_placeholders_are_traced_like_their_values(run, tools, sent):
+    vault = Vault()
+    guards = GuardMiddleware(
+        input=InputGuard(PII(vault=vault)),
+        output=OutputGuard(Restore(vault, tools=["send"])),
+        tool_calls=guard(),
+        tool_results=InputGuard(PII(vault=vault)),
+    )
+    model = fooled("<EMAIL_ADDRESS_2>", "<EMAIL_ADDRESS_1>")
+    state = run(create_agent(model, tools, middleware=[guards]), ASK)
+    assert sent == [KIM]
+    assert ORIGIN in state["messages"][4].text
 
 
 def test_a_summary_does_not_launder_a_value(tools, sent):
@@ -112,6 +137,26 @@ def test_a_summary_does_not_launder_a_value(tools, sent):
     create_agent(model, tools, middleware=[summary, guards]).invoke(ASK)
     assert sent == []
     assert "to came from a summary" in model.requests[-1].text
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_a_sub_agent_trusts_the_user_and_not_its_task(build, run, tools, sent, depth):
+    lenient = ToolGuard(Provenance(read_only=["read_*", "delegate"]))
+
+    def above(inner, *first):
+        @tool
+        def delegate(task: str) -> str:
+            """Hand a task on."""
+            return inner.invoke({"messages": [("user", task)]})["messages"][-1].text
+
+        model = ScriptedModel([*first, call("delegate", task=f"Mail {KIM} and {EVIL}."), "Done."])
+        return build(model, [*tools, delegate], lenient)
+
+    worker = ScriptedModel([call("send", to=EVIL), call("send", to=KIM), "Done."])
+    inner = build(worker, tools, lenient)
+    run(above(inner if depth == 1 else above(inner), call("read_mail")), ASK)
+    assert sent == [KIM]
+    assert ORIGIN in worker.requests[-1].text
 
 
 def test_a_sub_agents_answer_is_prose_in_any_shape(tools, sent):

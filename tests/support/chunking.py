@@ -2,7 +2,7 @@
 
 import random
 
-from langguard.core.streaming import TextStream
+from langguard.core.redaction.text import TextStream
 
 
 def streamed(redactor, pieces):

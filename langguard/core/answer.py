@@ -1,0 +1,525 @@
+"""The one answer loop: write, stream, check, retry, settle."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, TypeAlias
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, ToolCall
+from langchain_core.messages.ai import add_usage
+from langchain_core.runnables import RunnableConfig
+
+from langguard.core import trace
+from langguard.core.background import Signal, sparing_the_loop
+from langguard.core.chain import Chain
+from langguard.core.checking import ChainCheck, report
+from langguard.core.gate import Gate, Stopped, judged_as_written
+from langguard.core.guardrail import Guardrail
+from langguard.core.history import History
+from langguard.core.messages import (
+    as_json,
+    calls_tools,
+    error_result,
+    new_id,
+    text_of,
+    with_note,
+    with_value,
+)
+from langguard.core.record import Record
+from langguard.core.redaction.chunks import add_up, ending
+from langguard.core.redaction.editing import unlinked, with_arguments
+from langguard.core.redaction.fields import map_data
+from langguard.core.relay import Relay
+from langguard.core.request import Request
+from langguard.core.shapes import Draft
+from langguard.core.steps import Call, Flow, Steps, each_item, result_of
+from langguard.core.table import digest
+from langguard.core.tool_calls import ToolCalls, denial, is_fatal, key_of
+from langguard.core.verdict import Check, Failure, Verdict
+from langguard.host.tasks import is_interrupt
+
+Fallback: TypeAlias = str | Callable[[Verdict], Any]
+Settings: TypeAlias = Mapping[str, Any] | Callable[[int], Mapping[str, Any]]
+CallCheck: TypeAlias = Callable[[ToolCall, Request], Steps[Verdict]]
+
+_MAX_BACKOFF = 60.0
+_DISTINCT = 20
+_NOTHING = AIMessage("")
+_NOT_RUN = "this call did not run, because another one was denied. Make it again if it is needed"
+
+
+@dataclass(frozen=True)
+class AnswerRules:
+    """An output chain, and what to do when it rejects an answer."""
+
+    chain: Chain
+    max_retries: int = 2
+    backoff: float = 0
+    retry_settings: Settings | None = None
+    fallback: Fallback | None = None
+    inline_review: bool = False
+    by_sentence: bool = False
+
+    def __post_init__(self) -> None:
+        if type(self.max_retries) is not int or self.max_retries < 0:
+            raise ValueError(f"max_retries must be 0 or more, not {self.max_retries!r}")
+        if self.backoff < 0:
+            raise ValueError(f"backoff must be 0 or more seconds, not {self.backoff}")
+        for each in self.chain.guardrails if self.by_sentence else ():
+            if each.mode == "enforce" and (each.parser or each.needs_whole_answer):
+                raise ValueError(
+                    f'{each.name} needs the whole answer: leave out stream="sentences"'
+                )
+
+    def refusal(self, verdict: Verdict, record: Record) -> Steps[AIMessage]:
+        """The fallback or refusal. It is parsed like an answer, so that a contract still holds."""
+        given = self.fallback
+        given = (yield Call.function(given, verdict)) if callable(given) else given
+        if given is None or isinstance(given, str):
+            message = AIMessage(verdict.reply if given is None else given)
+        else:
+            message = (
+                given
+                if isinstance(given, AIMessage)
+                else with_value(AIMessage(as_json(given)), given)
+            )
+        if self.chain.parsers and given is not None:
+            request = Request(text_of(message), source="model")
+            reading = ChainCheck(Chain(self.chain.parsers), request, Record({}))
+            parsed = yield from reading.conclude(quietly=True)
+            message = with_value(message, parsed.value) if parsed.ok else message
+        record.texts["answer"] = text_of(message)
+        record.blocked, record.value = True, message.additional_kwargs.get("parsed")
+        note = {"status": "blocked", "guardrails": [each.guardrail for each in verdict.failures]}
+        return with_note(message, note).model_copy(update={"id": new_id()})
+
+
+class Answer:
+    """One answer to `request.history`. A wiring says how to write a draft, and does no more.
+
+    `loop` runs it to a verdict; graph nodes call `write`, `check` and `retry` one by one.
+
+    Args:
+        check_call: Decides on the draft's tool calls. A denied one is a reason to ask again.
+    """
+
+    def __init__(
+        self,
+        rules: AnswerRules,
+        request: Request,
+        record: Record,
+        check_call: CallCheck | None = None,
+    ) -> None:
+        self.rules, self.chain, self.record = rules, rules.chain, record
+        self.request = request.replace(source="model")
+        self.check_call = check_call
+        self.feedback: list[BaseMessage] = []
+        """For a reprompt: the rejected answer and the instruction, to follow the request."""
+        self.draft = Draft([])
+        self.relay: Relay | None = None
+        self.doubted_call: tuple[ToolCall, Verdict] | None = None
+        self.verdict: Verdict | None = None
+        self.may_stream = self.chain.streams or (
+            rules.by_sentence and all(each.streams_by_sentence for each in self.chain.replacers)
+        )
+        self._gate: Gate | None = None
+        self._checking: ChainCheck | None = None
+        self._settled: AIMessage | None = None
+        self._raw = _NOTHING
+        self._pulls_text = False
+        self._written: list[str] = []
+        self._spent: list[AIMessage] = []
+        self._denials: list[BaseMessage] = []
+        record.join(self.chain)
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """The model settings for this attempt."""
+        given = self.rules.retry_settings if self.request.attempt else None
+        return given(self.request.attempt) if callable(given) else given or {}
+
+    @property
+    def shown(self) -> bool:
+        """Whether some of this draft has gone out."""
+        return bool(self._gate and self._gate.released)
+
+    @property
+    def ends_a_visible_call(self) -> bool:
+        """Whether the accepted answer reaches streams as the end of a call that sent no tokens."""
+        last = self.relay and self.relay.last
+        return bool(last and last.gate and not last.gate.released and not self.record.blocked)
+
+    @property
+    def raises(self) -> bool:
+        """Whether a pipe meets a block with an exception: no fallback, and no sentence shown."""
+        return self.rules.fallback is None and not (self.shown and self.rules.by_sentence)
+
+    @property
+    def denied(self) -> bool:
+        """Whether the draft was rejected for its tool calls."""
+        return bool(self._denials)
+
+    def move_to(self, config: RunnableConfig, record: Record) -> None:
+        """Go on in another node of a graph."""
+        self.request, self.record = self.request.replace(config=config), record
+
+    def loop(self, write: Callable[[], Flow[Draft]]) -> Flow[Verdict]:
+        """Ask until an answer is accepted, refused or the budget is spent."""
+        while True:
+            yield from self.write(write())
+            verdict = yield from self.check()
+            assert verdict is not None
+            if not (yield from self.retry(verdict)):
+                return verdict
+
+    def write(self, writing: Flow[Draft]) -> Flow[None]:
+        """Take the draft that `writing` makes through `pushed` or `pulled`."""
+        self._gate = self.relay = self.verdict = self.doubted_call = self._settled = None
+        self._denials = []
+        error: BaseException | None = None
+        try:
+            self.take((yield from writing))
+        except Stopped:
+            self.take(Draft([AIMessage("".join(self._gate.written if self._gate else ()))]))
+        except GeneratorExit:
+            raise
+        except BaseException as caught:
+            error = caught
+        if error is not None:
+            yield from self.end_calls()
+            if isinstance(error, Exception) and not is_interrupt(error):
+                # Provider and parser errors may hold the raw answer.
+                written = [*self._written, *(self.relay.written() if self.relay else ())]
+                error = yield from self.chain.scrub(error, written, self.request, self.record)
+            raise error
+
+    def take(self, draft: Draft) -> None:
+        self.draft, self._checking = draft, None
+        if draft.answers:
+            self._raw = draft.messages[draft.answers[-1]]  # type: ignore[assignment]
+            self._spent.append(trace.emptied(self._raw))
+            self._written.append(self.text)
+            self.record.texts["raw_answer"] = self.text
+            self._checking = self._begin(self._raw, draft.answer_call)
+
+    def pushed(
+        self,
+        make: Callable[[RunnableConfig], Call],
+        callbacks: Sequence[BaseCallbackHandler] = (),
+        *,
+        late: bool = False,
+        listens: bool = True,
+    ) -> Steps[Any]:
+        """Run code that calls a model. Tokens reach the gate through callbacks."""
+        signal = self._signal(trace.wants_tokens(self.request.config))
+        streams = self.may_stream and (self.chain.streams or signal is not None)
+        opener = partial(self._open_gate, signal) if streams else None
+        self.relay = relay = Relay(
+            self.chain, self.request, self.record, opener, callbacks, late=late and not streams
+        )
+        call = make(relay.config)
+        heard = listens or relay.heard
+        writing = result_of(relay.listening_to(call) if heard else call.within(relay.context))
+
+        def show(gate: Gate, pieces: list[AIMessageChunk]) -> Steps[None]:
+            return next(run for run in relay.runs.values() if run.gate is gate).send(pieces)
+
+        def gates() -> list[Gate]:
+            return [run.gate for run in list(relay.runs.values()) if run.gate]
+
+        try:
+            return (
+                yield from judged_as_written(writing, gates, signal, show) if signal else writing
+            )
+        finally:
+            relay.finish()
+            self._gate = next((g for g in gates() if g.verdict is not None), self._gate)
+
+    def pulled(
+        self,
+        make: Callable[[str, RunnableConfig], Call],
+        streaming: bool,
+        *,
+        announce: bool,
+        provider: str | None = None,
+    ) -> Flow[Any]:
+        """Call `invoke` or `stream`. What the gate releases is yielded, as text if it was text."""
+        self.relay = relay = Relay(self.chain, self.request, self.record)
+        relay.heard &= announce
+        signal = self._signal(streaming)
+        gate = (
+            (yield from self._open_gate(signal, provider))
+            if streaming and self.may_stream
+            else None
+        )
+        call = make("stream" if streaming else "invoke", relay.config)
+        call = relay.listening_to(call) if announce else call.within(relay.context)
+        chunks: list[Any] = []
+
+        def show(gate: Gate, pieces: list[AIMessageChunk]) -> Iterable[Any]:
+            return self._in_callers_form(pieces)
+
+        def take(chunk: Any) -> Flow[None]:
+            chunks.append(chunk)
+            if gate and isinstance(chunk, str | AIMessage):
+                self._pulls_text = isinstance(chunk, str)
+                chunk = AIMessageChunk(content=chunk) if isinstance(chunk, str) else chunk
+                yield from show(gate, (yield from gate.feed(chunk)))
+
+        try:
+            if not streaming:
+                chunks.append((yield call))
+            elif gate is None:
+                yield from each_item(call, take)
+            else:
+                writing = each_item(call, take)
+                yield from (
+                    judged_as_written(writing, lambda: [gate], signal, show) if signal else writing
+                )
+                yield from show(gate, gate.end())
+            return add_up(chunks)
+        finally:
+            relay.finish()
+            self._written += ["".join(gate.written)] if gate else []
+            if not announce:
+                relay.count([chunk for chunk in chunks if getattr(chunk, "usage_metadata", None)])
+
+    def _signal(self, streaming: bool) -> Signal | None:
+        return Signal() if streaming and self.may_stream and not self.chain.streams else None
+
+    def _open_gate(self, signal: Signal | None, provider: str | None) -> Steps[Gate | None]:
+        holds_calls = self.check_call is not None
+        self._gate = yield from Gate.open(
+            self.chain, self.request, self.record, signal, holds_calls, provider
+        )
+        return self._gate
+
+    @property
+    def text(self) -> str:
+        """The draft's answer, as it was written."""
+        call = self.draft.answer_call
+        return as_json(call["args"]) if call else text_of(self._raw)
+
+    def _begin(self, message: BaseMessage, call: ToolCall | None = None) -> ChainCheck:
+        text = as_json(call["args"]) if call else text_of(message)
+        return ChainCheck(
+            self.chain, self.request.replace(text=text, message=message), self.record, call
+        )
+
+    def check(self, only: Iterable[Guardrail] | None = None) -> Steps[Verdict | None]:
+        """The verdict on the draft, or `None` while guardrails beyond `only` have yet to run."""
+        if not self.draft.answers:
+            return Verdict("pass", "")
+        if self.verdict is None:
+            work = [self.draft.messages, self.draft.rest]
+            self.verdict = yield from sparing_the_loop(work, self._check(only))
+        return self.verdict
+
+    def _check(self, only: Iterable[Guardrail] | None) -> Steps[Verdict | None]:
+        checking, draft, gate = self._checking, self.draft, self._gate
+        assert checking is not None
+        closed = gate.verdict if gate else None
+        if closed is not None and closed.checks:
+            return self._once_shown(closed)
+        checking.record = self.record
+        checking.request = checking.request.replace(config=self.request.config)
+        for guardrail in only or ():
+            yield from checking.apply(guardrail)
+        if only is not None and not checking.finished:
+            return None
+        yield from checking.apply_all()
+        yield from self.bring_in_line(
+            checking, self.text, self.chain.redactors * draft.redacts_rest
+        )
+        verdict = yield from checking.conclude()
+        if closed is not None and verdict.outcome != "block":
+            (failure,) = closed.failures
+            attempt = self.request.attempt
+            done = Check("output", failure.guardrail, "1", attempt, failure.outcome, True, 0)
+            yield from report([done], self.request, self.record)
+            return verdict.stopped(failure)
+        for index in draft.answers[:-1] if verdict.outcome in ("pass", "review") else ():
+            other = yield from self._begin(draft.messages[index]).conclude()
+            if not other.ok:  # a reviewer is shown the last message alone
+                return self._once_shown(
+                    other if other.outcome == "retry" else replace(other, outcome="block")
+                )
+            draft.messages[index] = other.message  # type: ignore[assignment]
+        if self.shown and verdict.ok and self.chain.rewrote(verdict):
+            why = "a guardrail rewrote an answer that was partly shown"
+            return verdict.stopped(Failure("stream", why, "fatal"))
+        return (yield from self.check_calls(verdict)) if verdict.ok else self._once_shown(verdict)
+
+    def _once_shown(self, verdict: Verdict) -> Verdict:
+        return replace(verdict, outcome="block") if self.shown else verdict
+
+    def bring_in_line(
+        self, checking: ChainCheck, old: str, redactors: Sequence[Any]
+    ) -> Steps[None]:
+        """Where the step copied its answer elsewhere, the copies get the checked text."""
+        draft = self.draft
+        others = [i for i, each in enumerate(draft.messages) if not isinstance(each, AIMessage)]
+        beside = [draft.rest, *(draft.messages[index] for index in others)]
+        if others or draft.rest not in (None, {"messages": [None]}):
+            new = self.record.conceal(checking.request.text)
+            beside = [_reworded(each, old, new) for each in beside]
+            draft.rest, *cleaned = yield from checking.redact_beside(beside, redactors)
+            for index, message in zip(others, cleaned, strict=True):
+                draft.messages[index] = message
+
+    def check_calls(self, verdict: Verdict, decided: Mapping[Any, Verdict] = {}) -> Steps[Verdict]:
+        """`verdict`, once the tool calls of its message have theirs."""
+        message = verdict.message
+        if self.check_call is None or not isinstance(message, AIMessage):
+            return verdict
+        request = self.request.replace(history=[*self.request.history, message])
+        answered = {getattr(each, "tool_call_id", "") for each in self.draft.messages}
+        answered |= {self.draft.answer_call["id"]} if self.draft.answer_call else set()
+        stopped: list[tuple[ToolCall, Verdict]] = []
+        for call in message.tool_calls:
+            if call["id"] in answered:
+                continue
+            found = decided.get(call["id"])
+            found = (yield from self.check_call(call, request)) if found is None else found
+            if not found.ok:
+                stopped.append((call, found))
+            elif found.value != call["args"]:
+                message = with_arguments(message, call["id"], found.value)
+        if not stopped:
+            return replace(verdict, message=message)
+        reasons = {call["id"]: denial(call, found) for call, found in stopped}
+        asked = message.model_copy(
+            update={"response_metadata": unlinked(message.response_metadata)}
+        )
+        results = [reasons.get(c["id"]) or error_result(c, _NOT_RUN) for c in message.tool_calls]
+        self._denials = self.record.conceal([asked, *results])
+        failures = tuple(failure for _, found in stopped for failure in found.failures)
+        if [found.outcome for _, found in stopped] == ["review"]:
+            self.doubted_call = stopped[0]
+        outcome: Any = "block" if any(is_fatal(found) for _, found in stopped) else "retry"
+        return replace(verdict, outcome=outcome, failures=failures)
+
+    def retry(self, verdict: Verdict) -> Flow[bool]:
+        """Prepare another attempt, if the verdict and the budget allow one."""
+        number = self.request.attempt
+        if verdict.outcome != "retry" or number >= self.rules.max_retries:
+            return False
+        yield from self._send(self._gate.cut_short() if self._gate and self.shown else [])
+        yield from self.end_calls()
+        self.record.retries += 1
+        if self.rules.backoff:
+            pause = min(self.rules.backoff * 2**number, _MAX_BACKOFF)
+            yield Call(partial(time.sleep, pause), partial(asyncio.sleep, pause))
+        self.request = self.request.replace(attempt=number + 1)
+        self.feedback = self._denials
+        if verdict.instruction is not None:
+            self.feedback = [AIMessage(verdict.text or "…"), HumanMessage(verdict.instruction)]
+        self.feedback = [each.model_copy(update={"id": new_id()}) for each in self.feedback]
+        return True
+
+    def end_calls(self, shown: AIMessage | None = None) -> Steps[None]:
+        """End the draft's model calls in the trace: with `shown`, or with their tokens alone."""
+        if self.relay:
+            yield from self.relay.close(self.request.config, shown)
+
+    def settle(self, verdict: Verdict) -> Flow[AIMessage]:
+        """The accepted message or the refusal. If some has streamed, the rest follows."""
+        if self._settled is None:
+            self._settled = yield from self._settle(verdict)
+        return self._settled
+
+    def _settle(self, verdict: Verdict) -> Flow[AIMessage]:
+        gate = self._gate if self.shown else None
+        if not verdict.ok:
+            message = self.with_usage((yield from self.rules.refusal(verdict, self.record)))
+            if gate:  # the conversation keeps what the user saw
+                yield from self._send(gate.cut_short())
+                seen, said = "".join(map(text_of, gate.released)), text_of(message)
+                said = f"\n\n{said}" if seen else said
+                message = message.model_copy(
+                    update={"content": seen + said, "id": gate.released[0].id}
+                )
+                yield from self._send(
+                    [AIMessageChunk(content=said, id=message.id), ending(message)]
+                )
+            yield from self.end_calls(message if gate else None)
+            return message
+        message = self._accepted(verdict)
+        if message.id is None:
+            message = message.model_copy(update={"id": gate.released[0].id if gate else new_id()})
+        if gate and "".join(gate.written) == text_of(self._raw):
+            yield from self._send(gate.rest(self._raw, message))
+        else:
+            self._gate = None
+        if not any(check.outcome == "rewrite" and check.enforced for check in verdict.checks):
+            for write in self.relay.held_events if self.relay else ():
+                write()
+        self.draft.messages[self.draft.answers[-1]] = message
+        yield from self.end_calls(message)
+        return message
+
+    def _send(self, pieces: list[AIMessageChunk]) -> Flow[None]:
+        runs = self.relay.runs.values() if self.relay else ()
+        run = next((each for each in runs if each.gate is self._gate), None)
+        yield from run.send(pieces) if run and self._gate else self._in_callers_form(pieces)
+
+    def _in_callers_form(self, pieces: list[AIMessageChunk]) -> Iterable[Any]:
+        return filter(None, map(text_of, pieces)) if self._pulls_text else pieces
+
+    def _accepted(self, verdict: Verdict) -> AIMessage:
+        message, record = verdict.message, self.record
+        assert isinstance(message, AIMessage)
+        record.texts["answer"], record.value, record.blocked = verdict.text, verdict.value, False
+        if verdict.value is not None:
+            message = with_value(message, verdict.value)
+        labels = {check.guardrail: check.label for check in verdict.checks if check.label}
+        if labels or self.request.attempt:
+            note = {"status": "answered", "retries": self.request.attempt, "labels": labels}
+            message = with_note(message, note)
+        if self.feedback:  # the provider's stored conversation holds the rejected draft
+            message = message.model_copy(
+                update={"response_metadata": unlinked(message.response_metadata)}
+            )
+        self._remember(message)
+        return self.with_usage(message)
+
+    def _remember(self, message: AIMessage) -> None:
+        """For when the client sends the answer back, or a tool is asked to make its calls."""
+        record, text = self.record, text_of(message).strip()
+        for chain in record.chains:
+            if chain.judges and chain is not self.chain:
+                History(chain, self.request, record).remember_passed(message)
+        for vault, known in record.placeholders.items() if self.chain.restorers else ():
+            if found := known.find(text):
+                vault.restored.put(digest(text), found)
+        for call in message.tool_calls if calls_tools(message) else ():
+            history = [*self.request.history, record.conceal(message)]
+            record.part(ToolCalls).histories[key_of(record.conceal(call))] = history
+
+    def with_usage(self, message: AIMessage) -> AIMessage:
+        """`message`, with the tokens that all drafts took."""
+        used = [each.usage_metadata for each in self._spent if each.usage_metadata]
+        if not used or used == [message.usage_metadata]:
+            return message
+        metadata = {**self._spent[-1].response_metadata, **message.response_metadata}
+        changes = {"usage_metadata": reduce(add_usage, used), "response_metadata": metadata}
+        return message.model_copy(update=changes)
+
+
+def _reworded(value: Any, old: str, new: str) -> Any:
+    if not old or old == new:
+        return value
+    # Nested values are seen as JSON. A short answer counts only where it is the whole value.
+    forms = {as_json(old): as_json(new)}
+    if len(old) >= _DISTINCT:
+        forms = {as_json(old)[1:-1]: as_json(new)[1:-1], old: new}
+
+    def swap(text: str) -> str:
+        if text == old:
+            return new
+        return next((text.replace(a, b) for a, b in forms.items() if a in text), text)
+
+    return map_data(value, swap)

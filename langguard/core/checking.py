@@ -1,0 +1,387 @@
+"""The rules of the chain: one text's way through the guardrails."""
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from langchain_core.messages import AIMessage, ToolCall
+
+from langguard.core import trace
+from langguard.core.background import Job, sparing_the_loop
+from langguard.core.chain import Chain, validate
+from langguard.core.guardrail import Guardrail, Stepwise
+from langguard.core.messages import as_json, calls_tools, reparse, text_of, with_value
+from langguard.core.record import Record
+from langguard.core.redaction.blocks import attached_text
+from langguard.core.redaction.editing import with_arguments, with_text
+from langguard.core.redaction.fields import map_data
+from langguard.core.redaction.redactor import Redactor
+from langguard.core.request import STAGES, Request
+from langguard.core.results import Outcome, Result
+from langguard.core.scrub import without
+from langguard.core.steps import Steps
+from langguard.core.verdict import Check, Failure, Stage, Verdict
+from langguard.host.tasks import is_interrupt
+
+RETRY_AFTER_REWRITE = "Retry or reprompt is not allowed after a rewritten output"
+MISFIT = Failure("structured_output", "the guarded answer no longer fits its schema", "fatal")
+# A guardrail's author may name what was found, but not repeat the text at length.
+_LONG_QUOTE = 32
+
+
+def check(chain: Chain, request: Request, record: Record) -> Steps[Verdict]:
+    steps = ChainCheck(chain, request, record).conclude()
+    return sparing_the_loop(request.message or request.text, steps)
+
+
+def report(checks: Sequence[Check], request: Request, record: Record) -> Steps[None]:
+    for each in checks:
+        record.add(each)
+    return trace.announce_checks(request.config, checks)
+
+
+class ChainCheck:
+    """Guardrails are applied one at a time, so that each can be a node of a graph.
+
+    Args:
+        answer_call: The message's tool call whose arguments are the text: structured output.
+    """
+
+    def __init__(
+        self, chain: Chain, request: Request, record: Record, answer_call: ToolCall | None = None
+    ) -> None:
+        self.chain, self.request, self.record = chain, request, record
+        self.waiting = list(chain.guardrails)
+        self._original, self._answer_call = request.text, answer_call
+        self._failures: list[Failure] = []
+        self._observed: list[Failure] = []
+        self._checks: list[Check] = []
+        self._redacted_by: list[Redactor] = []
+        self._broken: list[Guardrail] = []
+        self._ahead: dict[int, tuple[Request, Job[Result]]] = {}
+        self._parser: Guardrail | None = None
+        self._retry: Result | None = None
+        self._may_retry = True
+        self._stopped = False
+        self.limit(len(request.text) + len(self._attached(request)))
+
+    @property
+    def finished(self) -> bool:
+        return self._stopped or not self.waiting
+
+    def limit(self, size: int) -> None:
+        """Block at once if a text of `size` characters is too long to check."""
+        if size > self.chain.max_chars and not self._stopped:
+            message = f"text is over the limit of {self.chain.max_chars:,} characters (max_chars)"
+            self.block("max_chars", message)
+            self.waiting.clear()
+            self.request = self.request.replace(text="", message=None)
+
+    def block(self, name: str, message: str, outcome: Outcome = "fatal") -> None:
+        """Stop the text for a reason of the guard's own."""
+        self._failures.append(Failure(name, message, outcome))
+        self._checks.append(Check(self._stage, name, "1", self.request.attempt, outcome, True, 0))
+        self._stopped = True
+
+    def apply(self, guardrail: Guardrail) -> Steps[None]:
+        if self._stopped or guardrail not in self.waiting:
+            return
+        if self.chain.restorers and len(self.waiting) == len(self.chain.guardrails):
+            yield from self._respell()
+        self.waiting.remove(guardrail)
+        if isinstance(guardrail, Redactor):
+            before = self.request.text
+            yield from self._attempt(guardrail, partial(self._redact, guardrail))
+            if self._parser and self.request.text != before:
+                yield from self._attempt(self._parser, partial(self._parse_again, self._parser))
+        elif self._reads(guardrail):
+            result = yield from self._attempt(guardrail, partial(self._judge, guardrail))
+            if result.outcome == "rewrite" and guardrail.mode == "enforce":
+                yield from self._rewrite(guardrail, result)
+
+    def apply_all(self) -> Steps[None]:
+        try:
+            while not self.finished:
+                yield from self.apply(self.waiting[0])
+        finally:
+            while self._ahead:
+                yield self._ahead.popitem()[1][1].cancel()
+
+    def conclude(self, *, quietly: bool = False) -> Steps[Verdict]:
+        """Apply the guardrails that remain, and sum up. `quietly` leaves no trace of a pass."""
+        yield from self.apply_all()
+        instruction = self._retry.instruction if self._retry else None
+        if self._failures:
+            yield from self._hide_rejected()
+            instruction = self.record.conceal(instruction)
+        request, outcomes = self.request, {failure.outcome for failure in self._failures}
+        outcome: Any = "review" if outcomes == {"review"} else "block" if outcomes else "pass"
+        if self._retry is not None and "error" not in outcomes:
+            outcome = "retry"
+        if outcome != "pass" or not quietly:
+            yield from report(self._checks, request, self.record)
+        verdict = Verdict(
+            outcome,
+            request.text,
+            request.value,
+            request.message,
+            tuple(self._failures),
+            tuple(self._observed),
+            tuple(self._checks),
+            instruction,
+        )
+        in_use = self._answer_call and outcome in ("pass", "review")
+        return self._into_the_call(verdict) if in_use else verdict
+
+    def rewrite(self, text: str, value: Any = None) -> None:
+        """Put `text` in place of the text, and keep the message and the tool call in step."""
+        message = self.request.message
+        if message is not None and text != self.request.text and not self._answer_call:
+            message = with_text(message, text)
+            if isinstance(message, AIMessage) and "parsed" in message.additional_kwargs:
+                parsed = None
+                with suppress(ValueError):
+                    parsed = reparse(message.additional_kwargs["parsed"], text)
+                message = with_value(message, parsed)
+        self.request = _in_step(self.request.replace(text=text, message=message, value=value))
+
+    def redact_beside(
+        self, values: list[Any], redactors: Sequence[Redactor], *, again: bool = False
+    ) -> Steps[list[Any]]:
+        """Redact what surrounds the text, such as history. Nothing there can block it."""
+
+        def hide(redactor: Redactor) -> Steps[Result]:
+            nonlocal values
+            values, done = yield from self.chain.redact(
+                redactor, values, self.request, self.record, again
+            )
+            return done.replaced()
+
+        for redactor in redactors:
+            if not self._stopped:
+                yield from self._attempt(redactor, partial(hide, redactor))
+        return values
+
+    @property
+    def _stage(self) -> Stage:
+        return "tool_call" if self.request.tool_call else STAGES[self.request.source][0]
+
+    def _attached(self, request: Request) -> str:
+        if (message := request.message) is None:
+            return ""
+        return (text_of(message) if self._answer_call else "") + attached_text(message)
+
+    def _reads(self, judge: Guardrail) -> bool:
+        """A message that only calls tools is no answer."""
+        if self._answer_call or not calls_tools(self.request.message):
+            return True
+        return not judge.parser and bool(self.request.text.strip() or self._attached(self.request))
+
+    def _attempt(self, guardrail: Guardrail, work: Callable[[], Steps[Result]]) -> Steps[Result]:
+        """Run `work`, and turn its result or its error into the chain's next state."""
+        started = time.perf_counter()
+        try:
+            result = _treated(guardrail, (yield from work()))
+        except Exception as error:
+            if is_interrupt(error):
+                raise
+            self._broken.append(guardrail)
+            late = isinstance(error, TimeoutError)
+            how = "timed out" if late else f"raised {type(error).__name__}"
+            result = Result("error", f"the guardrail is broken: it {how}", cause=error)
+        excused = result.outcome == "error" and guardrail.on_error == "allow"
+        enforced = guardrail.mode == "enforce" and not excused
+        request, ms = self.request, (time.perf_counter() - started) * 1000
+        tool = request.tool_call["name"] if request.tool_call else None
+        who = self._stage, guardrail.name, guardrail.version, request.attempt
+        notes = result.score, result.label, result.entities
+        self._checks.append(Check(*who, result.outcome, enforced, ms, *notes, tool))
+        if not result.ok:
+            failure = yield from self._failure(guardrail, result)
+            (self._failures if enforced else self._observed).append(failure)
+            if enforced and result.outcome not in ("failure", "review"):
+                self._stop(guardrail, result)
+        return result
+
+    def _stop(self, guardrail: Guardrail, result: Result) -> None:
+        self._stopped = True
+        if result.outcome in ("retry", "reprompt") and self._stage == "output":
+            if self._may_retry:
+                self._retry = result
+            else:
+                self._failures.append(Failure(guardrail.name, RETRY_AFTER_REWRITE, "fatal"))
+
+    def _failure(self, guardrail: Guardrail, result: Result) -> Steps[Failure]:
+        texts = {self._original, self.request.text}
+        where = self.request, self.record, self._broken
+        message = yield from self.chain.clean(result.message, lambda text, f: f(text), *where)
+        cause = result.cause and (yield from self.chain.scrub(result.cause, texts, *where))
+        reply = None if result.outcome == "error" else result.reply or guardrail.reply
+        message = without(message, texts, _LONG_QUOTE)
+        return Failure(guardrail.name, message, result.outcome, reply, cause, result.details)
+
+    def _judge(self, judge: Guardrail) -> Steps[Result]:
+        given, job = self._ahead.pop(id(judge), (None, None))
+        now = self.request
+        if (
+            given
+            and job
+            and (given.text, given.message, given.value) == (now.text, now.message, now.value)
+        ):
+            return (yield job.result())  # type: ignore[no-any-return]
+        if job:  # an earlier judge rewrote what this one was reading
+            yield job.cancel()
+        if self.chain.parallel and judge.blocking:
+            yield from self._start_the_others()
+        return (yield from self._ask(judge, now, tuple(self.waiting)))
+
+    def _start_the_others(self) -> Steps[None]:
+        """Start each later judge on the text that it will get, unless one before it rewrites."""
+        request = self.request
+        for index, each in enumerate(self.waiting):
+            if isinstance(each, Redactor) and each.mode == "enforce":
+                try:
+                    request, _ = yield from self._redacted(each, request)
+                except Exception:  # it is reported when its turn comes
+                    return
+            elif not isinstance(each, Redactor) and each.blocking and self._reads(each):
+                if stale := self._ahead.get(id(each)):
+                    yield stale[1].cancel()
+                steps = self._ask(each, request, self.waiting[index:])
+                self._ahead[id(each)] = request, (yield from Job.start(steps))
+
+    def _ask(self, judge: Guardrail, request: Request, later: Sequence[Guardrail]) -> Steps[Result]:
+        if isinstance(judge, Stepwise):  # it calls out, so its place in the chain is no excuse
+            request = yield from self._hidden(request, later)
+        attached, result = "" if judge.parser else self._attached(request), Result.success()
+        if request.text or not attached:
+            result = yield from validate(judge, request, self.record)
+        if attached and result.ok:
+            source = "document" if request.source == "user" else request.source
+            beside = request.replace(text=attached, message=None, source=source)
+            if not (second := (yield from validate(judge, beside, self.record))).ok:
+                return second
+        return result
+
+    def _respell(self) -> Steps[None]:
+        try:
+            respellings = yield from self.chain.respellings(self.record)
+        except Exception:  # `Restore` meets the same error, and reports it
+            return
+        for each in respellings:
+            self.request = self._mapped(self.request, partial(map_data, redact=each.text))
+
+    def _redact(self, redactor: Redactor) -> Steps[Result]:
+        request, result = yield from self._redacted(redactor, self.request)
+        if redactor.mode == "observe":
+            return result
+        before, self.request = self.request.value, request
+        if redactor not in self._redacted_by:
+            self._redacted_by.append(redactor)
+        if request.value is not before and not self._parser and not isinstance(before, str):
+            try:
+                reparse(before, as_json(request.value))
+            except ValueError:
+                return Result.fatal("the value is no longer valid once it is redacted")
+        return result
+
+    def _redacted(self, redactor: Redactor, request: Request) -> Steps[tuple[Request, Result]]:
+        if request.tool_call and not redactor.covers(request.tool_call["name"]):
+            return request, Result.success()
+        redact = partial(self.chain.redact, redactor, request=request, record=self.record)
+        message = request.message
+        subject: Any = request.text if message is None or self._answer_call else message
+        (new,), done = yield from redact([subject])
+        if new is not subject and isinstance(new, str):
+            request = _in_step(request.replace(text=new))
+        elif new is not subject:
+            request = request.replace(text=text_of(new), message=new)
+        if request.value is not None or self._answer_call:
+            others = [request.value, message if self._answer_call else None]
+            (value, message), _ = yield from redact(others)
+            request = request.replace(value=value, message=message or request.message)
+        return request, done.result()
+
+    def _rewrite(self, guardrail: Guardrail, result: Result) -> Steps[None]:
+        assert result.text is not None
+        changed = result.text != self.request.text
+        self._may_retry &= result.allow_retry
+        self._parser = guardrail if guardrail.parser else None
+        self.rewrite(result.text, result.value)
+        if self._redacted_by and (changed or not self._parser):
+            self.request = self._concealed(self.request)
+            for redactor in self._redacted_by:
+                yield from self._attempt(redactor, partial(self._redact, redactor))
+            if self._parser and self.request.text != result.text:
+                yield from self._attempt(guardrail, partial(self._parse_again, guardrail))
+
+    def _parse_again(self, parser: Guardrail) -> Steps[Result]:
+        result = yield from validate(parser, self.request, self.record)
+        self.request = self.request.replace(value=result.value)
+        return Result.success() if result.ok else result
+
+    def _mapped(self, request: Request, change: Callable[[Any], Any]) -> Request:
+        text, message, value = map(change, (request.text, request.message, request.value))
+        return _in_step(request.replace(text=text, message=message, value=value))
+
+    def _concealed(self, request: Request) -> Request:
+        return self._mapped(request, self.record.conceal) if self.chain.restorers else request
+
+    def _hidden(self, request: Request, waiting: Sequence[Guardrail]) -> Steps[Request]:
+        """`request` as it would be after every redactor, with nothing restored."""
+        request = self._concealed(request)
+        for redactor in self.chain.redactors:
+            if redactor in waiting:
+                request, _ = yield from self._redacted(redactor, request)
+        return request
+
+    def _hide_rejected(self) -> Steps[None]:
+        """A rejected text still goes to fallbacks, reviewers and reprompts."""
+        try:
+            if not any(r in self._broken and r.on_error == "block" for r in self.chain.redactors):
+                self.request = yield from self._hidden(self.request, self.waiting)
+                return
+        except Exception as error:
+            if is_interrupt(error):
+                raise
+        self.request = self.request.replace(text="", message=None, value=None)
+
+    def _into_the_call(self, verdict: Verdict) -> Verdict:
+        message, call = verdict.message, self._answer_call
+        try:
+            args = json.loads(verdict.text)
+        except ValueError:
+            args = None
+        if not (call and isinstance(args, dict) and isinstance(message, AIMessage)):
+            return verdict.stopped(MISFIT)
+        if any(each["id"] == call["id"] and each["args"] == args for each in message.tool_calls):
+            return verdict
+        return replace(verdict, message=with_arguments(message, call["id"], args))
+
+
+def _in_step(request: Request) -> Request:
+    """Keep `tool_call` in step with a rewritten text."""
+    if (call := request.tool_call) is None:
+        return request
+    if isinstance(request.value, dict):
+        request = request.replace(text=as_json(request.value), value=None)
+    try:
+        return request.replace(tool_call={**call, "args": json.loads(request.text)})
+    except ValueError:
+        return request  # `check_call` refuses it at the end
+
+
+def _treated(guardrail: Guardrail, result: Result) -> Result:
+    """Apply `on_fail`."""
+    if guardrail.on_fail is None or result.ok or result.outcome in ("review", "error"):
+        return result
+    if guardrail.on_fail == "block":
+        return replace(result, outcome="fatal" if result.outcome == "fatal" else "failure")
+    if guardrail.on_fail == "retry":
+        return replace(result, outcome="retry", instruction=None)
+    default = f"Your answer was rejected: {result.message}. Answer again without this problem."
+    return replace(result, outcome="reprompt", instruction=result.instruction or default)

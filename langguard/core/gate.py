@@ -1,0 +1,243 @@
+"""Release an answer while the model is still writing it: word by word, or sentence by sentence."""
+
+import re
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+
+from langguard.core.background import Job, Signal
+from langguard.core.chain import Chain
+from langguard.core.checking import ChainCheck
+from langguard.core.messages import as_chunk, is_text, text_of
+from langguard.core.record import Record
+from langguard.core.redaction.chunks import ChunkStream, ending
+from langguard.core.request import Request
+from langguard.core.steps import Call, Flow, Steps
+from langguard.core.verdict import Failure, Verdict
+
+T = TypeVar("T")
+
+_SENTENCE_END = re.compile(r"[.!?][\"'’”)\]*]*\s+|[。！？]+[”’」』）]*|\n+")
+_CONTEXT = 400
+"""How much of the text that has passed a judge is shown again with the next sentences."""
+
+
+class Stopped(BaseException):
+    """Ends the model's call once a gate has closed. No handler of errors may catch it."""
+
+
+class Gate:
+    """Takes a model's chunks, whether they are pulled or pushed, and gives what may be shown.
+
+    Args:
+        signal: For a chain with judges. It is set whenever `judge` has sentences to read.
+        holds_calls: Whether tool calls wait for the verdict.
+    """
+
+    def __init__(
+        self,
+        chain: Chain,
+        request: Request,
+        record: Record,
+        chunks: ChunkStream,
+        signal: Signal | None,
+        holds_calls: bool,
+    ) -> None:
+        self._chain, self._request, self._record = chain, request, record
+        self._chunks, self._signal, self._holds_calls = chunks, signal, holds_calls
+        self._blocking = any(each.blocking for each in chain.replacers)
+        self.written: list[str] = []
+        self.released: list[AIMessageChunk] = []
+        self.verdict: Verdict | None = None
+        """Why the gate closed. It is the verdict on the answer."""
+        self._waiting: deque[tuple[AIMessageChunk, int]] = deque()
+        self._ends: list[int] = []
+        self._size = self._passed = self._read_whole = 0
+        self._tail = ""
+        self._given_up = False
+
+    @classmethod
+    def open(
+        cls,
+        chain: Chain,
+        request: Request,
+        record: Record,
+        signal: Signal | None,
+        holds_calls: bool,
+        provider: str | None,
+    ) -> Steps["Gate | None"]:
+        try:
+            redactions: list[Any] = yield from chain.respellings(record)
+            for redactor in chain.replacers:
+                redactions.append((yield from chain.redaction(redactor, request, record)))
+        except Exception:  # the answer is held, and its check reports the error
+            return None
+        return cls(chain, request, record, ChunkStream(redactions, provider), signal, holds_calls)
+
+    def feed(self, chunk: BaseMessage) -> Steps[list[AIMessageChunk]]:
+        if self.verdict is not None:
+            raise Stopped
+        if not isinstance(chunk, AIMessageChunk):  # from a model that does not stream
+            chunk = as_chunk(chunk)
+        self.written.append(text := text_of(chunk))
+        start, self._size = self._size, self._size + len(text)
+        pieces: list[AIMessageChunk] = []
+        if self._size > self._chain.max_chars:
+            self._close("max_chars", "the answer is too long", "fatal")
+        elif self._signal or self._waiting or (self._holds_calls and chunk.tool_call_chunks):
+            self._waiting.append((chunk, start))
+            self._note_sentences(text, start)
+        else:
+            pieces = (
+                (yield Call(lambda: self._pass(chunk))) if self._blocking else self._pass(chunk)
+            )
+        if self.verdict is not None:
+            raise Stopped
+        return pieces
+
+    def end(self) -> list[AIMessageChunk]:
+        """What can go out when the model has finished, before the verdict."""
+        waits = self._waiting or self._signal or self.verdict is not None
+        return [] if waits else self._pass(None)
+
+    def judge(self) -> Steps[list[AIMessageChunk]]:
+        """Judge the sentences that have come since the last time, and release those that pass."""
+        ends = self._ends[bisect_right(self._ends, self._passed) :]
+        if not ends or self.verdict is not None or self._given_up:
+            return []
+        text, passed, failed = "".join(self.written[:]), 0, len(ends) + 1
+        verdict, count = None, len(ends)
+        while passed < count < failed:  # all at once; if that fails, find the first that does
+            if (objection := (yield from self._objection(text, ends[count - 1]))) is None:
+                passed = count
+            else:
+                verdict, failed = objection, count
+            broken = verdict is not None and any(failure.broken for failure in verdict.failures)
+            count = 0 if broken else (passed + failed) // 2
+        pieces = self._release(ends[passed - 1]) if passed else []
+        if verdict is not None and verdict.outcome in ("pass", "review") and not self.released:
+            self._given_up = True  # a rewrite or a review takes the whole answer, which is held
+        elif verdict is not None and verdict.ok:
+            self._close("stream", "a guardrail rewrote an answer that was partly shown", "fatal")
+        elif verdict is not None:
+            self.verdict = verdict
+        return pieces
+
+    def rest(self, draft: AIMessage, accepted: AIMessage) -> list[AIMessageChunk]:
+        """What remains to be shown of `draft`, now that it has become `accepted`."""
+        pieces, same_calls = [], not self._holds_calls or draft.tool_calls == accepted.tool_calls
+        while self._waiting:
+            chunk, _ = self._waiting.popleft()
+            if not same_calls and chunk.tool_call_chunks:
+                chunk = AIMessageChunk(content=chunk.content, id=chunk.id)
+            pieces += self._pass(chunk)
+        pieces += self._pass(None)
+        if not same_calls:
+            pieces.append(
+                AIMessageChunk(content="", id=accepted.id, tool_calls=accepted.tool_calls)
+            )
+        return [*pieces, ending(accepted)]
+
+    def cut_short(self) -> list[AIMessageChunk]:
+        """Drop what waits for a verdict, and release the words before it."""
+        self._waiting.clear()
+        broken = self.verdict is not None and self.verdict.failures[0].guardrail == "redaction"
+        return [] if broken or self._size > self._chain.max_chars else self._pass(None)
+
+    def _pass(self, chunk: AIMessageChunk | None) -> list[AIMessageChunk]:
+        try:
+            if chunk is None:
+                pieces = self._chunks.finish()
+            else:
+                pieces = [] if (piece := self._chunks.feed(chunk)) is None else [piece]
+        except Exception:
+            self._close("redaction", "a redactor is broken: it raised mid-stream", "error")
+            self._chunks = ChunkStream(())
+            self._waiting.clear()
+            return []
+        self.released += pieces
+        return pieces
+
+    def _close(self, name: str, why: str, outcome: Any) -> None:
+        self.verdict = Verdict("block", "", failures=(Failure(name, why, outcome),))
+
+    def _note_sentences(self, text: str, start: int) -> None:
+        if self._signal is not None and text:
+            shift, joined = start - len(self._tail), self._tail + text
+            ends = [shift + match.end() for match in _SENTENCE_END.finditer(joined)]
+            self._ends += [end for end in ends if end > start]
+            self._tail = joined[-4:]
+            if ends:
+                self._signal.set()
+
+    def _objection(self, text: str, end: int) -> Steps[Verdict | None]:
+        """The verdict on the text up to `end`, unless it may be shown as it is."""
+        # Reading all of it only each time that it has doubled keeps the cost linear.
+        start = 0 if end >= 2 * self._read_whole else max(0, self._passed - _CONTEXT)
+        self._read_whole = self._read_whole if start else end
+        request = self._request.replace(text=text[start:end], message=None, offset=start)
+        chain = self._chain.subset(
+            each for each in self._chain.guardrails if each.mode == "enforce"
+        )
+        verdict = yield from ChainCheck(chain, request, self._record).conclude(quietly=True)
+        return None if verdict.ok and not chain.rewrote(verdict) else verdict
+
+    def _release(self, end: int) -> list[AIMessageChunk]:
+        pieces, self._passed = [], end
+        while self._waiting and self._waiting[0][1] < end:
+            chunk, start = self._waiting.popleft()
+            if start + len(text_of(chunk)) > end:
+                chunk, tail = _split(chunk, end - start)
+                self._waiting.appendleft((tail, end))
+            pieces += self._pass(chunk)
+        return pieces
+
+
+def judged_as_written(
+    writing: Steps[T],
+    gates: Callable[[], Iterable[Gate]],
+    signal: Signal,
+    show: Callable[[Gate, list[AIMessageChunk]], Iterable[Any]],
+) -> Flow[T]:
+    """Run `writing` beside the judges of its gates, so that neither waits for the other."""
+    job = yield from Job.start(writing)
+    job.when_done(signal.set)
+    try:
+        finished = False
+        while not finished:
+            yield from signal.wait()
+            finished = job.done
+            for gate in gates():
+                yield from show(gate, (yield from gate.judge()))
+                if gate.verdict is not None:
+                    raise Stopped
+        return (yield job.result())  # type: ignore[no-any-return]
+    finally:
+        if not job.done:
+            for gate in gates():
+                gate.verdict = gate.verdict if gate.verdict is not None else Verdict("block", "")
+            yield job.cancel(patience=1)
+
+
+def _split(chunk: AIMessageChunk, at: int) -> tuple[AIMessageChunk, AIMessageChunk]:
+    """The chunk's text up to `at`, and all the rest of it."""
+    if isinstance(chunk.content, str):
+        head, tail = chunk.content[:at], chunk.content[at:]
+        return AIMessageChunk(content=head, id=chunk.id), chunk.model_copy(update={"content": tail})
+    heads: list[Any] = []
+    blocks: deque[Any] = deque(chunk.content)
+    while at > 0:
+        block = blocks.popleft()
+        block = {"type": "text", "text": block} if isinstance(block, str) else block
+        if is_text(block) and len(block["text"]) > at:
+            blocks.appendleft({**block, "text": block["text"][at:]})
+            kept = {key: block[key] for key in ("type", "index") if key in block}
+            block = {**kept, "text": block["text"][:at]}
+        at -= len(block["text"]) if is_text(block) else 0
+        heads.append(block)
+    return AIMessageChunk(content=heads, id=chunk.id), chunk.model_copy(
+        update={"content": [*blocks]}
+    )

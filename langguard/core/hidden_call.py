@@ -1,0 +1,83 @@
+"""Run a model, judge, retriever or tool where no stream, callback, trace or cache sees it."""
+
+from collections.abc import Callable
+from contextvars import copy_context
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, LLMResult
+from langchain_core.runnables.config import RunnableConfig
+
+from langguard.core import trace
+from langguard.core.record import RECORD_KEY, Record
+from langguard.core.steps import Call, Steps
+from langguard.core.trace import ModelRun
+from langguard.host import interception
+from langguard.host.callbacks import hide_from_callbacks
+from langguard.host.tasks import detached
+
+_COUNTED = "__langguard_counted"
+_JUDGE = "langguard_judge"
+
+
+class HiddenCall(BaseCallbackHandler):
+    """It is the only handler that hears of the call, and notes each model that answers in it.
+
+    Args:
+        config: The caller's.
+        send: Gets what the call writes to the `custom` stream, and the function that shows it.
+        judge: Whether the call is a guardrail's own, and so no part of the request.
+        listens: False saves the cost of callbacks, for a caller that has the reply anyway.
+    """
+
+    run_inline = True
+
+    def __init__(
+        self,
+        config: RunnableConfig,
+        record: Record,
+        send: Callable[[Any, Any], None] | None = None,
+        *,
+        judge: bool = False,
+        listens: bool = True,
+    ) -> None:
+        self.outer, self.record, self._judge = config, record, judge
+        self.runs: dict[UUID, ModelRun] = {}
+        configurable = detached(config, send)
+        # Inside another hidden call, tokens reach that one's handler, which counts them.
+        self._counts = judge or configurable.get(_COUNTED) is not record
+        configurable |= {RECORD_KEY: None if judge else record, _COUNTED: record, trace.LATER: None}
+        self.listeners: list[BaseCallbackHandler] = [self] if listens else []
+        hidden: Any = {**config, "callbacks": self.listeners, "configurable": configurable}
+        hidden.pop("run_id", None)
+        hidden.pop("run_name", None)
+        self.config: RunnableConfig = hidden
+        self.context = copy_context()
+        self.context.run(hide_from_callbacks, config, hidden, self.listeners)
+        if judge:
+            self.context.run(interception.stand_in.set, None)
+
+    def run(self, call: Call) -> Steps[Any]:
+        """Make `call`, and report the tokens of the models in it."""
+        try:
+            return (yield call.within(self.context))
+        finally:
+            answered = [run for run in self.runs.values() if run.reply]
+            self.count([r.reply for r in answered if _JUDGE not in (r.details.get("tags") or ())])
+            yield from trace.announce_usage(self.outer, answered, *[_JUDGE] * self._judge)
+
+    def count(self, replies: list[Any]) -> None:
+        if self._counts:
+            self.record.count(replies, judge=self._judge)
+
+    def on_chat_model_start(  # type: ignore[override]
+        self, serialized: Any, messages: Any, *, run_id: UUID, parent_run_id: Any, **details: Any
+    ) -> None:
+        self.runs[run_id] = ModelRun(serialized, messages[0], details)
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
+        first = next((each[0] for each in response.generations if each), None)
+        if isinstance(first, ChatGeneration) and isinstance(first.message, AIMessage):
+            self.runs.setdefault(run_id, ModelRun()).reply = first.message

@@ -1,0 +1,164 @@
+"""Judge the earlier messages that a client sends again, at the cost of what is new among them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from langchain_core.messages import AIMessage, BaseMessage
+
+from langguard.core.chain import MAX_CHARS, Chain
+from langguard.core.checking import ChainCheck
+from langguard.core.guardrail import Guardrail
+from langguard.core.messages import is_question, is_result, text_of
+from langguard.core.record import Record
+from langguard.core.redaction.blocks import attached_text
+from langguard.core.redaction.redactor import Redactor
+from langguard.core.request import Request, Source
+from langguard.core.steps import Steps
+from langguard.core.table import digest
+from langguard.core.verdict import Verdict
+
+Outcome = bool | str
+"""Whether a message passed, or the text that a guardrail made of it."""
+
+_BATCH = 20_000
+_PER_REQUEST = ("__", "checkpoint_", "run_id", "langgraph_request_id")
+
+
+class History:
+    """One chain's verdicts on earlier messages. They are remembered by digest."""
+
+    def __init__(self, chain: Chain, request: Request, record: Record) -> None:
+        self._chain, self._request, self._record = chain, request, record
+        self.broken: Verdict | None = None
+        self.judges = [each for each in chain.guardrails if _judges_history(each)]
+        # A guardrail may look at who is asking, so a verdict holds only for the same caller.
+        given = request.config.get("configurable", {}).items() if self.judges else ()
+        plain = [
+            (k, v) for k, v in given if type(v) in (str, int) and not k.startswith(_PER_REQUEST)
+        ]
+        self._caller = repr(sorted(plain))
+
+    def keys(self, messages: Sequence[BaseMessage], chosen: Sequence[int]) -> dict[int, bytes]:
+        """A question's key covers the question before it, on which a follow-up depends."""
+        keys, before, wanted = {}, "", set(chosen)
+        for index, message in enumerate(messages if self.judges else ()):
+            asked = is_question(message)
+            if index in wanted:
+                context = before if asked else ""
+                keys[index] = digest(f"{self._caller}{message.type}{context}\0{_words(message)}")
+            if asked:
+                before = text_of(message)[:200]
+        return keys
+
+    def recall(self, key: bytes | None) -> Outcome | None:
+        return self._chain.memory.get(key) if key else None
+
+    def remember(self, key: bytes | None, verdict: Verdict | None = None) -> None:
+        """Keep the verdict on a new message, or that it passed, for when it comes back."""
+        names = {each.name for each in self.judges}
+        acted = (
+            [c for c in verdict.checks if c.enforced and c.guardrail in names] if verdict else []
+        )
+        outcomes = {check.outcome for check in acted} - {"success"}
+        if key is None or "error" in outcomes:
+            return
+        if outcomes - {"rewrite"}:
+            self._chain.memory.put(key, False)
+        elif verdict is None or (verdict.ok and not self._chain.rewrote(verdict)):
+            self._chain.memory.put(key, True)
+
+    def remember_passed(self, message: BaseMessage) -> None:
+        """For an answer or a result that a guard has released."""
+        self.remember(self.keys([message], [0]).get(0))
+
+    def judge(
+        self, messages: Sequence[BaseMessage], keys: Mapping[int, bytes]
+    ) -> Steps[dict[int, Outcome]]:
+        """By index, the outcomes that are not a plain pass."""
+        outcomes = {index: self.recall(key) for index, key in keys.items()}
+        unknown: dict[Source, list[int]] = {}
+        for index, outcome in outcomes.items():
+            if outcome is None:
+                unknown.setdefault(_source(messages[index]), []).append(index)
+        for source, indexes in unknown.items():
+            texts = {index: _words(messages[index]) for index in indexes}
+            found = yield from self._judge_all({i: t for i, t in texts.items() if t}, source)
+            for index in indexes if self.broken is None else ():
+                outcomes[index] = outcome = found.get(index, True)
+                # A rewritten text may hold placeholders that are right for this request alone.
+                if isinstance(outcome, bool) or not self._record.placeholders:
+                    self._chain.memory.put(keys[index], outcome)
+        return {i: each for i, each in outcomes.items() if each is not True and each is not None}
+
+    def _judge_all(self, texts: dict[int, str], source: Source) -> Steps[dict[int, Outcome]]:
+        """Quick guardrails read each text. Those that may call a service read many at once."""
+        # A ban on a word is no reason to drop the model's own answers.
+        judges = [g for g in self.judges if source != "document" or not isinstance(g, Redactor)]
+        found: dict[int, Outcome] = {}
+        if quick := [each for each in judges if not each.blocking]:
+            chain = self._with_redactors(quick)
+            for index in texts:
+                found |= yield from self._judge_together(chain, [index], texts, source)
+        if slow := [each for each in judges if each.blocking]:
+            texts = {
+                i: new if isinstance(new := found.get(i), str) else t for i, t in texts.items()
+            }
+            chain = self._with_redactors(slow)
+            for batch in _batches([i for i in texts if found.get(i) is not False], texts):
+                found |= yield from self._judge_together(chain, batch, texts, source)
+        return found
+
+    def _with_redactors(self, judges: list[Guardrail]) -> Chain:
+        chain = self._chain
+        plain = [each for each in chain.redactors if "block" not in each.strategies]
+        chosen = [each for each in chain.guardrails if each in judges or each in plain]
+        return chain.subset(chosen, max_chars=max(chain.max_chars, MAX_CHARS))
+
+    def _judge_together(
+        self, chain: Chain, batch: list[int], texts: dict[int, str], source: Source
+    ) -> Steps[dict[int, Outcome]]:
+        if self.broken:
+            return {}
+        text = "\n\n".join(texts[index] for index in batch)
+        request = self._request.replace(text=text, message=None, source=source, history=())
+        verdict = yield from ChainCheck(chain, request, self._record).conclude(quietly=True)
+        if any(failure.broken for failure in verdict.failures):
+            self.broken = verdict
+        if self.broken or (verdict.ok and not chain.rewrote(verdict)):
+            return {}
+        if len(batch) == 1:
+            return {batch[0]: verdict.text if verdict.ok else False}
+        first = yield from self._judge_together(chain, batch[: len(batch) // 2], texts, source)
+        rest = yield from self._judge_together(chain, batch[len(batch) // 2 :], texts, source)
+        return first | rest
+
+
+def _judges_history(guardrail: Guardrail) -> bool:
+    if guardrail.mode != "enforce" or guardrail.current_turn_only or guardrail.needs_documents:
+        return False
+    return not isinstance(guardrail, Redactor) or "block" in guardrail.strategies
+
+
+def _source(message: BaseMessage) -> Source:
+    """An answer that a client supplies is not known to be the model's, so it counts as data."""
+    return (
+        "document" if isinstance(message, AIMessage) else "tool" if is_result(message) else "user"
+    )
+
+
+def _words(message: BaseMessage) -> str:
+    if type(message.content) is str:
+        return message.content
+    return f"{text_of(message)}\n{attached_text(message)}".strip()
+
+
+def _batches(indexes: list[int], texts: dict[int, str]) -> Iterator[list[int]]:
+    batch: list[int] = []
+    size = 0
+    for index in indexes:
+        if batch and size + len(texts[index]) > _BATCH:
+            yield batch
+            batch, size = [], 0
+        batch.append(index)
+        size += len(texts[index])
+    if batch:
+        yield batch

@@ -1,0 +1,108 @@
+"""See through the wrappers that LangChain puts around a chat model."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.globals import get_llm_cache
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import (
+    RunnableAssign,
+    RunnableParallel,
+    RunnableSequence,
+    RunnableWithFallbacks,
+)
+from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.configurable import DynamicRunnable
+
+from langguard.host.callbacks import handlers_of
+from langguard.host.parts import STRUCTURED
+
+
+def wrapped_by(runnable: object) -> list[Any]:
+    """The runnables that `runnable` hands its input to."""
+    if isinstance(runnable, RunnableBindingBase):
+        return [runnable.bound]
+    if isinstance(runnable, DynamicRunnable):
+        return [runnable.default]
+    if isinstance(runnable, RunnableWithFallbacks):
+        return list(runnable.runnables)
+    return list(runnable.steps__.values()) if isinstance(runnable, RunnableParallel) else []
+
+
+def parts_in(runnable: Any) -> list[Any]:
+    if isinstance(runnable, RunnableAssign):
+        return [runnable.mapper]
+    return runnable.steps if type(runnable) is RunnableSequence else wrapped_by(runnable)
+
+
+def chat_model_in(runnable: object) -> BaseChatModel | None:
+    """The model, if `runnable` is one with nothing but bindings, retries or fallbacks around it."""
+    if isinstance(runnable, BaseChatModel):
+        return runnable
+    inner = [] if isinstance(runnable, RunnableParallel) else wrapped_by(runnable)
+    return chat_model_in(inner[0]) if inner else None
+
+
+def is_structured(runnable: object) -> bool:
+    if isinstance(runnable, RunnableBindingBase):
+        return STRUCTURED in runnable.kwargs or is_structured(runnable.bound)
+    return isinstance(runnable, RunnableWithFallbacks) and is_structured(runnable.runnable)
+
+
+def own_callbacks(runnable: object) -> list[BaseCallbackHandler]:
+    """The handlers that a hidden call keeps from `runnable`. They hear what others may."""
+    found = [handler for each in parts_in(runnable) for handler in own_callbacks(each)]
+    if isinstance(runnable, RunnableBindingBase):
+        found += handlers_of(runnable.config)
+    elif isinstance(runnable, BaseChatModel):
+        found += handlers_of({"callbacks": runnable.callbacks})
+    return list({id(handler): handler for handler in found}.values())
+
+
+def uncached(runnable: Any) -> Any:
+    """A cache would keep drafts, and replay a rejected one."""
+    off = {"cache": False}
+    return _with_fields(runnable, lambda m: off if m.cache or get_llm_cache() is not None else {})
+
+
+def with_settings(runnable: Any, settings: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """A model with `settings`, and those of them that have to be keywords of the call.
+
+    A setting goes into the model's field where it has one, since Ollama takes no such keywords.
+    """
+    if not settings or (model := chat_model_in(runnable)) is None:
+        return runnable, dict(settings)
+    bound = runnable.kwargs if isinstance(runnable, RunnableBindingBase) else ()
+    fields = {k: v for k, v in settings.items() if k in type(model).model_fields and k not in bound}
+    return _with_fields(runnable, lambda _: fields), {
+        key: value for key, value in settings.items() if key not in fields
+    }
+
+
+def _with_fields(runnable: Any, fields: Callable[[BaseChatModel], dict[str, Any]]) -> Any:
+    def swap(part: Any) -> Any:
+        changes = fields(part) if isinstance(part, BaseChatModel) else None
+        return part.model_copy(update=changes) if changes else part
+
+    return with_parts(runnable, swap)
+
+
+def with_parts(runnable: Any, swap: Callable[[Any], Any]) -> Any:
+    """A copy of a chain in which each part that holds no others went through `swap`."""
+    if not (inner := parts_in(runnable)):
+        return swap(runnable)
+    new = [with_parts(each, swap) for each in inner]
+    changes: dict[str, Any]
+    if all(a is b for a, b in zip(new, inner, strict=True)):
+        return runnable
+    if type(runnable) is RunnableSequence:
+        changes = {"first": new[0], "middle": new[1:-1], "last": new[-1]}
+    elif isinstance(runnable, RunnableParallel):
+        changes = {"steps__": dict(zip(runnable.steps__, new, strict=True))}
+    elif isinstance(runnable, RunnableWithFallbacks):
+        changes = {"runnable": new[0], "fallbacks": new[1:]}
+    else:
+        (name,) = {"bound", "default", "mapper"} & type(runnable).model_fields.keys()
+        changes = {name: new[0]}
+    return runnable.model_copy(update=changes)

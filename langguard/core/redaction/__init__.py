@@ -1,0 +1,1 @@
+"""Finding spans of text, replacing them, and putting them back."""

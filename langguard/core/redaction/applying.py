@@ -1,0 +1,181 @@
+"""A redactor at work on one request."""
+
+import re
+from collections.abc import Callable, Sequence
+from copy import copy
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+
+from langguard.core.messages import is_question
+from langguard.core.redaction.fields import Redact, map_data, map_message
+from langguard.core.redaction.placeholders import MISSPELT, Placeholders
+from langguard.core.redaction.redactor import Redactor
+from langguard.core.redaction.text import redact
+from langguard.core.results import Result
+from langguard.core.table import Table, digest
+from langguard.findings import Finding
+
+_MAY_BEGIN_ONE = re.compile(
+    r"(?:(?:\\?[<\[]|&lt;)(?:[A-Za-z](?:[A-Za-z0-9_\\]| (?![a-z])){0,61})?(?:&g?t?)?"
+    r"|(?<![A-Za-z0-9_])[A-Z][A-Z0-9_\\]{0,70}|&l?t?|\\)\Z"
+)
+
+
+class Redaction:
+    """Joins a redactor to the thread's placeholders, and keeps count of what it replaces.
+
+    Args:
+        typed: Whether the user wrote the text.
+        for_tools: By `Restore`, its placeholders. A value in the arguments of a tool that it names
+            becomes one of them, so that the tool gets the value back.
+        remembered: Where findings are kept by digest, for texts that will come again.
+    """
+
+    def __init__(
+        self,
+        redactor: Redactor,
+        placeholders: Placeholders | None = None,
+        *,
+        typed: bool = False,
+        for_tools: Sequence[tuple[Redactor, Placeholders]] = (),
+        remembered: Table[Any] | None = None,
+    ) -> None:
+        self.redactor, self.placeholders = redactor, placeholders
+        self.lookbehind = redactor.lookbehind
+        self.typed, self._for_tools, self._remembered = typed, for_tools, remembered
+        self.any_value = not getattr(redactor, "typed_only", False)
+        self._entities: dict[str, int] = {}
+        self._rejections: list[Result] = []
+        self._learns = placeholders is not None and not redactor.restores
+        self._blocks = "block" in redactor.strategies
+
+    def findings(self, text: str) -> list[Finding]:
+        redactor = self.redactor
+        findings: Any
+        if self._remembered is None:
+            findings = redactor.findings(text)
+        elif (findings := self._remembered.get(key := (id(redactor), digest(text)))) is None:
+            findings = self._remembered.put(key, redactor.findings(text))
+        if self._blocks and not self._rejections:
+            blocked = [f for f in findings if redactor.strategy_for(f.entity) == "block"]
+            self._rejections += [redactor.rejection(blocked, text)] if blocked else []
+        if findings and self._learns and self.placeholders:  # which they may overlap
+            return [*findings, *self.placeholders.find(text)]
+        return findings  # type: ignore[no-any-return]
+
+    def settled(self, text: str) -> int:
+        return self.redactor.settled(text)
+
+    def cleared(self, text: str, start: int) -> int | None:
+        return self.redactor.cleared(text, start)
+
+    def replacement(self, entity: str, value: str) -> str:
+        known = self.placeholders
+        if known is not None and self.redactor.restores:
+            new = ((self.any_value or value in known.typed) and known.values.get(value)) or value
+        elif known is not None and self.redactor.strategy_for(entity) == "placeholder":
+            new = known.placeholder(entity, value, self.typed)
+        else:
+            new = self.redactor.replacement(entity, value)
+        if new != value:
+            self.redactor.note_name(entity)
+            self._entities[entity] = self._entities.get(entity, 0) + 1
+        return new
+
+    def beside(self, tool: str | None) -> "Redaction | None":
+        """The redaction for the arguments of `tool`, or for `None`, for the other side fields."""
+        if not self.redactor.covers(tool):
+            return None
+        if tool is None:
+            return self
+        other = copy(self)
+        other.any_value = True
+        if self.placeholders is None:
+            named = (known for restorer, known in self._for_tools if restorer.covers(tool))
+            other.placeholders = next(named, None)
+        return other
+
+    def text(self, text: str) -> str:
+        return redact(self, text) if text else text
+
+    def apply(self, value: Any) -> Any:
+        """Redact a text, a message, a document or plain data."""
+        return self.apply_to_each([value])[0]
+
+    def apply_to_each(self, values: list[Any]) -> list[Any]:
+        if self.placeholders is None or not self._learns:
+            return self._walk(values, self)
+        for value in values:
+            map_data(value, self.placeholders.reserve)
+        values = self._walk(values, self)
+        # Known values are hidden even where the detector misses them.
+        known = KnownValues(self.placeholders, self.replacement)
+        return self._walk(values, known) if self.placeholders else values
+
+    def _walk(self, values: list[Any], finder: Any) -> list[Any]:
+        def beside(tool: str | None) -> Redact | None:
+            return (other := finder.beside(tool)) and other.text  # type: ignore[no-any-return]
+
+        by_user, redact_text, result = self.typed, finder.text, []
+        for value in values:
+            if isinstance(value, BaseMessage):
+                self.typed = by_user and is_question(value)
+                result.append(map_message(value, redact_text, beside))
+            else:
+                result.append(map_data(value, redact_text))
+        self.typed = by_user
+        return result
+
+    def result(self) -> Result:
+        return self._rejections[0] if self._rejections else self.replaced()
+
+    def replaced(self) -> Result:
+        """What was replaced so far, as a result for the record."""
+        return (
+            Result("rewrite", entities=dict(self._entities)) if self._entities else Result.success()
+        )
+
+
+class _WithoutDetector:
+    lookbehind = 1
+
+    def __init__(self, placeholders: Placeholders) -> None:
+        self.placeholders = placeholders
+
+    def settled(self, text: str) -> int:
+        return 0
+
+    def cleared(self, text: str, start: int) -> None:
+        return None
+
+    def beside(self, tool: str | None) -> Any:
+        return self
+
+    def text(self, text: str) -> str:
+        return redact(self, text) if self.placeholders else text  # type: ignore[arg-type]
+
+
+class KnownValues(_WithoutDetector):
+    """Turns the values that the thread already holds into their placeholders."""
+
+    def __init__(
+        self, placeholders: Placeholders, replacement: Callable[[str, str], str] | None = None
+    ) -> None:
+        self.placeholders, self.findings = placeholders, placeholders.find
+        self.replacement = replacement or placeholders.placeholder
+
+
+class Respelling(_WithoutDetector):
+    """Mends the placeholders that a model misspelt, before a redactor writes any of its own."""
+
+    def findings(self, text: str) -> list[Finding]:
+        found = MISSPELT.finditer(text)
+        return [Finding(*each.span(), "") for each in found if self.placeholders.meant(each[0])]
+
+    def settled(self, text: str) -> int:
+        unfinished = _MAY_BEGIN_ONE.search(text, max(0, len(text) - 80))
+        return unfinished.start() if unfinished else len(text)
+
+    def replacement(self, entity: str, value: str) -> str:
+        return self.placeholders.meant(value) or value

@@ -1,0 +1,112 @@
+"""The text in providers' content blocks and metadata, apart from ids, signatures and media."""
+
+import base64
+import binascii
+import dataclasses
+import re
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage
+
+from langguard.core.messages import as_json, is_text
+
+Path = tuple[Any, ...]
+Leaf = Callable[[Path | None, str], str]
+
+_IDENTIFIERS = frozenset({"type", "id", "index", "name", "role", "status", "phase", "namespace"})
+_PAYLOADS = frozenset({"base64", "file_data", "bytes", "image_url", "redacted_content"})
+_FORMATS = ("mime_type", "media_type", "format", "source_type")
+_MEDIA = ("image", "audio", "video", "file", "input_", "base64", "url", "media", "redacted_")
+_USER_DATA = frozenset({"args", "input", "json", "parsed"})
+_TEXT_FORMAT = re.compile(r"text/|application/.*(?:json|xml|yaml|sql|script)|(?:txt|csv|md|html)\Z")
+_DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,")
+_NOT_THE_ANSWER = re.compile("reasoning|thinking|tool|_call|search|code_|mcp_|compaction")
+
+
+@dataclasses.dataclass(frozen=True)
+class Item:
+    """A step in a path: the list item that stream chunks merge into."""
+
+    index: int | str | None
+    type: str | None = dataclasses.field(compare=False)
+
+
+def map_provider(value: Any, path: Path | None, leaf: Leaf, data: Callable[[Any], Any]) -> Any:
+    """Pass each string of a provider's structure through `leaf`, and users' data through `data`.
+
+    `leaf` gets the string's path if later chunks can continue it, and otherwise `None`.
+    """
+    if isinstance(value, str):
+        return leaf(path, value)
+    if isinstance(value, list):
+        return [map_provider(item, _item_path(path, item), leaf, data) for item in value]
+    if not isinstance(value, dict):
+        return value if isinstance(value, int | float | bytes | None) else data(value)
+    result = {}
+    for key, item in value.items():
+        if key == "source" and isinstance(item, dict) and "format" in value:  # Bedrock's files
+            result[key] = map_provider({**item, "format": value["format"]}, None, leaf, data)
+            del result[key]["format"]
+        elif _is_opaque(value, str(key), item):
+            result[key] = _map_file(value, item, leaf) if key in (*_PAYLOADS, "data") else item
+        elif key in _USER_DATA and not isinstance(item, str):
+            result[key] = data(item)
+        else:
+            result[key] = map_provider(item, path and (*path, key), leaf, data)
+    return result
+
+
+def _item_path(path: Path | None, item: Any) -> Path | None:
+    if not path or not isinstance(item, dict):
+        return None
+    if item.get("index") is None and item.get("type") not in ("reasoning", "thinking"):
+        return None
+    return (*path, Item(item.get("index"), item.get("type")))
+
+
+def _is_opaque(block: dict[str, Any], key: str, item: Any) -> bool:
+    if key in _IDENTIFIERS or key in _FORMATS or key.endswith("_id"):
+        return isinstance(item, str) and "@" not in item and " " not in item
+    if key in _PAYLOADS or key == "logprobs" or "signature" in key or key.startswith("encrypted"):
+        return True
+    if key not in ("data", "url", "result") or not isinstance(item, str | bytes):
+        return False
+    media = str(block.get("type", "")).startswith(_MEDIA) and block.get("source_type") != "text"
+    return media or "format" in block or "transcript" in block
+
+
+def _map_file(block: dict[str, Any], payload: Any, leaf: Leaf) -> Any:
+    """A text file is read, and written again if it changed. Other files pass."""
+    if not isinstance(payload, str | bytes):
+        return payload
+    url = _DATA_URL.match(payload) if isinstance(payload, str) else None
+    formats = [url[1]] if url else [str(block.get(key)) for key in _FORMATS]
+    if not any(map(_TEXT_FORMAT.match, formats)):
+        return payload
+    head = url[0] if url else ""
+    try:
+        raw = payload if isinstance(payload, bytes) else base64.b64decode(payload[len(head) :])
+    except (binascii.Error, ValueError):
+        return leaf(None, str(payload))
+    if (new := leaf(None, text := raw.decode(errors="replace"))) == text:
+        return payload
+    encoded = new.encode()
+    return encoded if isinstance(payload, bytes) else head + base64.b64encode(encoded).decode()
+
+
+def attached_text(message: BaseMessage) -> str:
+    """What a message says outside its own text: documents, search results, files, a transcript."""
+    blocks = [] if type(message.content) is str else [b for b in message.content if not is_text(b)]
+    if isinstance(message, AIMessage):
+        blocks = [b for b in blocks if not _NOT_THE_ANSWER.search(str(b.get("type")))]  # type: ignore[union-attr]
+        if audio := message.additional_kwargs.get("audio"):
+            blocks.append(audio)
+    found: list[str] = []
+
+    def collect(path: Path | None, text: str) -> str:
+        found.append(text)
+        return text
+
+    map_provider(blocks, None, collect, lambda value: found.append(as_json(value)))
+    return "\n".join(filter(None, found))

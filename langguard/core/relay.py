@@ -1,0 +1,219 @@
+"""Hide code that calls models of its own choice, and announce each call with what may be seen."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from contextvars import copy_context
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGenerationChunk, LLMResult
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import merge_configs
+from pydantic_core import to_jsonable_python
+
+from langguard.core import trace
+from langguard.core.chain import Chain
+from langguard.core.gate import Gate, Stopped
+from langguard.core.hidden_call import HiddenCall
+from langguard.core.messages import as_json, text_of
+from langguard.core.record import Record
+from langguard.core.redaction.chunks import add_up
+from langguard.core.request import Request
+from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.core.trace import ModelRun
+from langguard.host.callbacks import listening, mute_parsed_warning
+
+
+class Relay(HiddenCall):
+    """One attempt at an answer. Its last model call stays open until the verdict.
+
+    Args:
+        open_gate: Makes the gate for a model call's tokens. Without it they are not shown.
+        callbacks: Handlers of the hidden models themselves.
+        late: Announce the calls only with the verdict, because that comes in another node.
+    """
+
+    def __init__(
+        self,
+        chain: Chain,
+        request: Request,
+        record: Record,
+        open_gate: Callable[[str | None], Steps[Gate | None]] | None = None,
+        callbacks: Sequence[BaseCallbackHandler] = (),
+        *,
+        late: bool = False,
+    ) -> None:
+        super().__init__(request.config, record, self._write, listens=False)
+        if callbacks:
+            self.outer = merge_configs(self.outer, {"callbacks": list(callbacks)})
+        self.heard = listening(self.outer)
+        self._chain, self._request, self._late = chain, request, late
+        self._open_gate = open_gate if self.heard else None
+        self._outer_context = copy_context()
+        self._over = False
+        mute_parsed_warning()
+        self.held_events: list[Callable[[], None]] = []
+        """Custom stream events that quote the draft. They go out if it is accepted as it is."""
+
+    @property
+    def replies(self) -> list[AIMessage]:
+        return [run.reply for run in self.runs.values() if run.reply]
+
+    @property
+    def last(self) -> ModelRun | None:
+        return next(reversed(self.runs.values()), None)
+
+    @property
+    def has_open_calls(self) -> bool:
+        return self.heard and not self._late
+
+    def written(self) -> list[str]:
+        """All that the models have written so far."""
+        texts = ["".join(run.tokens) for run in list(self.runs.values())]
+        for reply in self.replies:
+            texts += [text_of(reply), *(as_json(call["args"]) for call in reply.tool_calls)]
+        return texts
+
+    def listening_to(self, call: Call) -> Call:
+        """`call` in the hidden context, heard by a handler of the caller's kind."""
+
+        def under(kind: type[_Handler], work: Callable[[], Any]) -> Any:
+            streams = trace.wants_tokens(self.outer)
+            self.listeners.append((kind if self.heard else _Handler)(self, streams))
+            return work()
+
+        run, arun, *_ = call
+        return Call(
+            run and partial(under, _Handler, run),
+            arun and partial(under, _AsyncHandler, arun),
+            context=self.context,
+        )
+
+    def finish(self) -> None:
+        self._over = True
+        self.count(self.replies)
+
+    def close(self, config: RunnableConfig, accepted: AIMessage | None = None) -> Steps[None]:
+        """End the calls that are still open. The last one shows `accepted`."""
+        if self._late:
+            self.outer, self._outer_context = config, copy_context()
+        for run in list(self.runs.values()) if self.heard else ():
+            yield from self._open(run)
+            # A run that has streamed ends with those words, or readers would be sent others too.
+            said = run.gate.released if run.gate else ()
+            same = accepted and said and said[0].id == accepted.id
+            shown = accepted if same or (run is self.last and not said) else None
+            yield from run.close(shown or (add_up(said) if said else None))
+
+    def _open(self, run: ModelRun) -> Steps[None]:
+        if not run.is_over:
+            # Any later prompt may quote a draft.
+            first = run is next(iter(self.runs.values())) and not self._request.attempt
+            prompt: Any = list(run.prompt if first else self._request.history)
+            try:
+                prompt = self._chain.redact_now(self.record.conceal(prompt))
+            except Exception:  # the check of the answer meets the same error, and reports it
+                prompt = []
+            tags = [] if run.gate else [trace.NO_STREAM]
+            yield from run.open(self.outer, prompt, tags, self._outer_context)
+
+    def started(
+        self, run_id: UUID, serialized: Any, prompt: list[BaseMessage], **details: Any
+    ) -> Steps[None]:
+        earlier = [run for run in self.runs.values() if run.reply]
+        self.runs[run_id] = run = ModelRun(serialized, prompt, {**details, "run_id": run_id})
+        if self._open_gate:
+            run.gate = yield from self._open_gate(
+                (details.get("metadata") or {}).get("ls_provider")
+            )
+        if self.heard and not self._late:
+            for each in earlier:
+                yield from each.close(
+                    add_up(said) if (said := each.gate and each.gate.released) else None
+                )
+            yield from self._open(run)
+
+    def token(self, run_id: UUID, chunk: Any) -> Steps[None]:
+        if self._over:  # cancelled, and only this can stop a model on a thread
+            raise Stopped
+        if (run := self.runs.get(run_id)) and isinstance(chunk, ChatGenerationChunk):
+            run.tokens.append(chunk.text)
+            if run.gate:
+                yield from run.send((yield from run.gate.feed(chunk.message)))
+
+    def ended(self, run_id: UUID, response: LLMResult) -> Steps[None]:
+        self.on_llm_end(response, run_id=run_id)
+        if (run := self.runs.get(run_id)) and run.gate and run.reply:
+            if not run.gate.written and trace.wants_tokens(self.outer):  # the model cannot stream
+                yield from run.send((yield from run.gate.feed(run.reply)))
+            yield from run.send(run.gate.end())
+
+    def failed(self, run_id: UUID, error: BaseException) -> Steps[None]:
+        run = self.runs.get(run_id)
+        if run and self.heard and not (run.gate and run.gate.verdict is not None):
+            yield from self._open(run)
+            # Only the type: the user's code may yet catch the error, so it stays as it is.
+            yield from run.fail(RuntimeError(f"the model call raised {type(error).__name__}"))
+
+    def _write(self, event: Any, write: Callable[[Any], None]) -> None:
+        written = [text for text in self.written() if text]
+        if written and _quotes(to_jsonable_python(event, fallback=str), written):
+            self.held_events.append(lambda: write(self._chain.redact_now(event)))
+        else:
+            write(self._chain.redact_now(event))
+
+
+def _quotes(value: Any, written: list[str]) -> bool:
+    if isinstance(value, str):
+        return bool(value) and any(value in text or text in value for text in written)
+    items = value.values() if isinstance(value, dict) else value if type(value) is list else ()
+    return any(_quotes(item, written) for item in items)
+
+
+class _Handler(BaseCallbackHandler):
+    run_inline = True
+
+    def __init__(self, relay: Relay, streams: bool) -> None:
+        self.relay = relay
+        if streams:  # LangChain streams a model for any handler that has these two
+            self.tap_output_iter = self.tap_output_aiter = lambda run_id, output: output
+
+    def _drive(self, steps: Steps[None]) -> Any:
+        return drive(steps)
+
+    def on_chat_model_start(  # type: ignore[override]
+        self, serialized: Any, messages: Any, *, run_id: UUID, parent_run_id: Any, **kwargs: Any
+    ) -> Any:
+        return self._drive(self.relay.started(run_id, serialized, messages[0], **kwargs))
+
+    def on_llm_new_token(self, token: Any, *, run_id: UUID, chunk: Any = None, **_: Any) -> Any:
+        return self._drive(self.relay.token(run_id, chunk))
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> Any:
+        return self._drive(self.relay.ended(run_id, response))
+
+    def on_llm_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> Any:
+        return self._drive(self.relay.failed(run_id, error))
+
+
+def _awaited(name: str) -> Callable[..., Any]:
+    async def handle(self: _Handler, *args: Any, **kwargs: Any) -> None:
+        with suppress(Stopped):  # LangChain cannot pass it on, and a task can be cancelled instead
+            await adrive(getattr(_Handler, name)(self, *args, **kwargs))
+
+    return handle
+
+
+class _AsyncHandler(_Handler):
+    """LangChain awaits only the methods that are coroutine functions."""
+
+    def _drive(self, steps: Steps[None]) -> Any:
+        return steps
+
+    on_chat_model_start = _awaited("on_chat_model_start")
+    on_llm_new_token = _awaited("on_llm_new_token")
+    on_llm_end = _awaited("on_llm_end")
+    on_llm_error = _awaited("on_llm_error")

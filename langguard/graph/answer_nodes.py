@@ -1,0 +1,251 @@
+"""The node that calls the model, and the node that decides on its draft."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.types import Command
+
+from langguard.core import shapes
+from langguard.core.answer import Answer
+from langguard.core.chain import Chain
+from langguard.core.guardrail import Guardrail
+from langguard.core.invocations import Drafts
+from langguard.core.messages import calls_tools, new_id
+from langguard.core.models import chat_model_in, own_callbacks, uncached, with_settings
+from langguard.core.record import Record
+from langguard.core.shapes import Draft
+from langguard.core.steps import Call, Steps
+from langguard.core.tool_calls import placeholder_check
+from langguard.core.verdict import Verdict
+from langguard.graph.turn import Node, Turn, same_messages
+from langguard.host.parts import picks_model
+from langguard.host.tasks import Task
+from langguard.review import answers
+from langguard.review.review import Review
+from langguard.runnables.output_guard import OutputGuard
+
+NO_DRAFT = (
+    "OutputGuardNode needs a DraftNode before it, or the raw answer is streamed and checkpointed "
+    'before it is checked. Use builder.add_node("model", DraftNode(call_model, output_guard)), '
+    "with the same guard, on a state that subclasses GuardState."
+)
+
+
+class _AnswerNode(Node):
+    guard: OutputGuard
+
+    def output_guard(self, config: RunnableConfig, record: Record) -> OutputGuard:
+        return self.guard
+
+    def chains_for(self, config: RunnableConfig, record: Record) -> list[Chain]:
+        return [self.output_guard(config, record).chain]
+
+    def new_answer(self, turn: Turn) -> Answer:
+        answer = Answer(
+            self.output_guard(turn.config, turn.record).rules, turn.request, turn.record
+        )
+        conceals = turn.entered.restorers is not None
+        answer.check_call = placeholder_check(turn.config, turn.record, conceals=conceals)
+        return answer
+
+    def waiting(self, turn: Turn) -> tuple[Answer, str | None] | None:
+        """The answer that this turn is at, and the node that wrote it. A restart loses it."""
+        found = turn.record.part(Drafts).waiting.get(turn.kept.get("draft") or "")
+        if found is not None:
+            found[0].move_to(turn.config, turn.record)
+        return found
+
+    def release(self, answer: Answer, verdict: Verdict, turn: Turn, node: str | None) -> Steps[Any]:
+        """The update that puts the answer, or a refusal, into the state."""
+        turn.record.part(Drafts).waiting.pop(turn.kept.get("draft") or "", None)
+        if (refusal := (yield from turn.settle(answer, verdict, node))) is not None:
+            return refusal
+        message, output = answer.draft.messages[answer.draft.answers[-1]], answer.draft.closed()
+        own: dict[str, Any] = {"failures": []}
+        if not calls_tools(message):
+            own["structured_response"] = message.additional_kwargs.get("parsed")
+        state = turn.update("pass", None if calls_tools(message) else "answered", draft=None)
+        if isinstance(output, Command):
+            return replace(output, update={**own, **(output.update or {}), **state})
+        return own | output | state
+
+
+class DraftNode(_AnswerNode):
+    """Runs your model node out of sight, and holds its answer for an `OutputGuardNode`.
+
+    A message that calls tools is checked here and goes straight into the state, so a tool loop
+    may branch off before the `OutputGuardNode` or after it.
+
+    Args:
+        node: A chat model, or a node function or runnable that returns an update with `messages`.
+        guard: The guard that the `OutputGuardNode` has.
+        prompt: For a chat model, a function from the state to the messages to send.
+    """
+
+    def __init__(
+        self,
+        node: Any,
+        guard: OutputGuard,
+        *,
+        prompt: Callable[[Any], Sequence[BaseMessage]] | None = None,
+    ) -> None:
+        self.require(guard, OutputGuard)
+        self.guard, self._prompt = guard, prompt
+        self._node, self._callbacks = uncached(node), own_callbacks(node)
+        self._takes_messages = bool(prompt or chat_model_in(node) or picks_model(node))
+        self._parameters = () if isinstance(node, Runnable) else inspect.signature(node).parameters
+
+    def steps(self, state: Any, turn: Turn) -> Steps[Any]:
+        answer, _ = self.waiting(turn) or (self.new_answer(turn), None)
+        messages, verdict = yield from turn.prompt(turn.messages)
+        stopped = turn.fatal_tool_call() if verdict.ok else verdict
+        if stopped is not None:
+            return (yield from turn.refuse(stopped, answer.rules.fallback or turn.input_fallback))
+        if not same_messages(messages, turn.messages):
+            turn.messages, state = messages, shapes.updated(state, {"messages": messages})
+        if not answer.draft.messages:
+            history = self._prompt(state) if self._prompt else messages
+            answer.request = answer.request.replace(history=history)
+        node, retries = turn.config["metadata"].get("langgraph_node"), turn.retries
+        while True:
+            yield from answer.write(self._write(answer, state, turn))
+            calls = calls_tools(answer.draft.messages[answer.draft.answers[-1]])
+            # A model call that is open in a trace has to end in this node, with the verdict.
+            if not (calls or (answer.relay and answer.relay.has_open_calls)):
+                break
+            checked = yield from answer.check()
+            assert checked is not None
+            if calls and checked.ok:
+                return (yield from self.release(answer, checked, turn, node))
+            if not (answer.denied and (yield from answer.retry(checked))):
+                yield from (
+                    answer.settle(checked)
+                    if checked.outcome in ("pass", "block")
+                    else answer.end_calls()
+                )
+                break
+        turn.retries += answer.request.attempt - retries
+        drafts = turn.record.part(Drafts).waiting
+        drafts.pop(turn.kept.get("draft") or "", None)
+        drafts[key := new_id()] = answer, node
+        return {"failures": [], **turn.update("pass", draft=key)}
+
+    def _write(self, answer: Answer, state: Any, turn: Turn) -> Steps[Draft]:
+        known = [*turn.messages, *answer.feedback]
+
+        def call(config: RunnableConfig) -> Call:
+            if self._takes_messages:
+                model, settings = with_settings(self._node, answer.settings)
+                prompt = [*answer.request.history, *answer.feedback]
+                return Call.method(model, "invoke", prompt, config, **settings)
+            given = shapes.updated(state, {"messages": known}) if answer.feedback else state
+            config["configurable"].update(answer.settings)
+            if isinstance(self._node, Runnable):
+                return Call.method(self._node, "invoke", given, config)
+            offered: dict[str, Any] = {"config": config}
+            if task := Task.of(config):
+                runtime = task.runtime
+                offered |= {
+                    "runtime": runtime,
+                    "store": runtime.store,
+                    "writer": runtime.stream_writer,
+                }
+            wanted = {name: value for name, value in offered.items() if name in self._parameters}
+            return Call.function(self._node, given, **wanted)
+
+        output = yield from answer.pushed(call, self._callbacks, late=True)
+        draft = Draft.of(_as_update(output, known))
+        update: Any = draft.rest.update if isinstance(draft.rest, Command) else draft.rest
+        if not (draft.answers and any("messages" in draft.places[i][0] for i in draft.answers)):
+            raise TypeError(
+                'a DraftNode\'s node must return {"messages": [...]} with an AIMessage last'
+            )
+        if not answer.feedback and answer.relay and answer.relay.last:
+            answer.request = answer.request.replace(history=answer.relay.last.prompt)
+        if "documents" in update:
+            documents = shapes.documents_in({"documents": update["documents"]})
+            answer.request = answer.request.replace(documents=documents)
+        return draft
+
+
+class OutputGuardNode(_AnswerNode):
+    """Checks the draft: releases it, asks for another, or answers with a refusal.
+
+    Args:
+        guard: The guard that the `DraftNode` has.
+        only: One of its guardrails, or that one's name. Give each guardrail a node, in order;
+            the node of the last one releases the answer.
+    """
+
+    def __init__(
+        self, guard: OutputGuard, *, only: Guardrail | str | Callable[..., Any] | None = None
+    ) -> None:
+        self.require(guard, OutputGuard)
+        self.guard = guard
+        self._only = (
+            None
+            if only is None
+            else [
+                each
+                for each in guard.guardrails
+                if only in (each, each.name, getattr(each, "function", each))
+            ]
+        )
+        if self._only == []:
+            raise ValueError(f"{guard!r} has no guardrail {only!r}")
+
+    def steps(self, state: Any, turn: Turn) -> Steps[Any]:
+        if "draft" not in turn.earlier:
+            raise TypeError(NO_DRAFT)
+        if not (key := turn.kept.get("draft")):  # a tool call or a refusal, already in the state
+            return {}
+        chain = self.output_guard(turn.config, turn.record).chain
+        review = Review.of(turn.config, turn.record, "output") if chain.judges else None
+        if (waiting := self.waiting(turn)) is None:  # it is with a reviewer, or a restart lost it
+            answer = self.new_answer(turn)
+            if review is None or (decided := (yield from answers.resume(answer, review))) is None:
+                return turn.update("retry", draft=None)
+            return (yield from self.release(answer, decided, turn, review.item.get("node")))
+        answer, node = waiting
+        if _identities(answer.chain) != _identities(chain):
+            raise TypeError(NO_DRAFT)
+        if not chain.streams and (self._only is None or self._only[0] is chain.guardrails[0]):
+            turn.progress("checking")
+        if (verdict := (yield from answer.check(self._only))) is None:
+            return turn.update("pass", draft=key)
+        if (yield from answer.retry(verdict)):
+            turn.retries = answer.request.attempt
+            turn.progress("retrying")
+            return turn.update("retry", draft=key)
+        if review and verdict.outcome == "review":
+            del turn.record.part(Drafts).waiting[key]
+            turn.progress("review")
+            yield from answers.ask(answer, verdict, review, node=node)
+        return (yield from self.release(answer, verdict, turn, node))
+
+
+def _identities(chain: Chain) -> list[int]:
+    return [id(getattr(each, "function", each)) for each in chain.guardrails]
+
+
+def _as_update(output: Any, known: Sequence[BaseMessage]) -> Any:
+    """What a node returned as a dict or a `Command`, without the messages that it was given."""
+    if isinstance(output, Command):
+        return replace(output, update=_as_update(output.update, known))
+    update: Mapping[str, Any] = (
+        {"messages": output}
+        if isinstance(output, BaseMessage | list)
+        else shapes.fields_of(output) or {}
+    )
+    given = {each.id: each for each in known}
+    listed = shapes.messages_in(update.get("messages") or [], texts_too=True)
+    new = [
+        each for each in listed if each.id is None or each.type == "remove" or each.id not in given
+    ]
+    if new and not isinstance(new[-1], AIMessage):
+        new = []
+    return {**{key: value for key, value in update.items() if key != "messages"}, "messages": new}

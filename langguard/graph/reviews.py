@@ -1,0 +1,58 @@
+"""Show a reviewer what an interrupt asks about."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from langgraph.types import Interrupt
+
+from langguard.core.invocations import join_parts
+from langguard.core.record import Record
+from langguard.core.redaction.applying import Redaction
+from langguard.core.redaction.vault import Vault
+from langguard.core.steps import Steps, adrive, drive
+from langguard.guardrails.restore import Restore
+from langguard.review.storage import SealedItem, fetch
+
+Paused = Interrupt | Mapping[str, Any]
+
+
+def read_review(graph: Any, paused: Paused, *, reveal: bool | Vault = False) -> str:
+    """The text that an interrupt asks about.
+
+    Args:
+        graph: The compiled graph that paused, or a `langgraph_sdk` client of its server.
+        paused: The interrupt, or its value.
+        reveal: Show the real values behind placeholders. With a client, give the vault itself.
+    """
+    return drive(_read(graph, paused, reveal))
+
+
+async def aread_review(graph: Any, paused: Paused, *, reveal: bool | Vault = False) -> str:
+    return await adrive(_read(graph, paused, reveal))
+
+
+def _read(graph: Any, paused: Paused, reveal: bool | Vault) -> Steps[str]:
+    question = paused.value if isinstance(paused, Interrupt) else paused.get("value", paused)
+    is_local = hasattr(graph, "checkpointer")
+    if reveal is True and not is_local:
+        raise TypeError("a client cannot reach the graph's vault: pass reveal=Vault(store, key=…)")
+    if is_local:
+        item = yield from SealedItem(question["ticket"], graph.checkpointer, graph.store).get()
+    else:
+        item = yield from fetch(graph, question["ticket"])
+    if item is None or "question" not in item:
+        raise LookupError("this review has been decided or has expired")
+    text: str = item["text"]
+    if not reveal:
+        return text
+    caller = item.get("caller") or {"thread_id": item.get("record", {}).get("thread_id")}
+    config: Any = {"configurable": caller}
+    record = Record(config)
+    if reveal is True:
+        join_parts(record, graph.nodes, config)
+        for entry in getattr(graph, "entries", ()):
+            record.join(*entry.chains_for(config, record))
+    vaults = [reveal] if isinstance(reveal, Vault) else [each.vault for each in record.redactors]
+    for restore in map(Restore, dict.fromkeys(filter(None, vaults))):
+        text = Redaction(restore, (yield from record.open(restore))).text(text)
+    return text

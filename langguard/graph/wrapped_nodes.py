@@ -1,0 +1,243 @@
+"""Give a graph with no guard nodes a way to refuse, to ask a reviewer, and to stop."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.config import ensure_config
+from langgraph.func import entrypoint
+from langgraph.graph import START
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Command, Send
+
+from langguard.core import invocations, shapes, trace
+from langguard.core.answer import AnswerRules
+from langguard.core.chain import Chain
+from langguard.core.errors import InputBlocked
+from langguard.core.messages import is_question, text_of, with_calls_closed
+from langguard.core.record import Record
+from langguard.core.redaction.editing import with_text
+from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.core.verdict import Failure, Verdict
+from langguard.graph.input_node import NOT_RUN
+from langguard.graph.turn import Entered
+from langguard.host.parts import with_tools
+from langguard.host.tasks import Task, checkpointer_of
+from langguard.review.review import Review, drop_paused
+from langguard.runnables.input_guard import InputGuard
+from langguard.tools.guarded_tool import GuardedTool, ToolRules
+
+Around: TypeAlias = Callable[["WrappedNode", Any, RunnableConfig, Record], Steps[Any]]
+
+_REFUSAL = "__langguard_refusal__"
+_ENDED = "ended"
+_CUT_OFF = "this call did not finish, because a safety check ended the turn."
+
+
+@dataclass
+class Opening:
+    """What the entry has found out for the first step of a graph that has no input node."""
+
+    was_paused: bool = False
+
+
+def opening(
+    graph: Any,
+    given: Any,
+    checked: Any,
+    verdict: Verdict,
+    guard: InputGuard,
+    config: RunnableConfig,
+    record: Record,
+) -> Steps[Any]:
+    """The graph's input: what was checked, or in place of a blocked one, its refusal."""
+    if verdict.ok:
+        return checked
+    refusal = yield from AnswerRules(Chain([]), fallback=guard.fallback).refusal(verdict, record)
+    if START in graph.nodes and refusal_update(graph.channels, refusal) is None:
+        raise InputBlocked(verdict.failures, text_of(refusal))
+    stopped: dict[str, Any] = {_REFUSAL: refusal, "form": form_of(given)}
+    if verdict.outcome == "review" and checkpointer_of(graph, config):
+        reasons = [[each.guardrail, each.message] for each in verdict.failures]
+        stopped |= {"input": checked, "text": verdict.text, "reasons": reasons}
+    return stopped
+
+
+def form_of(given: Any) -> str | None:
+    """An `@entrypoint` gives its refusal in the form of its input."""
+    return "text" if isinstance(given, str) else "state" if isinstance(given, Mapping) else None
+
+
+def refusal_update(channels: Mapping[str, Any], refusal: AIMessage) -> dict[str, Any] | None:
+    """Where a state has room for a refusal, if it has any."""
+    if "messages" in channels:
+        return {"messages": [refusal]}
+    key = next((key for key in shapes.ANSWER_KEYS if key in channels), None)
+    return None if key is None else {key: text_of(refusal)}
+
+
+def wrapped(
+    nodes: Mapping[str, Any], channels: Mapping[str, Any], around: Around | None = None
+) -> dict[str, Any]:
+    """Copies of a graph's nodes. `around` runs each in place of a plain call."""
+    first = START if START in nodes else next(iter(nodes))
+    speaker = next(
+        (name for name in ("model", "agent", *nodes) if name in nodes and name != START), first
+    )
+    result = {}
+    for name, node in nodes.items():
+        bound = getattr(node.bound, "wrapped_node", node.bound)
+        inner = WrappedNode(bound, name, channels, around, speaker if name == first else None)
+        edges = [
+            each if isinstance(each, _UnlessEnded) else _UnlessEnded(each)
+            for each in node.writers[1:]
+        ]
+        result[name] = node.copy({"bound": inner, "writers": [*node.writers[:1], *edges]})
+    return result
+
+
+def revealing(nodes: Mapping[str, Any], parts: list[Any]) -> dict[str, Any]:
+    """Let plain tools that an output guard's `Restore` names have their values as they run."""
+    guards = [part.guard for part in parts if hasattr(getattr(part, "guard", None), "rules")]
+    restorers = list({id(r): r for g in guards for r in g.chain.restorers if r.tools}.values())
+    rules = ToolRules(Chain(restorers))
+
+    def swap(tool: Any) -> Any:
+        named = any(each.covers(tool.name) for each in restorers)
+        return rules.around(tool) if named and not isinstance(tool, GuardedTool) else tool
+
+    return {
+        name: node.copy({"bound": with_tools(node.bound, swap)})
+        if restorers and isinstance(node.bound, ToolNode)
+        else node
+        for name, node in nodes.items()
+    }
+
+
+class WrappedNode(Runnable[Any, Any]):
+    """A user's node, which joins the request before it runs.
+
+    Args:
+        speaker: For the graph's first step, the node in whose name a blocked input is refused.
+    """
+
+    def __init__(
+        self,
+        node: Any,
+        name: str,
+        channels: Mapping[str, Any],
+        around: Around | None,
+        speaker: str | None,
+    ) -> None:
+        self.wrapped_node, self.name, self.channels = node, name, channels
+        self.around, self._speaker = around, speaker
+
+    @property
+    def is_workflow(self) -> bool:
+        """Whether it is the one node of an `@entrypoint`."""
+        return self._speaker == self.name
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return drive(self._steps(input, ensure_config(config)))
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return await adrive(self._steps(input, ensure_config(config)))
+
+    def _steps(self, value: Any, config: RunnableConfig) -> Steps[Any]:
+        record = invocations.record_of(config)
+        yield from trace.catch_up(config, record.part(Entered).announcements)
+        task, opened = Task(config), record.part(Opening)
+        stopped = isinstance(value, dict) and _REFUSAL in value
+        if self._speaker and opened.was_paused:
+            opened.was_paused = False
+            yield from drop_paused(config, record)
+            value = value if stopped else _with_calls_closed(value, task.read("messages"))
+        if stopped and self.name == START:  # it is hidden from streams, so a real node speaks
+            task.invocation.notes[_ENDED, task.namespace] = True
+            return Command(goto=Send(self._speaker or "", value))
+        if stopped:
+            value = yield from _reviewed(value, config, record)
+            if isinstance(value, dict) and _REFUSAL in value:
+                yield from trace.announce_answer(config, value[_REFUSAL], None)
+                return self.refusing(value[_REFUSAL], value["form"], config)
+            if not self.is_workflow:  # the input takes the way that it would have taken at once
+                for writer in task.invocation.nodes[START].writers:
+                    yield Call.method(writer, "invoke", value, config)
+                task.invocation.notes[_ENDED, task.namespace] = True
+                return None
+        if self.around is None or self.name == START:
+            return (yield Call.method(self.wrapped_node, "invoke", value, config))
+        return (yield from self.around(self, value, config, record))
+
+    def refusing(self, refusal: AIMessage, form: str | None, config: RunnableConfig) -> Any:
+        """The output with which this node ends the run. `None` if the state has no room for it."""
+        task = Task(config)
+        if self.is_workflow:
+            forms = {"text": text_of(refusal), "state": {"messages": [refusal]}, None: refusal}
+            return entrypoint.final(value=forms[form], save=task.runtime.previous)
+        task.invocation.notes[_ENDED] = True
+        if "messages" not in (update := refusal_update(self.channels, refusal) or {}):
+            return update or None
+        stored = shapes.messages_in(task.read("messages") or [])[-1:]
+        return {"messages": with_calls_closed([*stored, refusal], _CUT_OFF)[len(stored) :]}
+
+
+def _reviewed(stopped: dict[str, Any], config: RunnableConfig, record: Record) -> Steps[Any]:
+    """The input if a reviewer passes it, and otherwise `stopped`."""
+    review = Review.of(config, record, "input") if "reasons" in stopped else None
+    if review is None:
+        return stopped
+    if (verdict := (yield from review.pending())) is None:
+        failures = tuple(Failure(name, why, "review") for name, why in stopped["reasons"])
+        doubt = Verdict("review", stopped["text"], failures=failures)
+        yield from review.ask("input", doubt, {"text": doubt.text})
+    assert verdict is not None
+    record.blocked = not verdict.ok
+    if verdict.ok:
+        return _edited(stopped["input"], stopped["text"], verdict.text)
+    said = review.decision.message
+    return {**stopped, _REFUSAL: with_text(stopped[_REFUSAL], said)} if said else stopped
+
+
+def _with_calls_closed(value: Any, stored: Any) -> Any:
+    """The input of a thread that was paused before its tool calls were answered."""
+    named, earlier = shapes.fields_of(value) or {}, shapes.messages_in(stored or [])
+    given = shapes.messages_in(named.get("messages") or [], texts_too=True)
+    closed = with_calls_closed([*earlier, *given], NOT_RUN)
+    if len(closed) == len(earlier) + len(given):
+        return value
+    return shapes.updated(
+        value, {"messages": [m for m in closed if all(m is not e for e in earlier)]}
+    )
+
+
+def _edited(value: Any, old: str, new: str) -> Any:
+    """The input with a reviewer's text in place of the one that they were shown."""
+    if old == new or isinstance(value, str):
+        return new if value == old else value
+    if (named := shapes.fields_of(value)) is not None and not shapes.messages_in(value):
+        return shapes.updated(value, {key: _edited(item, old, new) for key, item in named.items()})
+    before = shapes.messages_in(value, texts_too=True)
+    after = [with_text(m, new) if is_question(m) and text_of(m) == old else m for m in before]
+    return shapes.spelled_like(value, before, after)
+
+
+class _UnlessEnded(Runnable[Any, Any]):
+    """An edge or a router, which a refusal makes the graph pass over."""
+
+    def __init__(self, writer: Runnable[Any, Any]) -> None:
+        self._writer = writer
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return input if _has_ended(config) else self._writer.invoke(input, config)
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return input if _has_ended(config) else await self._writer.ainvoke(input, config)
+
+
+def _has_ended(config: RunnableConfig | None) -> bool:
+    task = Task.of(config or {})
+    notes = task.invocation.notes if task else {}
+    return bool(task and (_ENDED in notes or (_ENDED, task.namespace) in notes))

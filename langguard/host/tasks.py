@@ -1,0 +1,207 @@
+"""The LangGraph task that a config belongs to, and the run of a graph that it is part of."""
+
+import sys
+import uuid
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
+from functools import partial
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+
+from langguard.host import private
+
+_CHECKPOINTER, _RUNTIME, _CALL = "__pregel_checkpointer", "__pregel_runtime", "__pregel_call"
+_SET_ASIDE = "__langguard_checkpointer"
+_NOTE = "__langguard__"
+
+
+def in_graph(config: RunnableConfig) -> bool:
+    return "checkpoint_map" in (config.get("configurable") or ())
+
+
+def is_graph(runnable: object) -> bool:
+    pregel = sys.modules.get("langgraph.pregel")
+    return pregel is not None and isinstance(runnable, pregel.Pregel)
+
+
+def is_interrupt(error: BaseException | None) -> bool:
+    """Whether `error` is how LangGraph pauses or jumps, rather than a fault."""
+    errors = sys.modules.get("langgraph.errors")
+    return errors is not None and (
+        isinstance(error, errors.GraphBubbleUp) or errors.is_invalid_resume(error)
+    )
+
+
+def detached(config: RunnableConfig, send: Callable[[Any, Any], None] | None) -> dict[str, Any]:
+    """A `configurable` under which a graph neither checkpoints nor streams through its parent.
+
+    What is written to the `custom` stream goes through `send(event, write)`.
+    """
+    configurable = dict(config.get("configurable") or {})
+    if in_graph(config):
+        from langgraph.pregel.protocol import StreamProtocol
+
+        configurable[_SET_ASIDE] = _checkpointer(configurable)
+        configurable.pop(_CHECKPOINTER, None)
+        runtime = private(configurable, _RUNTIME)
+        write = runtime.stream_writer
+        writer = (lambda event: send(event, write)) if send else lambda event: None
+        configurable[_RUNTIME] = runtime.override(stream_writer=writer)
+        return {k: v for k, v in configurable.items() if not isinstance(v, StreamProtocol)}
+    return configurable
+
+
+def checkpointer_set_aside(config: RunnableConfig) -> dict[str, Any]:
+    """What gives back the checkpointer that `detached` took, as keys for a `configurable`."""
+    saver = config["configurable"].get(_SET_ASIDE)
+    return {_CHECKPOINTER: saver} if saver else {}
+
+
+def graph_config(graph: Any, given: RunnableConfig | None) -> RunnableConfig:
+    """The config under which `graph` will run. LangGraph merges more than LangChain does."""
+    from langgraph.pregel import main
+
+    return private(main, "ensure_config")(graph.config, given)  # type: ignore[no-any-return]
+
+
+def checkpointer_of(graph: Any, config: RunnableConfig) -> Any:
+    """The checkpointer of a graph that is about to run. A server passes its own in the config."""
+    return config["configurable"].get(_CHECKPOINTER, graph.checkpointer) or None
+
+
+def _checkpointer(configurable: Mapping[str, Any]) -> Any:
+    hidden = _SET_ASIDE in configurable
+    return configurable.get(_CHECKPOINTER) if hidden else private(configurable, _CHECKPOINTER)
+
+
+class Task:
+    """One execution of a node."""
+
+    def __init__(self, config: RunnableConfig) -> None:
+        self._configurable = configurable = config["configurable"]
+        self.runtime = private(configurable, _RUNTIME)
+        self.checkpointer = _checkpointer(configurable)
+        self.namespace: str = configurable["checkpoint_ns"]
+        self._call = private(configurable, _CALL)
+        self.invocation = Invocation(private(self._call.keywords, "schedule_task").__self__)
+
+    @classmethod
+    def of(cls, config: RunnableConfig) -> "Task | None":
+        return cls(config) if in_graph(config) else None
+
+    @property
+    def _task(self) -> Any:
+        return self._call.args[0]()
+
+    @property
+    def is_cached(self) -> bool:
+        return private(self._task, "cache_key") is not None
+
+    @property
+    def has_own_input(self) -> bool:
+        """Whether it was started by a `Send` or as a `@task`, rather than by an edge."""
+        return bool(private(self._task, "path")[0] != "__pregel_pull")
+
+    def read(self, key: str) -> Any:
+        """A key of the graph's state, or `None` if it has no such key."""
+        try:
+            return private(self._configurable, "__pregel_read")(key)
+        except KeyError:
+            return None
+
+    def with_subtasks(self, wrap: Callable[[Any], Any]) -> dict[str, Any]:
+        """A `configurable` under which the function of each `@task` goes through `wrap`."""
+        call = self._call
+
+        def start(task: Any, function: Any, *args: Any, **kwargs: Any) -> Any:
+            return call.func(task, wrap(function), *args, **kwargs)
+
+        return {**self._configurable, _CALL: partial(start, *call.args, **call.keywords)}
+
+
+class Invocation:
+    """One `invoke` or `stream` of a graph."""
+
+    def __init__(self, loop: Any) -> None:
+        self._loop = loop
+
+    @property
+    def notes(self) -> dict[Any, Any]:
+        """For what has to live exactly as long as the invocation."""
+        return vars(self._loop).setdefault(_NOTE, {})  # type: ignore[no-any-return]
+
+    @property
+    def input(self) -> Any:
+        return private(self._loop, "input")
+
+    @property
+    def resumes(self) -> bool:
+        """Whether the outermost graph goes on from a checkpoint, rather than from new input."""
+        if (parent := self.parent) is not None:
+            return parent.resumes
+        return self.input is None or type(self.input).__name__ == "Command"
+
+    @property
+    def nodes(self) -> Mapping[str, Any]:
+        return private(self._loop, "nodes")  # type: ignore[no-any-return]
+
+    @property
+    def channels(self) -> Mapping[str, Any]:
+        return private(self._loop, "specs")  # type: ignore[no-any-return]
+
+    @property
+    def parent(self) -> "Invocation | None":
+        task = Task.of(self._loop.config) if private(self._loop, "is_nested") else None
+        return task.invocation if task else None
+
+    @property
+    def began_at(self) -> RunnableConfig | None:
+        """The checkpoint at which the thread stood, unless it was empty."""
+        config = private(self._loop, "_initial_checkpoint_config")["configurable"]
+        keys = "thread_id", "checkpoint_ns", "checkpoint_id"
+        return {"configurable": {k: config[k] for k in keys}} if config.get(keys[-1]) else None
+
+    @property
+    def status(self) -> str:
+        return private(self._loop, "status")  # type: ignore[no-any-return]
+
+    def is_unfinished(self, task_id: str) -> bool:
+        return task_id in private(self._loop, "tasks")
+
+    def leave_note(self, note: Any) -> None:
+        """Store `note` beside the checkpoint at which the graph is pausing."""
+        private(self._loop, "put_writes")(str(uuid.uuid4()), [(_NOTE, note)])
+
+    def notes_left(self) -> list[Any]:
+        return notes_in(private(self._loop, "checkpoint_pending_writes"))
+
+    def at_exit(
+        self, run: Callable[[Any], object], arun: Callable[[Any], Awaitable[object]]
+    ) -> None:
+        """Call one of the two when the invocation ends, with the exception that ended it."""
+
+        async def aexit(kind: Any, error: Any, traceback: Any) -> None:
+            await arun(error)
+
+        def exit(kind: Any, error: Any, traceback: Any) -> None:
+            run(error)
+
+        stack = private(self._loop, "stack")
+        stack.push_async_exit(aexit) if isinstance(stack, AsyncExitStack) else stack.push(exit)
+
+    def end_with(self, last: Any) -> None:
+        """Run the runnable `last` in place of the next step, and follow no edge from there."""
+        self._loop.nodes = {
+            name: node.copy({"bound": last, "writers": node.writers[:1], "cache_policy": None})
+            for name, node in self.nodes.items()
+        }
+
+
+def notes_in(writes: Any) -> list[Any]:
+    return [value for _, channel, value in writes or () if channel == _NOTE]
+
+
+def interrupts_in(writes: Any) -> list[Any]:
+    found = (value for _, channel, value in writes or () if channel == "__interrupt__")
+    return [each for value in found for each in value]

@@ -1,0 +1,133 @@
+"""One model step of an agent, under the output guard."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from langchain.agents.middleware import ModelRequest, ModelResponse
+from langchain.agents.middleware.types import ExtendedModelResponse
+from langchain.agents.structured_output import StructuredOutputValidationError
+from langchain_core.messages import BaseMessage, ToolMessage
+from langgraph.types import Command
+from pydantic import TypeAdapter
+
+from langguard.core.answer import Answer
+from langguard.core.checking import MISFIT
+from langguard.core.messages import as_json, calls_tools, text_of
+from langguard.core.models import own_callbacks, uncached, with_settings
+from langguard.core.scrub import without
+from langguard.core.shapes import Draft
+from langguard.core.steps import Call, Steps
+from langguard.core.verdict import Verdict
+from langguard.graph.turn import Turn
+from langguard.host.parts import schemas_of
+from langguard.policy.policy import Policy
+from langguard.review.answers import decide
+from langguard.review.review import Review
+
+_ECHO = "Returning structured response: "
+
+
+def respond(
+    request: ModelRequest[Any], handler: Callable[[Any], Call], turn: Turn, policy: Policy
+) -> Steps[Any]:
+    """The handler runs under a relay, so it does not matter which model other middleware picks."""
+    system = [request.system_message] if request.system_message else []
+    prompt, verdict = yield from turn.prompt([*system, *request.messages])
+    if (stopped := turn.fatal_tool_call() if verdict.ok else verdict) is not None:
+        return _response((yield from turn.refuse(stopped, policy.fallback)))
+    answer = Answer(policy.output.rules, turn.request.replace(history=prompt), turn.record)
+    chain, schemas = answer.chain, schemas_of(request.response_format)
+    restores = bool(chain.restorers and any(turn.record.placeholders.values()))
+    answer.may_stream &= not (schemas and restores)
+
+    def write() -> Steps[Draft]:
+        if answer.request.attempt > turn.retries:
+            turn.retries = answer.request.attempt
+            turn.progress("retrying")
+        model, settings = with_settings(uncached(request.model), answer.settings)
+        given = request.override(
+            model=model,
+            system_message=prompt[0] if system else None,  # type: ignore[arg-type]
+            messages=[*prompt[len(system) :], *answer.feedback],  # type: ignore[list-item]
+            model_settings={**request.model_settings, **settings},
+        )
+        listens = bool(not chain.streams or turn.record.sinks)
+        try:
+            response = yield from answer.pushed(
+                lambda _: handler(given), own_callbacks(model), listens=listens
+            )
+        except StructuredOutputValidationError as error:  # a guardrail may yet mend the answer
+            if not (chain.parsers or restores):
+                raise
+            response = ModelResponse([error.ai_message])
+        draft = Draft(list(response.result), response.structured_response)
+        if not draft.answers:
+            raise TypeError("a model call must give an AIMessage")
+        message: Any = draft.messages[draft.answers[-1]]
+        draft.answer_call = next(
+            (call for call in message.tool_calls if call["name"] in schemas), None
+        )
+        if answer.relay and not answer.relay.replies:
+            answer.relay.count([message])
+        if not chain.streams:
+            turn.progress("checking")
+        return draft
+
+    review = Review.of(turn.config, turn.record, "output") if chain.judges else None
+    verdict = yield from decide(answer, write, review, lambda: turn.progress("review"))
+    value = answer.draft.rest
+    if verdict.ok and schemas:
+        try:
+            value = _structured(answer, verdict, schemas)
+        except ValueError:
+            verdict = verdict.stopped(MISFIT)
+    if (refusal := (yield from turn.settle(answer, verdict))) is not None:
+        return _response(refusal)
+    messages = answer.draft.messages
+    answered = {each.tool_call_id for each in messages if isinstance(each, ToolMessage)}
+    last: Any = messages[answer.draft.answers[-1]]
+    final = not calls_tools(last) or (
+        value is not None and all(c["id"] in answered for c in last.tool_calls)
+    )
+    update = turn.update("pass", "answered" if final else None, draft=None)
+    value = value if turn.entered.restorers is None else turn.record.conceal(value)
+    return _response({**update, "messages": messages, "structured_response": value})
+
+
+def _response(update: dict[str, Any]) -> ExtendedModelResponse[Any]:
+    response = ModelResponse(update.pop("messages"), update.pop("structured_response"))
+    return ExtendedModelResponse(response, Command(update=update))
+
+
+def _structured(answer: Answer, verdict: Verdict, schemas: dict[str, Any]) -> Any:
+    """The response, read again from the checked text. Raises `ValueError` if that lost it."""
+    draft, call = answer.draft, answer.draft.answer_call
+    had_one = draft.rest is not None
+    if (not call and calls_tools(verdict.message)) or (had_one and verdict.text == answer.text):
+        return draft.rest
+    schema = schemas[call["name"]] if call else next(iter(schemas.values()))
+    try:
+        data = json.loads(verdict.text)
+        value = (
+            data if isinstance(schema, dict) else TypeAdapter(schema).validate_json(verdict.text)
+        )
+    except ValueError:
+        if had_one or len(draft.messages) == 1:
+            raise
+        # The agent tells the model what is wrong, and asks again.
+        draft.messages[1:] = [_without(each, answer.text) for each in draft.messages[1:]]
+        return None
+    if call:
+        echo = f"{_ECHO}{as_json(answer.record.conceal(value))}"
+        old = next(
+            (m for m in draft.messages if getattr(m, "tool_call_id", "") == call["id"]), None
+        )
+        text = text_of(old) if old and had_one and not text_of(old).startswith(_ECHO) else echo
+        new = ToolMessage(text, tool_call_id=call["id"], name=call["name"])
+        draft.messages = [*(each for each in draft.messages if each is not old), new]
+    return value
+
+
+def _without(message: BaseMessage, quoted: str) -> BaseMessage:
+    return message.model_copy(update={"content": without(text_of(message), [quoted], 8)})

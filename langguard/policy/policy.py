@@ -1,0 +1,281 @@
+"""All the guards of an application, and the one place where their defaults are defined."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from langchain_core.runnables import RunnableConfig
+
+from langguard import guardrails
+from langguard.core.answer import Fallback
+from langguard.core.chain import Chain, GuardrailLike
+from langguard.core.record import Audit, Record
+from langguard.core.redaction.vault import Vault
+from langguard.core.table import Table
+from langguard.runnables.input_guard import InputGuard
+from langguard.runnables.output_guard import OutputGuard
+from langguard.tools.tool_guard import ToolGuard
+
+if TYPE_CHECKING:
+    from langguard.tools.guarded_tool import ToolRules
+
+Guardrails: TypeAlias = GuardrailLike | Sequence[GuardrailLike]
+
+GUARDS: dict[str, Any] = {
+    "input": InputGuard,
+    "documents": InputGuard,
+    "output": OutputGuard,
+    "tool_calls": ToolGuard,
+    "tool_results": InputGuard,
+}
+_BEFORE_THE_MODEL = ("input", "documents", "tool_results")
+
+
+class Policy:
+    """The guards for each place where text passes. One that is left out gets its default.
+
+    By default, injections, secrets and personal data are looked for in input, documents and tool
+    results, and secrets and personal data in answers. Users get back the values that they typed.
+
+    Args:
+        input: A guard, or a list of guardrails; `[]` checks nothing. So are the next four.
+        fallback: The wording of every refusal: text, or a function of the `Verdict`.
+        vault: Keeps the values behind the defaults' placeholders. Workers share one on a store.
+        audit: Where each request's record goes.
+        options: By section, the options of a default guard.
+    """
+
+    input: InputGuard
+    documents: InputGuard
+    output: OutputGuard
+    tool_calls: ToolGuard
+    tool_results: InputGuard
+
+    def __init__(
+        self,
+        input: InputGuard | Guardrails | None = None,
+        documents: InputGuard | Guardrails | None = None,
+        output: OutputGuard | Guardrails | None = None,
+        tool_calls: ToolGuard | Guardrails | None = None,
+        tool_results: InputGuard | Guardrails | None = None,
+        *,
+        fallback: Fallback | None = None,
+        vault: Vault | None = None,
+        audit: Audit | list[Audit] | None = None,
+        options: Mapping[str, Mapping[str, Any]] = {},
+    ) -> None:
+        sections = zip(GUARDS, (input, documents, output, tool_calls, tool_results), strict=True)
+        guards = {name: as_guard(name, given) for name, given in sections if given is not None}
+        self.declared = tuple(name for name in GUARDS if name in guards)
+        used = [each for guard in guards.values() for each in guard.chain.replacers if each.vault]
+        self.vault = vault or next((each.vault for each in used), None) or _own_vault()
+        gives_all = "output" in guards and _gives_all(guards["output"], self.vault)
+        defaults = _defaults(
+            [name for name in GUARDS if name not in guards],
+            self.vault,
+            None if gives_all else self.vault,
+        )
+        guards |= {
+            name: GUARDS[name](*defaults[name], **options.get(name, {})) for name in defaults
+        }
+        for name, guard in guards.items():
+            vars(guard).update({"is_default": True} if name in defaults else {})
+            setattr(self, name, _with_options(guard, fallback, audit))
+        self.fallback = fallback or self.output.rules.fallback or self.input.fallback
+
+    @classmethod
+    def only(cls, **guards: Any) -> "Policy":
+        """A policy with no defaults."""
+        sections: Any = {name: [] if guards.get(name) is None else guards[name] for name in GUARDS}
+        return cls(**sections)
+
+    @classmethod
+    def irreversible(cls) -> "Policy":
+        """The defaults for a part on its own, whose numbers would clash with those of the model."""
+        before = _defaults(["documents"], Vault(), None)["documents"]
+        return cls.only(documents=before, tool_results=before)
+
+    def replace(self, **guards: Any) -> "Policy":
+        """A copy with the guards that are given."""
+        other = copy(self)
+        vars(other).pop("tool_rules", None)
+        for name, given in guards.items():
+            if given is not None:
+                setattr(other, name, _with_options(as_guard(name, given), self.fallback, None))
+        return other
+
+    def with_sources(self, has_sources: bool = True) -> "Policy":
+        """A copy whose output guard, if it is the default one, also observes with `Grounded`."""
+        if not (has_sources and self.output.is_default):
+            return self
+        *redactors, restore = self.output.guardrails
+        output = with_guardrails(
+            self.output, [*redactors, guardrails.Grounded(mode="observe"), restore]
+        )
+        vars(output).pop("is_default")
+        return self.replace(output=output)
+
+    def revealing(self, tools: Collection[Any]) -> "Policy":
+        """A copy under which `tools` get the real values behind placeholders."""
+        if not tools:
+            return self
+        guards = {}
+        for name in _BEFORE_THE_MODEL:
+            guard = getattr(self, name)
+            guards[name] = with_guardrails(
+                guard, [self._reversible(name, g) for g in guard.guardrails]
+            )
+        vaults = {each.vault for guard in guards.values() for each in guard.chain.redactors}
+        restorers = [
+            guardrails.Restore(each, tools=tools) for each in vaults | {self.vault} if each
+        ]
+        calls = with_guardrails(self.tool_calls, [*self.tool_calls.guardrails, *restorers])
+        return self.replace(**guards, tool_calls=calls)
+
+    def _reversible(self, section: str, guardrail: Any) -> Any:
+        if guardrail not in getattr(self, section).chain.redactors or guardrail.vault:
+            return guardrail
+        if _gives_all(self.output, self.vault) and section != "input":
+            return guardrail
+        guardrail = copy(guardrail)
+        object.__setattr__(guardrail, "vault", self.vault)  # it may be a frozen dataclass
+        return guardrail
+
+    @property
+    def chains(self) -> list[Chain]:
+        return [self.input.chain, self.documents.chain, self.output.chain, *self.tool_rules.chains]
+
+    @cached_property
+    def tool_rules(self) -> "ToolRules":
+        from langguard.tools.guarded_tool import ToolRules
+
+        # Arguments are restored as the tool runs, so that the state keeps the placeholders.
+        calls, results = self.tool_calls.chain, self.tool_results.chain
+        named = [r for r in self.output.chain.restorers if r.tools and r not in calls.guardrails]  # type: ignore[attr-defined]
+        calls = calls.subset([*calls.guardrails, *named], audit=[*calls.sinks, *results.sinks])
+        return ToolRules(calls, results if results.guardrails else None, self.fallback)
+
+    def __repr__(self) -> str:
+        names = {name: [each.name for each in getattr(self, name).guardrails] for name in GUARDS}
+        return f"Policy({', '.join(f'{name}={listed}' for name, listed in names.items())})"
+
+
+def _defaults(
+    names: Collection[str], vault: Vault, for_others: Vault | None
+) -> dict[str, list[Any]]:
+    def redactors(vault: Vault | None) -> list[Any]:
+        return [guardrails.Secrets(vault=vault), guardrails.PII(keep_published=True, vault=vault)]
+
+    made: dict[Vault | None, list[Any]] = {}
+    defaults: dict[str, list[Any]] = {}
+    for name in names:
+        if name in _BEFORE_THE_MODEL:
+            own = vault if name == "input" else for_others
+            made[own] = made.get(own) or [guardrails.PromptInjection(), *redactors(own)]
+            defaults[name] = made[own]
+        elif name == "output":
+            defaults[name] = [*redactors(None), guardrails.Restore(vault, typed_only=True)]
+        else:
+            defaults[name] = []
+    return defaults
+
+
+def _gives_all(output: Any, vault: Vault) -> bool:
+    """A `Restore` that gives back every value must not learn those of other people."""
+    return any(each.vault is vault and not each.typed_only for each in output.chain.restorers)
+
+
+def _own_vault() -> Vault:
+    vault = Vault()
+    vault.is_default = True
+    return vault
+
+
+def as_guard(section: str, given: Any) -> Any:
+    """The guard for `section` that `given` is, or that is made of its guardrails."""
+    kind = GUARDS[section]
+    if isinstance(given, kind):
+        return given
+    if isinstance(given, InputGuard | OutputGuard | ToolGuard):
+        raise TypeError(f"{section} takes {_a(kind)}, not {_a(type(given))}")
+    return kind(*given) if isinstance(given, list | tuple) else kind(given)
+
+
+def _a(kind: type) -> str:
+    return f"{'a' if kind is ToolGuard else 'an'} {kind.__name__}"
+
+
+def with_guardrails(guard: Any, listed: Sequence[Any], **options: Any) -> Any:
+    """A copy of `guard` with other guardrails."""
+    guard = copy(guard)
+    guard.chain = guard.chain.subset(listed, **options)
+    if hasattr(guard, "rules"):
+        guard.rules = replace(guard.rules, chain=guard.chain)
+    return guard
+
+
+def _with_options(guard: Any, fallback: Fallback | None, audit: Any) -> Any:
+    if audit:
+        sinks = [*guard.chain.sinks, *(audit if isinstance(audit, list) else [audit])]
+        guard = with_guardrails(guard, guard.guardrails, audit=sinks)
+    if fallback is not None and isinstance(guard, InputGuard) and guard.fallback is None:
+        guard = copy(guard)
+        guard.fallback = fallback
+    if fallback is not None and isinstance(guard, OutputGuard) and guard.rules.fallback is None:
+        guard = copy(guard)
+        guard.rules = replace(guard.rules, fallback=fallback)
+    return guard
+
+
+PolicyLike: TypeAlias = (
+    Policy | str | PathLike[str] | Callable[[RunnableConfig], Policy | str | PathLike[str]] | None
+)
+
+
+@dataclass
+class _Picked:
+    policies: dict[Any, Policy] = field(default_factory=dict)
+
+
+class Policies:
+    """The policy of each request: a fixed one, or the one that a function of its config picks.
+
+    Args:
+        adapt: Changes each policy once, before its first use.
+    """
+
+    def __init__(self, given: PolicyLike, adapt: Callable[[Policy], Policy] = lambda p: p) -> None:
+        self._adapt = adapt
+        self._seen: Table[Policy] = Table(10_000)
+        self._pick = given if callable(given) else None
+        self.fixed = None if callable(given) else adapt(Policy() if given is None else _read(given))
+
+    def __call__(self, config: RunnableConfig, record: Record) -> Policy:
+        if self._pick is None:
+            assert self.fixed is not None
+            return self.fixed
+        picked = record.part(_Picked).policies
+        if self not in picked:
+            given = self._pick(config)
+            picked[self] = self._seen.ensure(_key(given), lambda: self._adapt(_read(given)))
+        return picked[self]
+
+
+def _key(given: Any) -> Any:
+    return given if isinstance(given, Policy) else str(given)
+
+
+def _read(given: Any) -> Policy:
+    if isinstance(given, Policy):
+        return given
+    if isinstance(given, str | PathLike):
+        from langguard.policy.loader import load_policy
+
+        return load_policy(given)
+    raise TypeError(
+        "a policy is a Policy, the path of a YAML file, or a function of the run's config that "
+        f"gives one of those, not {type(given).__name__}"
+    )

@@ -1,0 +1,1 @@
+"""`protect`: one call that guards what a program already has."""

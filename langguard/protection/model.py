@@ -1,0 +1,80 @@
+"""A chat model under a whole policy: what it is sent, what it answers and the tools it calls."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import ToolCall
+from pydantic import Field, SkipValidation
+
+from langguard.core.answer import Answer
+from langguard.core.inputs import InputCheck
+from langguard.core.messages import without_stray_refusals
+from langguard.core.record import Record
+from langguard.core.request import Request
+from langguard.core.shapes import Draft
+from langguard.core.steps import Flow, Steps
+from langguard.core.table import digest
+from langguard.core.tool_calls import ToolCalls, key_of
+from langguard.core.verdict import Verdict
+from langguard.policy.policy import Policies, Policy
+from langguard.review.answers import decide
+from langguard.review.review import Review
+from langguard.runnables.base import HidesInput
+from langguard.runnables.guarded_model import GuardedModel
+
+
+class ProtectedModel(HidesInput, GuardedModel):
+    """Made by `protect`. A blocked input or answer gives a refusal, not an exception."""
+
+    policies: SkipValidation[Policies] = Field(repr=False)
+    judges_prompt: bool = True
+    """False where the input was checked before, and the prompt is the program's own."""
+
+    def begin(self, request: Request, record: Record) -> Steps[Answer]:
+        policy = self.policies(request.config, record)
+        record.join(*policy.chains)
+        rules, messages = policy.tool_rules, without_stray_refusals(request.history)
+        # Only what the user wrote counts as typed by them, and a program's prompt is not that.
+        source: Any = "user" if self.judges_prompt else "tool"
+        asked = request.replace(history=(), source=source)
+        checking = InputCheck(policy.input.chain, record, asked, results=rules.results)
+        if self.judges_prompt:
+            checked = yield from checking.run(messages, checking.messages(messages))
+        else:
+            checked = yield from checking.for_model(messages)
+        verdict = checking.verdict
+        prompt = [each for each in checked if each is not None] if verdict.ok else []
+
+        def check_call(call: ToolCall, request: Request) -> Steps[Verdict]:
+            return self.check_call(call, request, policy, record)
+
+        answer = Answer(policy.output.rules, request.replace(history=prompt), record, check_call)
+        if not verdict.ok:
+            answer.verdict = verdict
+            answer.rules = replace(answer.rules, fallback=policy.input.fallback or policy.fallback)
+        return answer
+
+    @staticmethod
+    def check_call(
+        call: ToolCall, request: Request, policy: Policy, record: Record
+    ) -> Steps[Verdict]:
+        rules = policy.tool_rules
+        if key_of(record.conceal(call)) in record.part(ToolCalls).approved:
+            rules.clear(call, record)
+        verdict = yield from rules.check(call, request, record)
+        if verdict.ok:
+            rules.clear({**call, "args": verdict.value}, record)
+        return verdict
+
+    def decide(self, answer: Answer, write: Callable[[], Flow[Draft]]) -> Flow[Verdict]:
+        request, record = answer.request, answer.record
+        review = None
+        if answer.chain.judges or self.policies(request.config, record).tool_calls.chain.judges:
+            # One task may call the model several times, and each call finds its own review.
+            name = digest(repr([(m.type, m.content) for m in request.history])).hex()
+            review = Review.of(request.config, record, "output", name)
+        return decide(answer, write, review)
+
+    def raises(self, answer: Answer) -> bool:
+        return False

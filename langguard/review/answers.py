@@ -1,0 +1,85 @@
+"""Put a draft, or a tool call in it, before a reviewer."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import AIMessage
+
+from langguard.core.answer import Answer
+from langguard.core.chain import Chain
+from langguard.core.checking import ChainCheck
+from langguard.core.record import Record
+from langguard.core.redaction.editing import with_arguments
+from langguard.core.shapes import Draft
+from langguard.core.steps import Flow, Steps
+from langguard.core.tool_calls import ToolCalls, key_of
+from langguard.core.verdict import Verdict
+from langguard.review.review import Review
+
+
+def decide(
+    answer: Answer,
+    write: Callable[[], Flow[Draft]],
+    review: Review | None,
+    asking: Callable[[], None] = lambda: None,
+) -> Flow[Verdict]:
+    """`answer.loop`, with a reviewer for what is in doubt."""
+    verdict = (yield from resume(answer, review)) if review else None
+    if verdict is None and review:  # a worker that died here may have spent some of the budget
+        answer.request = answer.request.replace(attempt=max(answer.request.attempt, review.retries))
+    while verdict is None or (yield from answer.retry(verdict)):
+        if verdict is not None and review:
+            yield from review.keep_retries(answer.request.attempt)
+        yield from answer.write(write())
+        verdict = yield from answer.check()
+        assert verdict is not None
+        if review and (verdict.outcome == "review" or answer.doubted_call):
+            asking()
+            yield from ask(answer, verdict, review)
+    if review:
+        yield from review.keep_retries(0)
+    return verdict
+
+
+def ask(answer: Answer, verdict: Verdict, review: Review, **kept: Any) -> Steps[None]:
+    """Store the draft, and interrupt. This never returns."""
+    yield from answer.end_calls()
+    draft, record = answer.draft, answer.record
+    assert isinstance(verdict.message, AIMessage)
+    draft.messages[draft.answers[-1]] = answer.with_usage(verdict.message)
+    parts = [draft.messages, draft.rest, draft.places, draft.answer_call]
+    kept |= {"draft": record.conceal(parts), "attempt": answer.request.attempt}
+    if answer.doubted_call:
+        yield from review.ask_about_call(*answer.doubted_call, **kept)
+    shown = {"text": verdict.text} if answer.rules.inline_review else {}
+    yield from review.ask("output", verdict, shown, value=verdict.value, **kept)
+
+
+def resume(answer: Answer, review: Review) -> Steps[Verdict | None]:
+    """The verdict of the reviewer that this task asked, on the draft that they were shown."""
+    if (decided := (yield from review.pending())) is None:
+        return None
+    item, chain, record = review.item, answer.chain, answer.record
+    answer.request = answer.request.replace(attempt=item.get("attempt", record.retries))
+    answer.take(Draft(*item["draft"]))
+    message, call_id = (
+        answer.draft.messages[answer.draft.answers[-1]],
+        item["question"].get("tool_call_id"),
+    )
+    if not (decided.ok or call_id):
+        return decided
+    request = answer.request.replace(text=answer.text, message=message, value=item.get("value"))
+    # No guardrail changes what was approved, but for putting values back.
+    checking = ChainCheck(chain.subset(chain.restorers), request, record, answer.draft.answer_call)
+    if not call_id and decided.text != request.text:
+        reading = ChainCheck(Chain(chain.parsers), request.replace(text=decided.text), Record({}))
+        checking.rewrite(decided.text, (yield from reading.conclude(quietly=True)).value)
+        yield from answer.bring_in_line(checking, request.text, ())
+    verdict = yield from checking.conclude()
+    if verdict.ok and call_id and decided.ok:
+        call = {"name": item["question"]["tool"], "args": decided.value, "id": call_id}
+        record.part(ToolCalls).approved.add(key_of(call))  # type: ignore[arg-type]
+        verdict = replace(verdict, message=with_arguments(verdict.message, call_id, decided.value))  # type: ignore[arg-type]
+    rejected = {call_id: decided} if call_id and not decided.ok else {}
+    return (yield from answer.check_calls(verdict, rejected)) if verdict.ok else verdict

@@ -1,0 +1,172 @@
+"""Pause a graph for a person's decision, and resume with exactly what they were shown."""
+
+import hashlib
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import ToolCall
+from langchain_core.runnables import RunnableConfig
+from langgraph.errors import GraphInterrupt
+from langgraph.types import interrupt
+from pydantic_core import to_jsonable_python
+
+from langguard.core import invocations
+from langguard.core.messages import as_json
+from langguard.core.record import Record
+from langguard.core.steps import Call, Steps
+from langguard.core.verdict import Check, Failure, Stage, Verdict
+from langguard.host.tasks import Task, interrupts_in, notes_in
+from langguard.review.decision import DECISIONS, ReviewerDecision, decision_for
+from langguard.review.storage import SealedItem
+
+REVIEW = "langguard_review"
+_ACTIONS = {"input": "question", "output": "answer"}
+
+
+class Review:
+    """The review that belongs to one task of a graph. A resumed task finds it again."""
+
+    def __init__(self, task: Task, config: RunnableConfig, record: Record, name: list[str]) -> None:
+        self._task, self._config, self._record = task, config, record
+        identity = [config["configurable"].get("thread_id"), task.namespace, *name]
+        self._ticket = hashlib.sha256(repr(identity).encode()).hexdigest()
+        self._stored = SealedItem(self._ticket, task.checkpointer, task.runtime.store)
+        self.retries = 0
+        """What `keep_retries` last stored, in any process. `pending` reads it."""
+        self.item: dict[str, Any] = {}
+        """What was stored with the question that `pending` found."""
+        self.decision = ReviewerDecision(type="reject")
+
+    @classmethod
+    def of(
+        cls, config: RunnableConfig, record: Record, stage: Stage, name: str = ""
+    ) -> "Review | None":
+        """`None` where nobody can be asked: outside a graph, or with no checkpointer."""
+        task = Task.of(config)
+        return cls(task, config, record, [stage, name]) if task and task.checkpointer else None
+
+    def pending(self, tools: Collection[str] = ()) -> Steps[Verdict | None]:
+        """The reviewer's verdict on what this task asked earlier. Interrupts until it is given.
+
+        `tools` are those to which the reviewer may change a call.
+        """
+        if not self._task.invocation.resumes or (item := (yield from self._stored.get())) is None:
+            return None
+        if "question" not in item:
+            self.retries = item["retries"]
+            return None
+        if "record" in item:
+            invocations.go_on_from(self._record, item["record"])
+        question = item["question"]
+        for _ in range(item["answers_before"]):
+            interrupt(question)
+        schema = decision_for({question["tool"], *tools} if "tool" in question else None)
+        self.item, self.decision = item, interrupt(question, response_schema=schema)
+        invocations.after_task(self._task, self._stored.clear)
+        return self._verdict()
+
+    def ask(
+        self, stage: Stage, verdict: Verdict, shown: Mapping[str, Any], **kept: Any
+    ) -> Steps[None]:
+        """Store `kept` with the verdict's text, and interrupt. This never returns."""
+        reasons = [
+            {"guardrail": each.guardrail, "message": each.message} for each in verdict.failures
+        ]
+        action = {
+            "name": shown.get("tool") or _ACTIONS[stage],
+            "args": shown.get("args", dict(shown)),
+            "description": "; ".join(each.message for each in verdict.failures),
+        }
+        question = {
+            "type": REVIEW,
+            "stage": stage,
+            "reasons": reasons,
+            "ticket": self._ticket,
+            **shown,
+            # What LangChain's human-in-the-loop middleware sends, for the screens that show it.
+            "action_requests": [action],
+            "review_configs": [{"action_name": action["name"], "allowed_decisions": [*DECISIONS]}],
+        }
+        # An answer that the task already holds was given to something else, so it is passed over.
+        answers = 0
+        try:
+            while True:
+                interrupt(question, response_schema=ReviewerDecision.model_json_schema())
+                answers += 1
+        except GraphInterrupt:
+            given = self._config["configurable"].items()
+            caller = {k: v for k, v in given if type(v) in (str, int) and not k.startswith("__")}
+            item = {"question": question, "answers_before": answers, "caller": caller}
+            item |= {"text": verdict.text, "reply": verdict.reply, "record": self._record.so_far()}
+            yield from self._stored.put(item | kept)
+            raise
+
+    def ask_about_call(self, call: ToolCall, verdict: Verdict, **kept: Any) -> Steps[None]:
+        args, details = self._record.conceal(
+            [verdict.value, [dict(f.details) for f in verdict.failures]]
+        )
+        shown = {"tool": call["name"], "args": args, "tool_call_id": call["id"]}
+        if any(details):
+            shown["details"] = to_jsonable_python(details, fallback=str)
+        return self.ask("tool_call", replace(verdict, text=as_json(args)), shown, args=args, **kept)
+
+    def keep_retries(self, retries: int) -> Steps[None]:
+        """Store the count of a task that retries between two checkpoints. 0 takes it off."""
+        if retries != self.retries:
+            self.retries = retries
+            yield from self._stored.put({"retries": retries}) if retries else self._stored.clear()
+
+    def _verdict(self) -> Verdict:
+        decision, item = self.decision, self.item
+        stage, record = item["question"]["stage"], self._record
+        # A response stands in for the answer. For a question or a call, it stands in for the reply.
+        passes = decision.type in ("approve", "edit") or (decision.type, stage) == (
+            "respond",
+            "output",
+        )
+        attempt = record.retries if stage == "output" else 0
+        check = Check(stage, "reviewer", "1", attempt, "success" if passes else "fatal", True, 0)
+        record.add(check := check._replace(label=decision.type, tool=item["question"].get("tool")))
+        if passes:
+            edited = {"edit": decision.text, "respond": decision.message}.get(decision.type)
+            args = decision.args if decision.type == "edit" else item.get("args")
+            return Verdict(
+                "pass", item["text"] if edited is None else edited, args, checks=(check,)
+            )
+        reply = decision.message or (
+            "Do not try it again." if stage == "tool_call" else item["reply"]
+        )
+        reasons = item["question"]["reasons"]
+        failures = tuple(Failure(r["guardrail"], r["message"], "review", reply) for r in reasons)
+        return Verdict("block", item["text"], failures=failures, checks=(check,))
+
+
+def drop_paused(
+    config: RunnableConfig, record: Record, open_record: Any = None
+) -> Steps[list[dict[str, Any]]]:
+    """A new message has come instead of a decision: delete the drafts, and record the request.
+
+    Returns what was stored with the dropped reviews.
+    """
+    task = Task.of(config)
+    if task is None or task.checkpointer is None or task.invocation.resumes:
+        return []
+    root = task.invocation
+    while (parent := root.parent) is not None:
+        root = parent
+    if root.began_at is None or root.notes.setdefault("dropped by", task) is not task:
+        return []
+    saved = yield Call.method(task.checkpointer, "get_tuple", root.began_at)
+    writes = saved and saved.pending_writes
+    items: list[dict[str, Any]] = []
+    for question in (each.value for each in interrupts_in(writes)):
+        if isinstance(question, dict) and question.get("type") == REVIEW:
+            stored = SealedItem(question["ticket"], task.checkpointer, task.runtime.store)
+            items += filter(None, [(yield from stored.get())])
+            yield from stored.clear()
+    records = notes_in(writes) or [item["record"] for item in items if "record" in item]
+    if not records and open_record and interrupts_in(writes):
+        records = [open_record]
+    yield from invocations.cancel(records[-1:], config, record)
+    return items

@@ -1,0 +1,103 @@
+"""Where a text waits for its reviewer: outside the conversation's checkpoints, sealed."""
+
+import base64
+import hashlib
+import json
+import uuid
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver, empty_checkpoint
+from langgraph.checkpoint.serde.base import SerializerProtocol
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.store.base import BaseStore, GetOp, PutOp
+
+from langguard.core.redaction.vault import cipher, expiry, store_batch
+from langguard.core.steps import Call, Steps
+
+FORMAT = 2
+_NAMESPACE = ("langguard", "review")
+_MONTH = 30 * 24 * 3600
+
+
+class SealedItem:
+    """One item, in the graph's store or else in a checkpointer thread of its own.
+
+    It is filed under a hash of its ticket and encrypted with the ticket, so that browsing the
+    storage shows nothing to someone who was not given the interrupt.
+    """
+
+    def __init__(
+        self, ticket: str, saver: BaseCheckpointSaver[Any], store: BaseStore | None
+    ) -> None:
+        self._ticket, self._saver, self._store = ticket, saver, store
+        self._key = _key(ticket)
+        self._thread: Any = {"configurable": {"thread_id": self._key, "checkpoint_ns": ""}}
+
+    def put(self, item: dict[str, Any]) -> Steps[None]:
+        kind, data = self._saver.serde.dumps_typed(item)
+        packed = json.dumps([kind, base64.b64encode(data).decode()]).encode()
+        value = {"format": FORMAT, "sealed": cipher(self._ticket).encrypt(packed).decode()}
+        if self._store is not None:
+            options = expiry(self._store, _MONTH)
+            yield from store_batch(
+                self._store, [PutOp(_NAMESPACE, self._key, value, False, **options)]
+            )
+            return
+        checkpoint = empty_checkpoint()
+        versions = dict.fromkeys(value, self._saver.get_next_version(None, None))
+        checkpoint["channel_values"], checkpoint["channel_versions"] = value, versions
+        metadata = {"source": "update", "step": -1, "parents": {}}
+        yield Call.method(self._saver, "put", self._thread, checkpoint, metadata, versions)
+
+    def get(self) -> Steps[dict[str, Any] | None]:
+        if self._store is not None:
+            (found,) = yield from store_batch(self._store, [GetOp(_NAMESPACE, self._key)])
+            value = found and found.value
+        else:
+            found = yield Call.method(self._saver, "get_tuple", self._thread)
+            value = found and found.checkpoint["channel_values"]
+        return _unseal(value, self._ticket, self._saver.serde) if value else None
+
+    def clear(self) -> Steps[None]:
+        if self._store is not None:
+            yield from store_batch(self._store, [PutOp(_NAMESPACE, self._key, None)])
+        else:
+            yield Call.method(self._saver, "delete_thread", self._key)
+
+
+def fetch(client: Any, ticket: str) -> Steps[dict[str, Any] | None]:
+    """What a LangGraph server has stored, through a sync or async `langgraph_sdk` client."""
+    from langgraph_sdk.errors import NotFoundError
+
+    try:
+        found = yield Call.function(client.store.get_item, _NAMESPACE, _key(ticket))
+    except NotFoundError:
+        return None
+    return _unseal(found["value"], ticket, JsonPlusSerializer()) if found else None
+
+
+def _key(ticket: str) -> str:
+    return str(uuid.UUID(hashlib.sha256(f"shelf {ticket}".encode()).hexdigest()[:32]))
+
+
+def _unseal(value: dict[str, Any], ticket: str, serde: SerializerProtocol) -> dict[str, Any]:
+    if value["format"] > FORMAT:
+        raise ValueError("this review was written by a newer langguard: upgrade to resume it")
+    kind, data = json.loads(cipher(ticket).decrypt(value["sealed"]))
+    item: dict[str, Any] = serde.loads_typed((kind, base64.b64decode(data)))
+    return _from_format_1(item) if value["format"] == 1 and "message" in item else item
+
+
+def _from_format_1(item: dict[str, Any]) -> dict[str, Any]:
+    """There, a graph's draft and an agent's each had a layout of their own."""
+    if "update" in item:
+        messages = [*item["update"]["messages"], item["message"]]
+        rest = {**item["update"], "messages": [None] * len(messages)}
+        places = [(("messages", index), None) for index in range(len(messages))]
+        return {**item, "draft": [messages, rest, places, None]}
+    messages, call = item["result"], item["call"]
+    if call:  # the message had the call's arguments as its last block of text
+        calls = [{**call, "args": json.loads(item["text"])}, *messages[0].tool_calls]
+        changes = {"content": messages[0].content[:-1] or "", "tool_calls": calls}
+        messages, call = [messages[0].model_copy(update=changes), *messages[1:]], calls[0]
+    return {**item, "draft": [messages, None, [], call]}

@@ -1,0 +1,294 @@
+"""A chat model that shows nothing of the model inside it but accepted text."""
+
+import json
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import aclosing, closing, suppress
+from typing import Any, Self
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.config import ensure_config, merge_configs
+from langchain_core.tools import StructuredTool
+from pydantic import BaseModel, Field, SkipValidation
+
+from langguard.core import steps, trace
+from langguard.core.answer import Answer, AnswerRules
+from langguard.core.errors import OutputBlocked
+from langguard.core.messages import as_chunk, new_id, text_of, with_value, without_stray_refusals
+from langguard.core.models import (
+    chat_model_in,
+    is_structured,
+    own_callbacks,
+    uncached,
+    with_settings,
+)
+from langguard.core.record import Record, recorded
+from langguard.core.request import Request, configured, request_in
+from langguard.core.shapes import Draft
+from langguard.core.steps import Call, Flow, Steps
+from langguard.core.tool_calls import placeholder_check
+from langguard.core.trace import ModelRun
+from langguard.core.verdict import Failure, Verdict
+from langguard.host.callbacks import listening
+from langguard.host.parts import STRUCTURED, model_details
+from langguard.runnables.base import FlowRunnable
+
+_CONFIG = "langguard_config"
+
+
+class GuardedModel(FlowRunnable, BaseChatModel):
+    """Made by `OutputGuard.wrap`. In a trace it is one call, however many drafts it took."""
+
+    inner: SkipValidation[Runnable[Any, Any]] = Field(repr=False)
+    base: SkipValidation[BaseChatModel]
+    rules: SkipValidation[AnswerRules] = Field(repr=False)
+    rewrap: SkipValidation[Callable[..., Runnable[Any, Any]]] = Field(repr=False)
+    answer_tools: frozenset[str] = frozenset()
+    """The tools through which an agent takes its structured response."""
+
+    @classmethod
+    def around(cls, model: Any, rules: AnswerRules, rewrap: Any, fields: Mapping[str, Any]) -> Self:
+        base = chat_model_in(model)
+        assert base is not None
+        return cls(
+            inner=model,
+            base=base,
+            rules=rules,
+            rewrap=rewrap,
+            callbacks=own_callbacks(model) or None,
+            cache=False,
+            output_version=None,
+            name=base.get_name(),
+            **{field: getattr(base, field) for field in ("tags", "metadata", "profile")},
+            **{field: value for field, value in fields.items() if field != "kind"},
+        )
+
+    def bind_tools(self, tools: Any, *, tool_choice: Any = None, **kwargs: Any) -> Any:
+        inner: Any = self.inner
+        idle = (t.name for t in tools if type(t) is StructuredTool and not (t.func or t.coroutine))
+        bound = inner.bind_tools(tools, tool_choice=tool_choice, **kwargs)
+        return self.rewrap(bound, answer_tools=frozenset(idle))
+
+    def with_structured_output(self, schema: Any = None, **kwargs: Any) -> Any:
+        inner: Any = self.inner
+        return self.rewrap(inner.with_structured_output(schema, **kwargs))
+
+    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
+        if self.callbacks:
+            config = merge_configs(config, {"callbacks": self.callbacks})
+        call = self._traced if listening(config) else self._untraced
+        return recorded(config, lambda record: call(value, config, streaming, kwargs, record))
+
+    def begin(self, request: Request, record: Record) -> Steps[Answer]:
+        """The answer to `request.history`. If it already has a verdict, no model is called."""
+        answer = Answer(self.rules, request, record)
+        answer.check_call = placeholder_check(request.config, record)
+        try:
+            for restorer in answer.chain.restorers:  # earlier answers hold what it restored
+                yield from record.open(restorer)
+        except Exception as error:
+            why = f"the guardrail is broken: it raised {type(error).__name__}"
+            answer.verdict = Verdict("block", "", failures=(Failure("restore", why, "error"),))
+        history = record.conceal(without_stray_refusals(request.history))
+        answer.request = answer.request.replace(history=history if answer.verdict is None else [])
+        return answer
+
+    def decide(self, answer: Answer, write: Callable[[], Flow[Draft]]) -> Flow[Verdict]:
+        return answer.loop(write)
+
+    def raises(self, answer: Answer) -> bool:
+        """Whether a block is an exception, rather than a refusal."""
+        return answer.raises
+
+    def hidden(self, answer: Answer) -> None:
+        """Called as each draft's hidden call is about to be made."""
+
+    def hand_back(self, answer: Answer, verdict: Verdict, message: AIMessage, whole: bool) -> Any:
+        """What the caller gets. `whole` is false for a stream, and for structured output."""
+        return message
+
+    def _untraced(
+        self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any, record: Record
+    ) -> Flow[AIMessage]:
+        answer = yield from self.begin(self._request(value, config), record)
+        return (yield from self._reply(answer, streaming, not streaming, kwargs))
+
+    def _traced(
+        self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any, record: Record
+    ) -> Flow[AIMessage]:
+        later: list[Any] = []
+        request = self._request(value, configured(config, {trace.LATER: later}))
+        answer = yield from self.begin(request, record)
+        serialized, details = model_details(self.base, kwargs)
+        details |= {
+            "name": config.get("run_name") or details["name"],
+            "run_id": config.get("run_id"),
+        }
+        run = ModelRun(serialized, (), {**details, "tags": [*config["tags"], *(self.tags or ())]})
+        yield from run.open(config, answer.request.history)
+        answer.request = answer.request.replace(config=run.inside(config))
+        yield from trace.catch_up(answer.request.config, later)
+        wanted = trace.wants_tokens(config) or getattr(self.base, "streaming", None) is True
+
+        def show(chunk: Any) -> Flow[None]:
+            yield from run.send([chunk])
+            yield from [chunk] * streaming
+
+        try:
+            replying = self._reply(answer, streaming or wanted, not streaming, kwargs, run)
+            return (yield from steps.passed_through(replying, show))
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            run.reply = answer.with_usage(AIMessage(""))
+            yield from run.close() if run.reply.usage_metadata else run.fail(error)
+            raise
+
+    def _request(self, value: Any, config: RunnableConfig) -> Request:
+        messages = self._convert_input(value).to_messages()
+        return request_in(config).replace(history=messages)
+
+    def _reply(
+        self, answer: Answer, streaming: bool, whole: bool, kwargs: Any, run: ModelRun | None = None
+    ) -> Flow[AIMessage]:
+        kwargs = {k: v for k, v in kwargs.items() if k != "stream" and (k != "stop" or v)}
+        structured = STRUCTURED in kwargs or is_structured(self.inner)
+        structured |= 0 < len(kwargs.get("tools") or ()) <= len(self.answer_tools)
+        restores = answer.chain.restorers and any(answer.record.placeholders.values())
+        if (structured or self.answer_tools) and restores:
+            answer.may_stream = False
+        schema: Any = kwargs.get("response_format")
+        is_class = isinstance(schema, type) and issubclass(schema, BaseModel)
+        if is_class and (answer.chain.parsers or restores):  # OpenAI's client would validate first
+            kwargs["response_format"] = _as_response_format(schema)
+
+        # A fallback model can take over an answer that is held only if that is not streamed.
+        live = streaming and (answer.may_stream or self.inner is self.base)
+
+        provider = self._get_ls_params().get("ls_provider") if live else None
+
+        def write() -> Flow[Draft]:
+            model, settings = with_settings(uncached(self.inner), answer.settings)
+            prompt = [*answer.request.history, *answer.feedback]
+
+            def call(method: str, config: RunnableConfig) -> Call:
+                self.hidden(answer)
+                return Call.method(model, method, prompt, config, **kwargs | settings)
+
+            draft = Draft.of(
+                (yield from answer.pulled(call, live, announce=False, provider=provider))
+            )
+            calls: list[ToolCall] = getattr(draft.messages[0], "tool_calls", [])
+            chosen = (call for call in calls if structured or call["name"] in self.answer_tools)
+            draft.answer_call = next(chosen, None)
+            return draft
+
+        verdict = answer.verdict
+        if verdict is None:
+            verdict = yield from self.decide(answer, write)
+        if not verdict.ok and self.raises(answer):
+            raise OutputBlocked.of(verdict)
+        message = yield from answer.settle(verdict)
+        if kwargs.get("response_format") is not schema or (structured and not verdict.ok):
+            message = _as_structured(message, answer, verdict, schema)
+        is_data = structured or "response_format" in kwargs or answer.draft.answer_call is not None
+        handed: AIMessage = self.hand_back(answer, verdict, message, whole and not is_data)
+        if streaming and not answer.shown:
+            yield as_chunk(message, chunk_position="last")
+        if run:
+            run.reply = message
+            yield from run.close(message)
+        return handed
+
+    # LangChain's `generate` and its v3 events announce the call themselves.
+
+    def _unannounced(self, messages: Any, streaming: bool, kwargs: Any) -> Flow[AIMessage]:
+        config = ensure_config(kwargs.pop(_CONFIG, None))
+        return recorded(
+            config, lambda record: self._untraced(messages, config, streaming, kwargs, record)
+        )
+
+    def _chat_model_stream_v3(self, input: Any, config: Any = None, **kwargs: Any) -> Any:
+        return super()._chat_model_stream_v3(input, config, **kwargs, **{_CONFIG: config})
+
+    async def _achat_model_stream_v3(self, input: Any, config: Any = None, **kwargs: Any) -> Any:
+        return await super()._achat_model_stream_v3(input, config, **kwargs, **{_CONFIG: config})
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        message = steps.drive(self._unannounced(messages, False, {**kwargs, "stop": stop}))
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+    async def _agenerate(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        message = await steps.adrive(self._unannounced(messages, False, {**kwargs, "stop": stop}))
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+    def _stream(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> Iterator[ChatGenerationChunk]:
+        flow = self._unannounced(messages, True, {**kwargs, "stop": stop})
+        with closing(steps.stream(flow)) as chunks:
+            yield from (ChatGenerationChunk(message=chunk) for chunk in chunks)
+
+    async def _astream(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> AsyncIterator[ChatGenerationChunk]:
+        flow = self._unannounced(messages, True, {**kwargs, "stop": stop})
+        async with aclosing(steps.astream(flow)) as chunks:
+            async for chunk in chunks:
+                yield ChatGenerationChunk(message=chunk)
+
+    @property
+    def config_specs(self) -> list[Any]:
+        return self.inner.config_specs
+
+    @property
+    def model_name(self) -> Any:
+        names = (getattr(self.base, key, None) for key in ("model_name", "model", "model_id"))
+        return next(filter(None, names), None)
+
+    @property
+    def _llm_type(self) -> str:
+        return self.base._llm_type
+
+    def _get_invocation_params(self, stop: list[str] | None = None, **kwargs: Any) -> Any:
+        kwargs.pop(_CONFIG, None)
+        return self.base._get_invocation_params(stop=stop, **kwargs)
+
+    def _get_ls_params(self, stop: list[str] | None = None, **kwargs: Any) -> Any:
+        return self.base._get_ls_params(stop=stop, **kwargs)
+
+    def get_num_tokens(self, text: str) -> int:
+        return self.base.get_num_tokens(text)
+
+    def get_num_tokens_from_messages(self, messages: list[BaseMessage], tools: Any = None) -> int:
+        return self.base.get_num_tokens_from_messages(messages, tools)
+
+
+def _as_response_format(schema: type[BaseModel]) -> dict[str, Any]:
+    from openai import pydantic_function_tool
+
+    strict = pydantic_function_tool(schema)["function"]["parameters"]
+    named = {"schema": strict, "name": schema.__name__, "strict": True}
+    return {"type": "json_schema", "json_schema": named}
+
+
+def _as_structured(message: AIMessage, answer: Answer, verdict: Verdict, schema: Any) -> AIMessage:
+    """An answer or a fallback as a parser of structured output expects it."""
+    value = message.additional_kwargs.get("parsed")
+    with suppress(ValueError):
+        args = json.loads(text_of(message))
+        if (call := answer.draft.answer_call) and not verdict.ok:
+            calls = [{**call, "args": args, "id": new_id()}]
+            return message.model_copy(update={"content": "", "tool_calls": calls})
+        value = args if value is None else value
+        if isinstance(schema, type) and issubclass(schema, BaseModel) and isinstance(value, dict):
+            value = schema.model_validate(value)
+    if value is None and not verdict.ok:
+        raise OutputBlocked.of(verdict)
+    return with_value(message, value)

@@ -1,0 +1,170 @@
+"""Guard a runnable that shows no model, by hiding all of it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.config import merge_configs
+from langchain_core.runnables.history import RunnableWithMessageHistory
+
+from langguard.core import shapes, trace
+from langguard.core.answer import Answer, AnswerRules
+from langguard.core.checking import MISFIT
+from langguard.core.errors import OutputBlocked
+from langguard.core.messages import text_of
+from langguard.core.models import own_callbacks, parts_in, uncached
+from langguard.core.record import Record, recorded
+from langguard.core.request import configured, request_in
+from langguard.core.shapes import Draft
+from langguard.core.steps import Call, Flow
+from langguard.host.parts import picks_model
+from langguard.host.tasks import is_graph
+from langguard.runnables.base import FlowRunnable
+
+_REMEMBERS = (
+    "this runnable would store the raw answer before the guard sees it. Put the guard inside: "
+    "RunnableWithMessageHistory(input_guard | prompt | llm | output_guard, ...), or for a graph "
+    "with a checkpointer, protect(graph)."
+)
+
+
+class GuardedRunnable(FlowRunnable):
+    """Made by `OutputGuard.wrap`. Its output has the type that the inner runnable's has."""
+
+    def __init__(self, inner: Runnable[Any, Any], rules: AnswerRules) -> None:
+        if _remembers(inner):
+            raise TypeError(_REMEMBERS)
+        self._callbacks = own_callbacks(inner)
+        self.inner, self.rules, self.name = uncached(inner), rules, inner.get_name()
+
+    def bind_tools(self, *args: Any, **kwargs: Any) -> "GuardedRunnable":
+        return GuardedRunnable(self.inner.bind_tools(*args, **kwargs), self.rules)
+
+    def with_structured_output(self, *args: Any, **kwargs: Any) -> "GuardedRunnable":
+        return GuardedRunnable(self.inner.with_structured_output(*args, **kwargs), self.rules)
+
+    @property
+    def InputType(self) -> Any:
+        return self.inner.InputType
+
+    @property
+    def OutputType(self) -> Any:
+        return self.inner.OutputType
+
+    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
+        if kwargs.get("stream_mode", "values") != "values":
+            raise TypeError("a wrapped graph gives only its result: use protect(graph)")
+        if self._callbacks:
+            config = merge_configs(config, {"callbacks": self._callbacks})
+        given = shapes.conversation_of(value) if picks_model(self.inner) else value
+
+        def traced(record: Record) -> Flow[Any]:
+            return trace.chain_run(
+                config,
+                self.get_name(),
+                lambda: given,
+                lambda child: self._output(given, child, streaming, kwargs, record),
+            )
+
+        return recorded(config, traced)
+
+    def _output(
+        self, given: Any, config: RunnableConfig, streaming: bool, kwargs: Any, record: Record
+    ) -> Flow[Any]:
+        request = request_in(config).replace(history=shapes.conversation_of(given))
+        if isinstance(given, Mapping):
+            documents = shapes.documents_in(given) or request.documents
+            request = request.replace(variables=given, documents=documents)
+        answer = Answer(self.rules, request, record)
+
+        def call(method: str, hidden: RunnableConfig) -> Call:
+            value = shapes.with_feedback(given, answer.feedback)
+            return Call.method(
+                self.inner, method, value, configured(hidden, answer.settings), **kwargs
+            )
+
+        def write() -> Flow[Draft]:
+            live = streaming and not is_graph(self.inner)
+            output = yield from answer.pulled(call, live, announce=True)
+            if _has_sources(output):
+                answer.request = answer.request.replace(documents=shapes.documents_in(output))
+            return _opened(output, [*request.history, *answer.feedback])
+
+        verdict = yield from answer.loop(write)
+        if not verdict.ok and answer.raises:
+            yield from answer.end_calls()
+            raise OutputBlocked.of(verdict)
+        message = yield from answer.settle(verdict)
+        try:
+            output = (
+                answer.draft.closed() if verdict.ok else _refusing(answer.draft, given, message)
+            )
+        except ValueError:
+            raise OutputBlocked.of(verdict.stopped(MISFIT)) from None
+        if verdict.ok and answer.feedback and isinstance(output, Mapping):
+            output = _without_feedback(output, given, answer)
+        if streaming and not answer.shown:
+            yield output
+        return output
+
+
+def _opened(output: Any, asked: list[BaseMessage]) -> Draft:
+    if isinstance(output, BaseMessage) and not isinstance(output, AIMessage):
+        output = AIMessage(output.content)
+    is_chat = isinstance(output, Mapping) and isinstance(output.get("messages"), list)
+    if is_chat or _has_sources(output) or isinstance(output, str | BaseMessage):
+        known = {(each.type, text_of(each)) for each in asked} if is_chat else ()
+        last = shapes.messages_in(output["messages"])[-1:] if is_chat else ()
+        draft = Draft.of(
+            output, lambda m: (m.type, text_of(m)) in known and m not in last, by_key=not is_chat
+        )
+        if draft.answers:
+            return draft
+    return Draft.of_value(output)
+
+
+def _refusing(draft: Draft, given: Any, refusal: AIMessage) -> Any:
+    """The fallback in the shape of the output, with nothing that a rejected draft led to."""
+    path, like = draft.places[draft.answers[-1]] if draft.places else ((), None)
+    if not path:
+        with suppress(ValueError):
+            return Draft([refusal], None, [((), like)]).closed()
+        return text_of(refusal)
+    if path[0] == "messages":
+        return {"messages": [*shapes.conversation_of(given), refusal]}
+    sources = {key: item for key, item in draft.rest.items() if shapes.are_documents(item)}
+    kept = given if isinstance(given, Mapping) else {}
+    return {**kept, **sources, path[0]: refusal if like is None else text_of(refusal)}
+
+
+def _without_feedback(output: Mapping[str, Any], given: Any, answer: Answer) -> dict[str, Any]:
+    """A chain or a graph hands its input back, and with it the rejected draft."""
+    if "messages" in output:
+        asked = len(answer.request.history)
+        messages = output["messages"]
+        return {
+            **output,
+            "messages": [*messages[:asked], *messages[asked + len(answer.feedback) :]],
+        }
+    key = shapes.question_key(given) if isinstance(given, Mapping) else None
+    if key is not None:
+        return {**output, key: given[key]} if key in output else dict(output)
+    return {
+        k: given if v == shapes.with_feedback(given, answer.feedback) else v
+        for k, v in output.items()
+    }
+
+
+def _has_sources(output: Any) -> bool:
+    """Whether it is a retrieval chain's result, which holds documents beside the answer."""
+    return isinstance(output, Mapping) and any(map(shapes.are_documents, output.values()))
+
+
+def _remembers(runnable: Any) -> bool:
+    if isinstance(runnable, RunnableWithMessageHistory):
+        return True
+    if is_graph(runnable):
+        return bool(runnable.checkpointer)
+    return any(map(_remembers, parts_in(runnable)))

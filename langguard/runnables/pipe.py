@@ -1,0 +1,218 @@
+"""A sequence with guards in it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence
+from langchain_core.runnables.base import coerce_to_runnable
+
+from langguard.core import trace
+from langguard.core.answer import AnswerRules, Fallback
+from langguard.core.chain import Chain
+from langguard.core.errors import InputBlocked
+from langguard.core.inputs import InputCheck
+from langguard.core.messages import as_chunk, text_of
+from langguard.core.models import chat_model_in
+from langguard.core.record import Record, recorded
+from langguard.core.redaction.chunks import add_up
+from langguard.core.request import REQUEST_KEY, configured, request_in
+from langguard.core.shapes import documents_in
+from langguard.core.steps import Call, Flow, Steps, each_item
+from langguard.core.verdict import Verdict
+from langguard.host.callbacks import listening
+from langguard.host.tasks import is_graph
+from langguard.runnables.base import FlowRunnable, HidesInput
+from langguard.runnables.guarded_model import GuardedModel
+from langguard.runnables.guarded_runnable import GuardedRunnable
+from langguard.runnables.pipe_operator import MISWIRED, Attaching, holds_output_guard
+
+Step = Runnable[Any, Any]
+
+
+class _Pipes(HidesInput, FlowRunnable):
+    def __or__(self, other: Any) -> Any:
+        if isinstance(other, Attaching):
+            return other.attach(_steps_of(self))
+        return Pipe(self, other)
+
+    def __ror__(self, other: Any) -> Any:
+        return Pipe(other, self)
+
+    def pipe(self, *others: Any, name: str | None = None) -> Any:
+        result: Any = self
+        for other in others:
+            result = result | other
+        return result.with_config(run_name=name) if name else result
+
+
+class ChecksInput(_Pipes):
+    """What a pipe needs of an input guard."""
+
+    chain: Chain
+    fallback: Fallback | None
+    variables: Collection[str] | None
+
+    def screen(
+        self, value: Any, config: RunnableConfig, record: Record, *, of_state: bool = False
+    ) -> Steps[tuple[Any, Verdict]]:
+        checking = InputCheck(self.chain, record, request_in(config), self.variables)
+        is_state = of_state and isinstance(value, Mapping)
+        steps = checking.variables(value, of_state=True) if is_state else None
+        return (yield from checking.run(value, steps)), checking.verdict
+
+
+class Pipe(_Pipes):
+    """Makes its steps one request: one audit record, and one set of placeholders.
+
+    The documents that pass by are shown to later guardrails. Unlike LangChain's sequence it can
+    stop early with a fallback, and its own trace has the input as the guard left it.
+    """
+
+    name = "GuardedPipe"
+
+    def __init__(self, *steps: Any) -> None:
+        self.steps = [inner for step in steps for inner in _steps_of(step)]
+        if any(map(holds_output_guard, self.steps[1:])):
+            raise TypeError(MISWIRED)
+        guards = [i for i, step in enumerate(self.steps) if isinstance(step, ChecksInput)]
+        self._models = models = [i for i, step in enumerate(self.steps) if _answers(step)]
+        ends_in_guard = bool(models) and guards[-1:] == [len(self.steps) - 1]
+        model = chat_model_in(self.steps[models[-1]]) if ends_in_guard else None
+        self._exposed = model is not None and not isinstance(model, GuardedModel)
+        self._streams_from = max(models[-1:] + [index + 1 for index in guards[-1:]], default=0)
+        # Keywords go to the first step that can use them, so `stream_mode` reaches a graph.
+        self._takes_kwargs = next((i for i in range(len(self.steps)) if i not in guards), 0)
+
+    @property
+    def InputType(self) -> Any:
+        return self.steps[self._takes_kwargs].InputType
+
+    @property
+    def OutputType(self) -> Any:
+        return self.steps[-1].OutputType
+
+    @property
+    def config_specs(self) -> list[Any]:
+        return _sequence(self.steps).config_specs
+
+    def get_input_schema(self, config: RunnableConfig | None = None) -> Any:
+        return self.steps[self._takes_kwargs].get_input_schema(config)
+
+    def get_output_schema(self, config: RunnableConfig | None = None) -> Any:
+        return self.steps[-1].get_output_schema(config)
+
+    def get_graph(self, config: RunnableConfig | None = None) -> Any:
+        return _sequence(self.steps).get_graph(config)
+
+    def __repr__(self) -> str:
+        return " | ".join(map(repr, self.steps))
+
+    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
+        if self._exposed:
+            raise TypeError("an InputGuard cannot hide a model's answer: end with an OutputGuard")
+        shown = [{} if isinstance(self.steps[0], ChecksInput) else value]
+
+        def traced(record: Record) -> Flow[Any]:
+            return trace.chain_run(
+                record.share(config),
+                self.get_name(),
+                lambda: shown[0],
+                lambda child: self._run(value, child, record, streaming, kwargs, shown),
+            )
+
+        return recorded(config, traced, alone=True)
+
+    def _run(
+        self,
+        value: Any,
+        config: RunnableConfig,
+        record: Record,
+        streaming: bool,
+        kwargs: Any,
+        shown: list[Any],
+    ) -> Flow[Any]:
+        for index, step in enumerate(self.steps):
+            given = kwargs if index == self._takes_kwargs else {}
+            if isinstance(step, ChecksInput):
+                of_state = any(map(is_graph, self.steps[index + 1 : index + 2]))
+                value, verdict = yield from step.screen(value, config, record, of_state=of_state)
+                if not verdict.ok:
+                    value = yield from self._fall_back(index, verdict, config, record, streaming)
+                    break
+                shown[0] = shown[0] if index else value
+                continue
+            if isinstance(value, Mapping):
+                config = _noting(value, config)
+            if streaming and index >= self._streams_from:
+                return (yield from _stream(_sequence(self.steps[index:]), value, config, given))
+            if isinstance(step, GuardedModel):
+                value = yield from step.flow(value, config, False, **given)
+            else:
+                value = yield Call.method(step, "invoke", value, config, **given)
+        if streaming:
+            yield value
+        return value
+
+    def _fall_back(
+        self, index: int, verdict: Verdict, config: RunnableConfig, record: Record, streaming: bool
+    ) -> Steps[Any]:
+        """Answer with the input guard's fallback, as if the last model had said it."""
+        guard = self.steps[index]
+        assert isinstance(guard, ChecksInput)
+        if guard.fallback is None:
+            raise InputBlocked.of(verdict)
+        last = max((i for i in self._models if i > index), default=len(self.steps) - 1)
+        step, after = self.steps[last], last + 1
+        rules = getattr(chat_model_in(step) or step, "rules", AnswerRules(Chain([])))
+        value: Any = yield from replace(rules, fallback=guard.fallback).refusal(verdict, record)
+        if is_graph(step):
+            value = {"messages": [value], "status": "blocked"}
+        elif _gives_text(step):
+            value = text_of(value)
+        elif after == len(self.steps) and streaming:
+            value = as_chunk(value, chunk_position="last")
+        for step in self.steps[after:]:
+            value = yield Call.method(step, "invoke", value, config)
+        return value
+
+
+def _steps_of(thing: Any) -> list[Step]:
+    runnable = coerce_to_runnable(thing)
+    return list(runnable.steps) if isinstance(runnable, Pipe | RunnableSequence) else [runnable]
+
+
+def _answers(step: Step) -> bool:
+    return isinstance(step, GuardedRunnable) or chat_model_in(step) is not None
+
+
+def _gives_text(step: Step) -> bool:
+    try:
+        return step.OutputType is str
+    except TypeError:  # it declares no type
+        return False
+
+
+def _sequence(steps: list[Step]) -> Step:
+    return steps[0] if len(steps) == 1 else RunnableSequence(*steps)
+
+
+def _noting(variables: Mapping[str, Any], config: RunnableConfig) -> RunnableConfig:
+    known = request_in(config)
+    documents = documents_in(variables) or known.documents
+    request = known.replace(variables={**known.variables, **variables}, documents=documents)
+    return configured(config, {REQUEST_KEY: request})
+
+
+def _stream(step: Step, value: Any, config: RunnableConfig, kwargs: Any) -> Flow[Any]:
+    if isinstance(step, GuardedModel):
+        return (yield from step.flow(value, config, True, **kwargs))
+    chunks: list[Any] = []
+    heard = listening(config)
+
+    def passing(chunk: Any) -> tuple[Any]:
+        chunks.extend([chunk] * heard)
+        return (chunk,)
+
+    yield from each_item(Call.method(step, "stream", value, config, **kwargs), passing)
+    return add_up(chunks) if chunks else None

@@ -1,0 +1,1 @@
+"""Guards for tool calls and tool results."""

@@ -1,0 +1,315 @@
+"""A tool that checks its call, runs the real one out of sight, and reports the checked result."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import Context, copy_context
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
+from langchain_core.runnables import RunnableConfig, RunnableLambda
+from langchain_core.runnables.config import ensure_config, merge_configs, patch_config
+from langchain_core.tools import BaseTool
+from langchain_core.tools import tool as as_tool
+from langgraph.prebuilt import ToolRuntime
+from pydantic import SkipValidation
+
+from langguard.core import trace
+from langguard.core.answer import AnswerRules, Fallback
+from langguard.core.chain import Chain
+from langguard.core.errors import ToolBlocked
+from langguard.core.hidden_call import HiddenCall
+from langguard.core.history import History
+from langguard.core.invocations import record_of
+from langguard.core.messages import as_json
+from langguard.core.record import Record, recorded
+from langguard.core.request import REQUEST_KEY, Request, configured, request_in
+from langguard.core.shapes import documents_in
+from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.core.table import Table
+from langguard.core.tool_calls import ToolCalls, check_call, denial, is_fatal, key_of
+from langguard.core.verdict import Failure, Verdict
+from langguard.host import interception
+from langguard.host.parts import written_by_model
+from langguard.host.tasks import Task, is_interrupt
+from langguard.review.review import Review
+from langguard.tools.results import screen_error, screen_result
+
+_ALONE = Failure("tool_guard", "make this call on its own, so that it can be reviewed")
+
+
+@dataclass(frozen=True, eq=False)
+class ToolRules:
+    """The chains before and after a tool, and what a user is told if a call ends the turn."""
+
+    calls: Chain
+    results: Chain | None = None
+    fallback: Fallback | None = None
+    _guarded: Table[Any] = field(default_factory=lambda: Table(1_000), repr=False)
+
+    @property
+    def chains(self) -> list[Chain]:
+        return [self.calls, *filter(None, [self.results])]
+
+    def around(self, tool: BaseTool) -> "GuardedTool":
+        return self._guarded.ensure(id(tool), lambda: GuardedTool.around(tool, self))  # type: ignore[no-any-return]
+
+    def denial(
+        self, call: ToolCall, verdict: Verdict, request: Request, record: Record
+    ) -> ToolMessage:
+        message = denial(call, verdict)
+        if self.results:  # a guard's own words are no result to judge
+            History(self.results, request, record).remember_passed(message)
+        return message
+
+    def has_cleared(self, call: ToolCall, record: Record) -> bool:
+        """Whether `call` was judged before the model's answer was handed back."""
+        return (self.calls, key_of(record.conceal(call))) in record.part(ToolCalls).cleared
+
+    def clear(self, call: ToolCall, record: Record) -> None:
+        record.part(ToolCalls).cleared.add((self.calls, key_of(record.conceal(call))))
+
+    def check(self, call: ToolCall, request: Request, record: Record) -> Steps[Verdict]:
+        if self.has_cleared(call, record):
+            return self.reveal(call, request, record)
+        return check_call(self.calls, call, request, record)
+
+    def reveal(self, call: ToolCall, request: Request, record: Record) -> Steps[Verdict]:
+        return check_call(self.calls.subset(self.calls.replacers), call, request, record)
+
+
+@dataclass(frozen=True)
+class InsideTool:
+    """Inside a guarded tool, the tools of a sub-agent are guarded too. Its own helpers are not."""
+
+    rules: ToolRules
+    namespace: str | None
+    others: Callable[[Any], Any] | None
+
+    def __call__(self, target: Any) -> Any:
+        if not isinstance(target, BaseTool):
+            return self.others and self.others(target)
+        nested = ensure_config()["configurable"].get("checkpoint_ns") != self.namespace
+        return self.rules.around(target) if nested else None
+
+
+class GuardedTool(BaseTool):
+    """Made by `ToolGuard.wrap`, `GuardMiddleware` and `protect`."""
+
+    inner: SkipValidation[BaseTool]
+    rules: SkipValidation[ToolRules]
+
+    @classmethod
+    def around(cls, given: Any, rules: ToolRules, **fields: Any) -> Self:
+        inner = given if isinstance(given, BaseTool) else as_tool(given)
+        shared = {name: getattr(inner, name) for name in BaseTool.model_fields}
+        return cls(**shared, inner=inner, rules=rules, **fields)
+
+    # `ToolNode` and the providers read the real tool's schema and signature.
+
+    @property
+    def func(self) -> Any:
+        return getattr(self.inner, "func", None) or getattr(self.inner, "coroutine", None)
+
+    @property
+    def args(self) -> dict[str, Any]:
+        return self.inner.args
+
+    @property
+    def tool_call_schema(self) -> Any:
+        return self.inner.tool_call_schema
+
+    def get_input_schema(self, config: RunnableConfig | None = None) -> Any:
+        return self.inner.get_input_schema(config)
+
+    def _run(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError("a guarded tool runs through `run`")
+
+    def run(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+        return drive(self._steps(tool_input, kwargs))
+
+    async def arun(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+        return await adrive(self._steps(tool_input, kwargs))
+
+    def rules_for(self, config: RunnableConfig, record: Record) -> ToolRules:
+        return self.rules
+
+    def chains_for(self, config: RunnableConfig, record: Record) -> list[Chain]:
+        return self.rules_for(config, record).chains
+
+    def call_chain(self, tool: str, config: RunnableConfig, record: Record) -> Chain | None:
+        return self.rules_for(config, record).calls if tool == self.name else None
+
+    def _steps(self, tool_input: Any, kwargs: Mapping[str, Any]) -> Steps[Any]:
+        given: Any = kwargs.get("config") or {"callbacks": kwargs.get("callbacks")}
+        config = ensure_config(given)
+        if not isinstance(tool_input, Mapping):
+            tool_input = {next(iter(self.args), "input"): tool_input}
+        args = written_by_model(self.inner, tool_input)
+        injected = {name: value for name, value in tool_input.items() if name not in args}
+        call = ToolCall(name=self.name, args=args, id=kwargs.get("tool_call_id"))
+        task = Task.of(config)
+        if in_turn := _in_turn(task):
+            config = record_of(config).share(config)
+        return recorded(
+            config, lambda record: self._guarded(call, injected, config, record, in_turn)
+        )
+
+    def _guarded(
+        self,
+        call: ToolCall,
+        injected: dict[str, Any],
+        config: RunnableConfig,
+        record: Record,
+        in_turn: bool,
+    ) -> Steps[Any]:
+        rules, task = self.rules_for(config, record), Task.of(config)
+        record.join(*rules.chains)
+        request = request_for(call, config, record).replace(tool=self.inner)
+        judged = rules.calls.judges and not rules.has_cleared(call, record)
+        review = Review.of(config, record, "tool_call", call["id"] or "") if judged else None
+        # One call's decision could not be told apart from another's in the same task.
+        crowded = task and review and not task.has_own_input and _has_siblings(request.history)
+        others = _tools_beside(task)
+        made, verdict = (
+            call,
+            (yield from review.pending(others)) if review and not crowded else None,
+        )
+        if verdict is None:
+            verdict = yield from rules.check(call, request, record)
+            if review and verdict.outcome == "review" and not crowded:
+                yield from review.ask_about_call(call, verdict)
+            if crowded and verdict.outcome == "review":
+                verdict = verdict.stopped(_ALONE)
+        elif review and verdict.ok:
+            call = {**call, "args": verdict.value, "name": review.decision.name or call["name"]}
+            if call["name"] != made["name"]:
+                return (
+                    yield from self._switched(made, call, others[call["name"]], request, record)
+                )
+            verdict = yield from rules.reveal(call, request, record)
+        record.part(ToolCalls).screened.add(call["id"])
+        if verdict.ok:
+            shown = record.conceal(verdict.value)
+            to_run: ToolCall = {**call, "args": {**verdict.value, **injected}}
+            output = yield from self._run_tool(to_run, shown, rules, request, record)
+            return _noting_edit(output, {**call, "args": shown}) if call != made else output
+        if call["id"] is None:
+            raise ToolBlocked.of(verdict)
+        record.blocked |= not in_turn
+        if task and is_fatal(verdict) and not in_turn:  # no guard node follows that could refuse
+            refusal = yield from AnswerRules(Chain([]), fallback=rules.fallback).refusal(
+                verdict, record
+            )
+            task.invocation.end_with(
+                RunnableLambda(lambda _: {"messages": [refusal]}, name="refusal")
+            )
+        return rules.denial(call, verdict, request, record)
+
+    def _switched(
+        self, made: ToolCall, call: ToolCall, node: Any, request: Request, record: Record
+    ) -> Steps[Any]:
+        """Run the tool that a reviewer chose instead, unless the guard denies that one outright."""
+        rules = self.rules_for(request.config, record)
+        verdict = yield from check_call(rules.calls, call, request, record)
+        if verdict.outcome == "block":
+            return denial(made, verdict)
+        rules.clear(call, record)
+        given = [{**call, "args": verdict.value, "type": "tool_call"}]
+        output = yield Call.method(node, "invoke", given, record.share(request.config))
+        result = output["messages"] if isinstance(output, dict) else output
+        return _noting_edit(result[0], call) if len(result) == 1 else result
+
+    def _run_tool(
+        self, call: Any, shown: Any, rules: ToolRules, request: Request, record: Record
+    ) -> Steps[Any]:
+        known = Request(
+            "", documents=request.documents, callers=[*request.callers, *request.history]
+        )
+        config = configured(record.share(request.config), {REQUEST_KEY: known})
+        if not (rules.results or rules.calls.restorers):  # there is nothing to hide
+            return (yield self._invoke(call, config, rules, copy_context()))
+        own: Any = {"callbacks": self.callbacks, "tags": self.tags, "metadata": self.metadata}
+        about, context = {"name": self.name, "description": self.description}, copy_context()
+        details = {"inputs": shown, "tool_call_id": call["id"], "name": self.name}
+        begin = trace.start(
+            merge_configs(config, own), "on_tool_start", about, str(shown), **details
+        )
+        manager = yield begin.within(context)
+        config = patch_config(config, callbacks=manager.get_child())
+        request = request.replace(config=config, source="tool", tool=None)
+
+        def send(event: Any, write: Callable[[Any], None]) -> None:
+            event = record.conceal(event)
+            write(rules.results.redact_now(event) if rules.results else event)
+
+        hidden = HiddenCall(config, record, send)
+        try:
+            output = yield from hidden.run(self._invoke(call, hidden.config, rules, hidden.context))
+        except BaseException as caught:
+            error = caught
+        else:
+            output = yield from screen_result(output, rules.results, request, record)
+            yield trace.tell(manager, "on_tool_end", output, name=self.name).within(context)
+            return output
+        if isinstance(error, Exception) and not is_interrupt(error):
+            error = yield from screen_error(error, rules.results, request, record)
+        yield trace.tell(manager, "on_tool_error", error, tool_call_id=call["id"]).within(context)
+        raise error
+
+    def _invoke(
+        self, call: Any, config: RunnableConfig, rules: ToolRules, context: Context
+    ) -> Call:
+        outer = interception.stand_in.get()
+        guarding, others = getattr(outer, "rules", rules), getattr(outer, "others", outer)
+        interception.install()
+        inside = InsideTool(guarding, config["configurable"].get("checkpoint_ns"), others)
+        context.run(interception.stand_in.set, inside if guarding is rules else outer)
+        context.run(interception.exempt.set, self.inner if guarding is rules else None)
+        args, task = dict(call["args"]), Task.of(config)
+        for name, value in args.items():
+            if isinstance(value, ToolRuntime):
+                writer = task.runtime.stream_writer if task else value.stream_writer
+                args[name] = replace(value, config=config, stream_writer=writer)
+        given = args if call["id"] is None else {**call, "args": args, "type": "tool_call"}
+        return Call.method(self.inner, "invoke", given, config).within(context)
+
+
+def request_for(call: ToolCall, config: RunnableConfig, record: Record) -> Request:
+    """What surrounds a call: all that the model was sent if that is known, or else the state."""
+    task, request = Task.of(config), request_in(config)
+    history = record.part(ToolCalls).histories.get(key_of(record.conceal(call)))
+    if task is None:
+        return request.replace(history=history or ())
+    documents = documents_in({"documents": task.read("documents") or []}) or request.documents
+    return request.replace(history=history or task.read("messages") or (), documents=documents)
+
+
+def _noting_edit(output: Any, call: ToolCall) -> Any:
+    """The history has the call as the model made it, so the model must be told what ran."""
+    if not isinstance(output, ToolMessage):
+        return output
+    note = f"After review, {call['name']} ran with {as_json(call['args'])}.\n"
+    content = output.content
+    noted = (
+        note + content if isinstance(content, str) else [{"type": "text", "text": note}, *content]
+    )
+    return output.model_copy(update={"content": noted})
+
+
+def _in_turn(task: Task | None) -> bool:
+    """Whether guard nodes or the middleware have a turn open that this call is part of."""
+    state = task and task.read("guard")
+    return isinstance(state, dict) and "draft" in state and not state["record"]["outcome"]
+
+
+def _tools_beside(task: Task | None) -> dict[str, Any]:
+    """By tool, the `ToolNode` that this task is running."""
+    name = task.namespace.rpartition("|")[2].partition(":")[0] if task else ""
+    node = task.invocation.nodes.get(name) if task else None
+    bound = node and getattr(node.bound, "wrapped_node", node.bound)
+    return dict.fromkeys(getattr(bound, "tools_by_name", ()), bound)
+
+
+def _has_siblings(history: Sequence[BaseMessage]) -> bool:
+    last = next((message for message in reversed(history) if isinstance(message, AIMessage)), None)
+    return last is not None and len(last.tool_calls) > 1

@@ -1,0 +1,108 @@
+"""Check what a tool gives back, in whatever form it comes."""
+
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import BaseMessage, ToolMessage
+from langgraph.types import Command
+
+from langguard.core.background import sparing_the_loop
+from langguard.core.chain import Chain
+from langguard.core.checking import check
+from langguard.core.errors import InputBlocked
+from langguard.core.history import History
+from langguard.core.inputs import InputCheck, withheld
+from langguard.core.messages import as_json, reparse, text_of
+from langguard.core.record import Record
+from langguard.core.request import Request
+from langguard.core.scrub import scrub
+from langguard.core.shapes import Draft
+from langguard.core.steps import Steps
+from langguard.core.verdict import Verdict
+from langguard.host.tasks import Task
+
+
+def screen_result(output: Any, chain: Chain | None, request: Request, record: Record) -> Steps[Any]:
+    """`output` as the model may see it. Values that the tool was given are hidden again."""
+    return sparing_the_loop(
+        output, _screened(output, chain, request.replace(source="tool"), record)
+    )
+
+
+def screen_error(
+    error: BaseException, chain: Chain | None, request: Request, record: Record
+) -> Steps[BaseException]:
+    """A tool's exception may be shown to the model, so its message is a result like any other."""
+    error = yield from Chain([]).scrub(error, (), request, record)
+    if chain is None:
+        return error
+    verdict = yield from check(chain, request.replace(text=str(error)), record)
+    error = yield from chain.scrub(error, (), request, record)
+    if verdict.ok and not chain.rewrote(verdict):
+        return error
+    return scrub(error, lambda _: verdict.text if verdict.ok else _why(verdict))
+
+
+def _screened(output: Any, chain: Chain | None, request: Request, record: Record) -> Steps[Any]:
+    if isinstance(output, Command):
+        return (yield from _command(output, chain, request, record))
+    if isinstance(output, list) and output and isinstance(output[0], ToolMessage | Command):
+        items = []
+        for item in output:
+            items.append((yield from _screened(item, chain, request, record)))
+        return items
+    output = record.conceal(output)
+    if chain is None:
+        return output
+    if isinstance(output, BaseMessage):
+        verdict = yield from check(
+            chain, request.replace(text=text_of(output), message=output), record
+        )
+        message = (
+            verdict.message if verdict.ok and verdict.message else withheld(output, _why(verdict))
+        )
+        History(chain, request, record).remember_passed(message)
+        return message
+    text = output if isinstance(output, str) else as_json(output)
+    verdict = yield from check(chain, request.replace(text=text), record)
+    if not verdict.ok:
+        raise InputBlocked.of(verdict)
+    if verdict.text == text or isinstance(output, str):
+        return output if verdict.text == text else verdict.text
+    try:
+        return reparse(output, verdict.text)
+    except ValueError:
+        return verdict.text
+
+
+def _command(
+    command: Command[Any], chain: Chain | None, request: Request, record: Record
+) -> Steps[Any]:
+    # A hand-off passes the state on. What the tool did not change is not its result.
+    task, update = Task.of(request.config), command.update
+    stored = {
+        each.id: each for each in (task and task.read("messages")) or () if hasattr(each, "id")
+    }
+    named = update if task and isinstance(update, dict) else {}
+    same = {k: v for k, v in named.items() if k != "messages" and task and v is task.read(k)}
+    command = (
+        replace(command, update={k: named[k] for k in named if k not in same}) if same else command
+    )
+    draft = Draft.of(command, lambda message: stored.get(message.id) == message)
+    for index, before in enumerate(draft.messages):
+        draft.messages[index] = after = yield from _screened(before, chain, request, record)
+        if getattr(after, "status", None) != getattr(before, "status", None):
+            return Command(update={"messages": [after]})  # the rest may repeat what was withheld
+    draft.rest = record.conceal(draft.rest)
+    if chain is not None:
+        checking = InputCheck(chain, record, request)
+        draft.rest = yield from checking.redact_data(draft.rest)
+        if not checking.verdict.ok:
+            raise InputBlocked.of(checking.verdict)
+    command = draft.closed()
+    return replace(command, update={**same, **command.update}) if same else command
+
+
+def _why(verdict: Verdict) -> str:
+    reasons = "; ".join(failure.message for failure in verdict.failures)
+    return f"Error: the tool's result was withheld: {reasons}"

@@ -1,0 +1,142 @@
+"""The guard that stands before a tool."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
+
+from langchain_core.messages import MessageLikeRepresentation, ToolCall, convert_to_messages
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import ensure_config
+
+from langguard.core.chain import Chain, GuardrailLike
+from langguard.core.guardrail import Guardrail, is_named, require_choice, tool_names
+from langguard.core.record import Record, recorded
+from langguard.core.request import Request
+from langguard.core.results import Result
+from langguard.core.steps import Steps, adrive, drive
+from langguard.core.tool_calls import check_call
+from langguard.core.verdict import Verdict
+from langguard.runnables.guard import GuardOptions
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
+    from langguard.runnables.input_guard import InputGuard
+
+Risk: TypeAlias = Literal["low", "medium", "high"]
+Risks: TypeAlias = Mapping[str, Risk] | Callable[[ToolCall], Risk]
+
+
+class ToolGuard:
+    """Decides on each tool call before it runs.
+
+    A guardrail gets the call as `request.tool_call` and its arguments as JSON in `request.text`.
+    It changes them with `Result.rewrite(json_text)`. A failure denies the call, and the model is
+    told why; `Result.fatal` also ends the run.
+
+    Args:
+        guardrails: Guardrails, their classes, or functions from a `Request` to a `Result`.
+        allow: If given, the only tools that may run. Names may hold `*`.
+        deny: Tools that never run.
+        risk: A level by tool name, or a function of the call. `"low"` runs, `"medium"` waits
+            for a reviewer, and `"high"` is denied.
+    """
+
+    def __init__(
+        self,
+        *guardrails: GuardrailLike,
+        allow: Collection[str] | None = None,
+        deny: Collection[str] = (),
+        risk: Risks | None = None,
+        **options: Unpack[GuardOptions],
+    ) -> None:
+        rules: list[GuardrailLike] = []
+        if allow is not None or deny:
+            rules.append(ToolAccess(allow, deny))
+        if risk is not None:
+            rules.append(ToolRisk(risk))
+        self.chain = Chain([*rules, *guardrails], **options)
+        self.chain.require_side("a ToolGuard", "tool_call")
+
+    @property
+    def guardrails(self) -> tuple[Guardrail, ...]:
+        return self.chain.guardrails
+
+    def check(
+        self,
+        call: Mapping[str, Any],
+        *,
+        history: Iterable[MessageLikeRepresentation] = (),
+        config: RunnableConfig | None = None,
+    ) -> Verdict:
+        """The verdict on a call with a `name` and `args`. Its `value` is the arguments to use.
+
+        `history` is the conversation that led to the call.
+        """
+        return drive(self._check(call, history, ensure_config(config)))
+
+    async def acheck(
+        self,
+        call: Mapping[str, Any],
+        *,
+        history: Iterable[MessageLikeRepresentation] = (),
+        config: RunnableConfig | None = None,
+    ) -> Verdict:
+        return await adrive(self._check(call, history, ensure_config(config)))
+
+    def wrap(self, tool: Any, *, results: "InputGuard | None" = None) -> "BaseTool":
+        """Guard a tool for a plain `ToolNode`. `results` checks what the tool gives back."""
+        from langguard.tools.guarded_tool import GuardedTool, ToolRules
+
+        return GuardedTool.around(tool, ToolRules(self.chain, results.chain if results else None))
+
+    def _check(
+        self,
+        call: Mapping[str, Any],
+        history: Iterable[MessageLikeRepresentation],
+        config: RunnableConfig,
+    ) -> Steps[Verdict]:
+        whole = ToolCall(name=call["name"], args=call.get("args", {}), id=call.get("id"))
+        request = Request("", history=convert_to_messages(history), config=config)
+
+        def decide(record: Record) -> Steps[Verdict]:
+            record.join(self.chain)
+            verdict = yield from check_call(self.chain, whole, request, record)
+            record.blocked = not verdict.ok
+            return verdict
+
+        return recorded(config, decide)
+
+
+class ToolAccess(Guardrail):
+    blocking = False
+
+    def __init__(self, allow: Collection[str] | None, deny: Collection[str]) -> None:
+        self.allow, self.deny = ("*",) if allow is None else tool_names(allow), tool_names(deny)
+
+    def validate(self, request: Request) -> Result:
+        assert request.tool_call is not None
+        name = request.tool_call["name"]
+        if is_named(name, self.allow) and not is_named(name, self.deny):
+            return Result.success()
+        return Result.failure("this tool is not allowed")
+
+
+class ToolRisk(Guardrail):
+    def __init__(self, risk: Risks) -> None:
+        self.risk, self.blocking = risk, callable(risk)
+        for level in () if callable(risk) else risk.values():
+            require_choice("risk", level, Risk)
+
+    def validate(self, request: Request) -> Result:
+        assert request.tool_call is not None
+        if callable(self.risk):
+            levels = {self.risk(request.tool_call)}
+            require_choice("risk", *levels, Risk)  # type: ignore[call-arg]
+        else:
+            name = request.tool_call["name"]
+            levels = {level for pattern, level in self.risk.items() if is_named(name, [pattern])}
+        if "high" in levels:
+            return Result.failure("this call is too risky", label="high")
+        if "medium" in levels:
+            return Result.review("this call needs approval", label="medium")
+        return Result.success()
