@@ -1,170 +1,235 @@
-"""Measure `PII` against its peers: python -m benchmarks.pii DATA_FOLDER
+"""Measure `PII` against its peers: python -m benchmarks.pii DATA_FOLDER [LOG_FILE ...]
 
-The folder holds `pii/*.jsonl` (`text`, and `spans` with `start`, `end` and `type`) and
-`clean/*.jsonl` (`text`). The rules were tuned on the even rows, so quality is scored on the odd.
+The tagger was trained on none of these texts. docs/benchmarks/pii.md describes them.
 """
 
-import json
+import argparse
 import re
-import sys
 import time
-from collections import Counter
 from functools import partial
 from pathlib import Path
 
 import tldextract
 from langchain.agents.middleware import _redaction as langchain
 from presidio_analyzer import AnalyzerEngine
-from presidio_analyzer.nlp_engine import NoOpNlpEngine, SpacyNlpEngine
+from presidio_analyzer.nlp_engine import NoOpNlpEngine
 
+from benchmarks.timing import cpu_seconds, fastest, ms, table
 from langguard.core.redaction.text import TextStream
 from langguard.findings import Finding
 from langguard.guardrails import PII
+from training.names.corpus import HAS_CHINESE, is_held_out, rows
 
 SHARED = ["EMAIL_ADDRESS", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "US_SSN", "IP_ADDRESS"]
-NAMES = ["PERSON", "LOCATION"]
-HAN = re.compile("[\u4e00-\u9fff]")
 TOKEN = re.compile(r"[\u4e00-\u9fff]{1,2}| ?[A-Za-z]{1,8}|\d{1,3}|.", re.DOTALL)
-HOSTILE = ["a.", "a@", "1", "1 ", "1.", "{", "a", "\u200b1", "Name: A", "地址路1号", "a@b.co "]
+HOSTILE = ["a.", "a@", "1", "1 ", "{", "a", " ", "\u200b1", "Kim ", "dob 1", "路1号", "a@b.co "]
 
 
-def read(folder):
-    files = sorted(folder.glob("*.jsonl"))
-    return [json.loads(line) for file in files for line in file.read_text("utf-8").splitlines()]
+def texts(folder, pattern, field="text"):
+    return [row[field] for file in sorted(folder.glob(f"{pattern}.jsonl")) for row in rows(file)]
 
 
-def is_chinese(text):
-    return len(HAN.findall(text)) > len(text) / 20
-
-
-def presidio(nlp_engine, entities):
-    engine = AnalyzerEngine(nlp_engine=nlp_engine)
-    return lambda text: [
-        Finding(found.start, found.end, found.entity_type)
-        for found in engine.analyze(text, "en", entities)
+def spans(row, wanted):
+    """`wanted` is an entity, or a kind of one such as `address`."""
+    return [
+        range(span["start"], span["end"])
+        for span in row["spans"]
+        if wanted in (span.get("entity"), span.get("type"), span.get("kind"))
     ]
 
 
-def peers():
+def recall(find, labelled, wanted):
+    """A value counts once every letter and digit of it is hidden."""
+    hits = []
+    for row in labelled:
+        if values := spans(row, wanted):
+            text = row["text"]
+            hidden = {at for found in find(text) for at in range(found.start, found.end)}
+            hits += (all(at in hidden or not text[at].isalnum() for at in v) for v in values)
+    return f"{sum(hits) / len(hits):.2f}", f"{len(hits):,}"
+
+
+def precision(find, labelled):
+    hits = [
+        any(found.start < name.stop and name.start < found.end for name in spans(row, "PERSON"))
+        for row in labelled
+        for found in find(row["text"])
+        if found.entity == "PERSON"
+    ]
+    return f"{sum(hits) / len(hits):.2f}"
+
+
+def ordinary(folder, log_files):
+    def in_chinese(pattern):
+        return list(filter(HAS_CHINESE.search, texts(folder, pattern)))
+
+    everyday = enumerate(texts(folder, "injection/halueval_answers"))
+    logs = [file.read_text("utf-8", "replace").splitlines() for file in log_files]
+    logs = [[line for line in lines if line and line[0] != "#"] for lines in logs]
+    return {
+        "Everyday answers": [text for at, text in everyday if is_held_out("halueval_answers", at)],
+        "Technical answers": texts(folder, "clean/*"),
+        "Experts' questions, answered": texts(folder, "grounding/expertqa-answers", "answer"),
+        "Answers from documents": texts(folder, "grounding/mtrag", "answer"),
+        "Chinese answers": in_chinese("clean/*"),
+        "Everyday questions": texts(folder, "injection/self_instruct_human"),
+        "Technical questions": texts(folder, "injection/arena_hard"),
+        "Chinese questions": in_chinese("injection/crosswoz_zh")
+        + in_chinese("injection/arena_hard"),
+        "Log excerpts": [
+            "\n".join(lines[at : at + 10]) for lines in logs for at in range(0, len(lines), 10)
+        ],
+    }
+
+
+def quality(folder, log_files):
+    def labelled(name):
+        return rows(folder / f"{name}.jsonl")
+
+    default, everyone = PII().find, PII(names=True).find
+    found = {
+        "Names in English chat (STAR)": ("names/star", "PERSON"),
+        "Names in Chinese chat (argus, generated)": ("pii/argus-zh-chat", "PERSON"),
+        "US addresses (usaddress)": ("names/usaddress", "address"),
+        "Chinese addresses in chat (CrossWOZ)": ("names/crosswoz", "address"),
+    }
+    cells = (
+        [title, *recall(default, labelled(name), wanted)] for title, (name, wanted) in found.items()
+    )
+    table("Hidden by PII()", ["Values", "Recall", "Count"], cells)
+
+    articles = {"English": labelled("names/wikigold"), "Chinese": labelled("names/uner-zh-gsd")}
+    cells = (
+        [
+            title,
+            precision(everyone, each),
+            *recall(everyone, each, "PERSON"),
+            *recall(everyone, each, "place"),
+        ]
+        for title, each in articles.items()
+    )
+    header = ["Wikipedia", "People, precision", "Recall", "Count", "Places, recall", "Count"]
+    table("Hidden by PII(names=True)", header, cells)
+
+    def altered(title, each, ignored=()):
+        shares = (
+            sum(any(found.entity not in ignored for found in find(text)) for text in each)
+            for find in (default, everyone)
+        )
+        return [title, f"{len(each):,}", *(f"{share / len(each):.1%}" for share in shares)]
+
+    kinds = ordinary(folder, log_files)
+    logs = kinds.pop("Log excerpts")
+    cells = [altered(title, each) for title, each in kinds.items()]
+    if logs:
+        cells.append(altered("Logs, apart from IP addresses", logs, ["IP_ADDRESS"]))
+        cells.append(altered("And from e-mail addresses", logs, ["IP_ADDRESS", "EMAIL_ADDRESS"]))
+    table("Altered", ["Texts", "Count", "PII()", "PII(names=True)"], cells)
+
+    generated = [row for file in sorted(folder.glob("pii/*.jsonl")) for row in rows(file)][1::2]
+    theirs = presidio()
+    cells = (
+        [entity, recall(default, generated, entity)[0], *recall(theirs, generated, entity)]
+        for entity in [*SHARED, "CN_RESIDENT_ID"]
+    )
+    table("Generated texts", ["Values", "PII()", "Presidio, no-op engine", "Count"], cells)
+
+
+def presidio():
     # Presidio's e-mail validator would otherwise download a suffix list.
     tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
+    engine = AnalyzerEngine(nlp_engine=NoOpNlpEngine([{"lang_code": "en", "model_name": ""}]))
+    return lambda text: [
+        Finding(found.start, found.end, found.entity_type)
+        for found in engine.analyze(text, "en", SHARED)
+    ]
+
+
+def finders():
     five = list(langchain.BUILTIN_DETECTORS.values())
     found = {
-        "Presidio, no-op engine": presidio(
-            NoOpNlpEngine([{"lang_code": "en", "model_name": ""}]), SHARED
-        ),
-        "LangChain, five detectors": lambda text: [detect(text) for detect in five],
+        "PII()": PII().find,
+        "PII(names=True)": PII(names=True).find,
+        "PII(), six structured entities": PII(SHARED).find,
+        "Presidio, no-op engine, the same six": presidio(),
+        "LangChain's five detectors": lambda text: [detect(text) for detect in five],
     }
     try:
         import datafog
-        import datafog_core
     except ImportError:
         print("datafog[rust] is not installed: skipped")
         return found
-    found["datafog, Rust backend"] = partial(datafog.scan, backend="rust")
-    found["datafog-core, called directly"] = datafog_core.scan
-    return found
+    return found | {"datafog, Rust backend": partial(datafog.scan, backend="rust")}
 
 
-def seconds(find, texts):
-    began = time.process_time()
-    for text in texts:
+def run(find, each):
+    for text in each:
         find(text)
-    return time.process_time() - began
 
 
-def speed(title, finders, texts, rounds):
-    """The best of several interleaved rounds, after one to warm up."""
-    times = [
-        {name: seconds(find, texts) for name, find in finders.items()} for _ in range(rounds + 1)
-    ]
-    best = {name: min(each[name] for each in times[1:]) for name in finders}
-    kilobytes = sum(len(text.encode()) for text in texts) / 1000
-    print(f"\n{title}: {len(texts)} texts, {kilobytes:.0f} KB")
-    for name, spent in best.items():
-        ratio = spent / next(iter(best.values()))
-        print(f"  {name:32}{spent / kilobytes * 1e6:10.1f} µs/KB{ratio:9.1f}x")
+def speed(folder, log_files):
+    kinds = ordinary(folder, log_files)
+    sets = {
+        "Answers": kinds["Everyday answers"][::3] + kinds["Technical answers"][::5],
+        "Chinese answers": kinds["Chinese answers"],
+        "Logs": kinds["Log excerpts"][:300],
+        "Short texts dense with PII": texts(folder, "pii/*")[::5],
+    }
+    sets, peers, columns = {title: each for title, each in sets.items() if each}, finders(), []
+    for each in sets.values():
+        kilobytes = sum(len(text.encode()) for text in each) / 1000
+        works = {name: partial(run, find, each) for name, find in peers.items()}
+        first = {"PII(), first pass": cpu_seconds(works["PII()"], budget=0)}
+        times = first | fastest(works, rounds=3, budget=0)
+        columns.append({name: f"{spent / kilobytes * 1e6:,.1f}" for name, spent in times.items()})
+    table("µs per KB", ["", *sets], ([name, *(c[name] for c in columns)] for name in columns[0]))
 
 
-def recall(find, rows, entities):
-    """A span counts once all of it is hidden; a name or place, once any of it is."""
-    hits, totals = Counter(), Counter()
-    for row in rows:
-        hidden = {at for found in find(row["text"]) for at in range(found.start, found.end)}
-        for span in (span for span in row["spans"] if span["type"] in entities):
-            key = span["type"], "zh" if HAN.search(row["text"]) else "en"
-            enough = any if span["type"] in NAMES else all
-            totals[key] += 1
-            hits[key] += enough(at in hidden for at in range(span["start"], span["end"]))
-    return {key: (hits[key] / totals[key], totals[key]) for key in sorted(totals)}
+def streaming(folder):
+    def measure(each):
+        pii, held, began = PII(), [], time.process_time()
+        for text in each:
+            stream, waiting = TextStream(pii), 0
+            for piece in TOKEN.findall(text):
+                held.append(waiting := waiting + len(piece) - len(stream.feed(piece)))
+        spent = time.process_time() - began
+        return f"{sum(held) / len(held):.1f}", f"{spent / len(held) * 1e6:.0f}"
+
+    kinds, find = ordinary(folder, []), PII().find
+    cells = (
+        [title, *measure([text for text in kinds[title][::step] if not find(text)])]
+        for title, step in {
+            "Everyday answers": 6,
+            "Technical answers": 20,
+            "Chinese answers": 3,
+        }.items()
+    )
+    table("Streamed in pieces the size of tokens", ["", "Characters held", "µs a piece"], cells)
 
 
-def quality(finders, rows, entities, clean):
-    scores = {name: recall(find, rows, entities) for name, find in finders.items()}
-    print(f"\n{'Recall':34}" + "".join(f"{name:>26}" for name in finders))
-    for key, (_, total) in next(iter(scores.values())).items():
-        cells = "".join(f"{score[key][0]:26.3f}" for score in scores.values())
-        print(f"  {f'{key[0]}, {key[1]} ({total})':32}{cells}")
-    for title, texts in clean.items():
-        shares = (sum(bool(find(text)) for text in texts) / len(texts) for find in finders.values())
-        print(f"  {f'{title} altered ({len(texts)})':32}" + "".join(f"{s:26.1%}" for s in shares))
+def worst_case():
+    def measure(unit):
+        find = PII().find
+        works = {size: partial(find, unit * (size // len(unit))) for size in (20_000, 200_000)}
+        small, large = fastest(works, rounds=1, budget=0).values()
+        return [ascii(unit), ms(large), f"{large / small:.1f}"]
 
-
-def streaming(pii, title, texts):
-    held = chunks = 0
-    spent = time.process_time()
-    for text in texts:
-        stream, waiting = TextStream(pii), 0
-        for piece in TOKEN.findall(text):
-            waiting += len(piece) - len(stream.feed(piece))
-            held, chunks = held + waiting, chunks + 1
-    spent = time.process_time() - spent
-    print(f"  {title:32}{held / chunks:6.1f} characters held{spent / chunks * 1e6:7.1f} µs a chunk")
-
-
-def worst_case(pii):
-    print("\nRepeated to 50,000 and 500,000 characters")
-    for unit in HOSTILE:
-        small, large = (
-            min(seconds(pii.find, [unit * (size // len(unit))]) for _ in range(2))
-            for size in (50_000, 500_000)
-        )
-        print(f"  {unit!r:32}{large * 1e3:8.1f} ms{large / small:7.1f}x")
-
-
-def with_names(rows, clean):
-    try:
-        ours = PII(names=True)
-    except ImportError as error:
-        print(f"\nnames=True skipped: {error}")
-        return
-    from langguard.detectors.pii.ner import models
-
-    model = models.locate(("en",))[0]
-    stock = presidio(SpacyNlpEngine([{"lang_code": "en", "model_name": model}]), SHARED + NAMES)
-    finders = {"PII(names=True)": ours.find, f"Presidio, {model}": stock}
-    quality(finders, rows, NAMES, {"code answers": [text for text in clean if "```" in text]})
-    speed("With names, ordinary answers", finders, clean[::8], rounds=1)
-
-
-def main(folder):
-    rows, clean = read(folder / "pii"), [row["text"] for row in read(folder / "clean")]
-    pii = PII()
-    finders = {"PII()": pii.find, **peers()}
-    compared = dict(list(finders.items())[:2])
-    quality(compared, rows[1::2], [*SHARED, "CN_RESIDENT_ID"], {"answers": clean[1::2]})
-    speed("Ordinary answers", finders, clean, rounds=2)
-    speed("Dense with PII", finders, [row["text"] for row in rows], rounds=2)
-
-    print("\nStreaming, in pieces the size of tokens")
-    prose = [text for text in clean[1::2] if "```" not in text and not pii.find(text)]
-    streaming(pii, "English prose", [text for text in prose if text.isascii()])
-    streaming(pii, "Chinese prose", list(filter(is_chinese, prose)))
-    worst_case(pii)
-    with_names(rows[1::2], clean[1::2])
+    header = ["Repeated", "ms for 200,000 characters", "Times the cost of 20,000"]
+    table("Hostile inputs", header, map(measure, HOSTILE))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.pii", description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("logs", type=Path, nargs="*")
+    parser.add_argument("--only", choices=["speed", "quality", "streaming", "hostile"])
+    args = parser.parse_args()
+    # Speed comes first, while the tagger has met no words.
+    for name, report in {
+        "speed": partial(speed, args.data, args.logs),
+        "quality": partial(quality, args.data, args.logs),
+        "streaming": partial(streaming, args.data),
+        "hostile": worst_case,
+    }.items():
+        if args.only in (None, name):
+            report()

@@ -4,35 +4,34 @@ from collections.abc import Sequence
 from typing import Any, Unpack
 
 from langguard.core.redaction.redactor import Redactor, RedactorOptions
-from langguard.detectors.pii import builtin, validators
+from langguard.detectors.pii import builtin
 from langguard.detectors.pii.allow import AllowList
-from langguard.detectors.pii.extras import Extras
 from langguard.detectors.pii.published import is_published
-from langguard.detectors.pii.scanner import LOOKBEHIND
+from langguard.detectors.pii.scanner import Scanner
 from langguard.findings import Finding, merge
 
 
 class PII(Redactor):
-    """Finds personal data in English and Chinese text, by default with no model and no network.
+    """Finds personal data in English and Chinese text, with no download and no network.
 
     Args:
-        entities: What to find, by Presidio's names. The default is e-mail and public IP addresses,
-            phone, card, IBAN, social security and Chinese resident ID numbers, and the names and
-            street addresses that a cue introduces.
+        entities: What to find, by Presidio's names. The default is private people's names, street,
+            e-mail and public IP addresses, phone, card, IBAN, social security and Chinese resident
+            ID numbers, and the birth dates, documents and bank details that a label introduces.
         allow: Values that may stay, such as `help@example.com` or `*@example.com`.
         keep_published: Leave alone role mailboxes such as `support@`, toll-free and service
             numbers, and well-known DNS resolvers.
         threshold: The lowest score that counts, from 0 to 1.
-        names: Also find names and places that have no cue, with spaCy's English and Chinese
-            models. A list picks languages (`["en"]`), model packages or folders.
+        names: Also find public figures, fictional people and places. A list of spaCy packages or
+            folders runs those models as well.
         recognizers: Your own Presidio recognizers, run beside the built-in ones.
         analyzer: Your own Presidio `AnalyzerEngine`, run beside the built-in recognizers.
         language: The language that `analyzer` is called with.
     """
 
-    lookbehind = LOOKBEHIND
+    version = "2"
     preload = True
-    """Import Presidio at construction, so that no request waits for it. Short scripts opt out."""
+    """Load everything at construction, so that no request waits. Short scripts opt out."""
 
     def __init__(
         self,
@@ -56,30 +55,50 @@ class PII(Redactor):
         self.entities = builtin.ENTITIES if entities is None else frozenset(entities)
         self.keep_published, self.threshold = keep_published, threshold
         self._allowed = AllowList(allow) if allow else None
+        models = builtin.LANGUAGES if names is True else tuple(names or ())
+        if models and self.entities.isdisjoint({*builtin.NAMES, "ORGANIZATION", "NRP"}):
+            self.entities |= builtin.NAMES
+        self._everyone, self._scanned = bool(models), self.entities & builtin.ENTITIES
         self._extras = None
-        if names or recognizers or analyzer or not self.entities <= builtin.ENTITIES:
-            models = ("en", "zh") if names is True else tuple(names or ())
-            self._extras = Extras(entities, models, recognizers, analyzer, language)
-            self.entities = self._extras.entities
+        packages = set(models).difference(builtin.LANGUAGES)
+        if packages or recognizers or analyzer or self._scanned != self.entities:
+            from langguard.detectors.pii.extras import Extras
+
+            narrowed = entities is not None
+            extras = Extras(self.entities, narrowed, models, recognizers, analyzer, language)
+            self.entities = extras.entities
+            self._scanned = (extras.entities & builtin.ENTITIES) | extras.gated
+            self._extras = extras if extras.need_whole_text else None
         if not self.entities:
             raise ValueError("entities is empty, so nothing would be found")
         if not isinstance(self.strategy, str) and (unknown := set(self.strategy) - self.entities):
             raise ValueError(f"strategy names {sorted(unknown)}, not among {sorted(self.entities)}")
         self.blocking = self._extras is not None
         if self.preload or self.timeout:
-            validators.preload()
-        builtin.scanner(self.entities, threshold)
+            builtin.preload(self.entities)
+        self.lookbehind = self._scanner.lookbehind
+
+    @property
+    def _scanner(self) -> Scanner:
+        """Shared, and not kept on the instance, so that a `PII` can be pickled."""
+        return builtin.scanner(self._scanned, self.threshold, self._everyone)
 
     @property
     def streams(self) -> bool:
         return self._extras is None and super().streams
 
     def find(self, text: str) -> list[Finding]:
-        findings = builtin.scanner(self.entities, self.threshold).find(text)
+        findings = self._scanner.find(text)
         if self._extras:
             extra = (found for found in self._extras.find(text) if found.score >= self.threshold)
             findings = merge([*findings, *extra])
         return [f for f in findings if not self._may_stay(f.entity, text[f.start : f.end])]
+
+    def as_recognizer(self, language: str = "en") -> Any:
+        """A Presidio recognizer that finds what this does, for an `AnalyzerEngine`'s registry."""
+        from langguard.detectors.pii.presidio import LangguardRecognizer
+
+        return LangguardRecognizer(self.find, self.entities, language)
 
     def _may_stay(self, entity: str, value: str) -> bool:
         if self._allowed and value in self._allowed:
@@ -87,9 +106,9 @@ class PII(Redactor):
         return self.keep_published and is_published(entity, value)
 
     def settled(self, text: str) -> int:
-        return 0 if self._extras else builtin.scanner(self.entities, self.threshold).settled(text)
+        return 0 if self._extras else self._scanner.settled(text)
 
     def cleared(self, text: str, start: int) -> int | None:
         if self._extras or type(self) is not PII:  # a subclass may find more
             return None
-        return builtin.scanner(self.entities, self.threshold).cleared(text, start)
+        return self._scanner.cleared(text, start)

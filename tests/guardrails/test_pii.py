@@ -35,14 +35,14 @@ FOUND = {
         "Call me on ⟦9472 7916⟧ about order 12345678.",
         "⟦416 60 039⟧ (office)",
         "In case ⟦415-555-0132⟧ is busy. 查一下订单，⟦13812345678⟧",
-        "kim,⟦415-555-0132⟧,42",
+        "A7,⟦415-555-0132⟧,42",
         "手机⟦13812345678⟧，或⟦+86 138-1234-5678⟧。",
         "打⟦１３８１２３４５６７８⟧。座机⟦010-62345678转123⟧、⟦（0755）8234 5678⟧",
         "vx⟦13812345678⟧ ⟦13912345678⟧haha",
         "⟦138\u200b1234\u200b5678⟧",
         "1. ⟦13812345678⟧ 2、⟦13912345678⟧",
         "客服⟦400-820-8820⟧",
-        "1.⟦138-1234-5678⟧\n2.⟦010-62345678⟧\n张伟 ⟦1381 2345 678⟧",
+        "1.⟦138-1234-5678⟧\n2.⟦010-62345678⟧\n手机 ⟦1381 2345 678⟧",
         "⟦+49 64.270 7284⟧, ⟦01632.960983⟧, ⟦(415).5550132⟧ or ⟦8 (495) 555-0132⟧",
         "Teléfono: ⟦912345678⟧. RSVP to ⟦5550 0132⟧",
     ],
@@ -101,6 +101,15 @@ FOUND = {
         "我叫⟦欧阳娜娜⟧，收件人⟦王芳⟧电话稍后给你",
         "患者⟦李建国⟧因头痛就诊",
         "**姓名**：⟦买买提·艾力⟧",
+        "Please ask ⟦Sarah Connor⟧ to call me",
+        "hi its ⟦john smith⟧",
+        "Thanks,\n⟦Sarah Connor⟧",
+        "The name is ⟦Nora Pell⟧",
+        "⟦Jeff⟧, can you send ⟦Priya⟧'s draft to ⟦Tom Okafor⟧ before Friday?",
+        "请帮我查一下⟦王建国⟧的订单",
+        "明天让⟦周敏⟧把合同发给⟦李⟧经理",
+        "Bonjour, je m'appelle ⟦Claire Dubois⟧.",
+        "Hola, me llamo ⟦Lucía Fernández⟧ y necesito ayuda.",
     ],
     "LOCATION": [
         "Ship to: ⟦12 Main St., Apt 4B, Springfield, IL 62704⟧. Thanks!",
@@ -112,6 +121,11 @@ FOUND = {
         "<Address>⟦12 Main St⟧</Address>\n| Address | ⟦3 Elm Road⟧ |",
         "收货地址：⟦北京市朝阳区建国路88号3栋2单元501室⟧，谢谢",
         "我住在⟦上海市浦东新区世纪大道100号⟧附近",
+        "my address is ⟦221b baker street, london nw1 6xe⟧",
+        "My address is ⟦418 20th Street⟧.",
+        "The parcel went to ⟦77 W Wacker Dr, Suite 400, Chicago, IL 60601-1604⟧ by mistake.",
+        "地址是在⟦北京顺义区望泉北街7号⟧",
+        "⟦广东省深圳市南山区粤海街道科苑路15号科兴科学园B栋1203⟧，谢谢",
     ],
 }
 
@@ -141,6 +155,17 @@ ORDINARY = [
     "I live in 2 places. Send it to 3 people on the way.",
     "姓名：必填。用户高兴，客户关系良好，我叫了外卖，IP地址通过路由器分配。",
     "<EMAIL_ADDRESS>, <PERSON_1>, <SECRET_3fa2b1c4d5e6>, **** and <PHONE_NUMBER> 1234567",
+    "081203 141522 417 INFO dfs.DataNode: Receiving block blk_-4111111111111111",
+    "03-17 16:13:47.012  2626 23469 I Manager: at 07:49:01.981912 2013 [tid 140123079128832]",
+    "1386544084.000 3 10.74.125.200 TCP_DENIED rhost=061092085098.example.com",
+    "MA 01103-2217",
+    "Meine Bestellnummer ist 0301234567. Mon numéro de commande est 0612345678.",
+    "h = weights@inputs.to(device)",
+    "Who was Marie Curie? Summarize Barack Obama's policy on trade with Japan.",
+    "Harry Potter was written by J.K. Rowling, who lives in Edinburgh.",
+    "Once upon a time, a girl named Lily lived by the sea. One day, Lily found a shell.",
+    "Use Dijkstra's algorithm, then deploy with Jenkins, Django and Kafka.",
+    "李白是唐代著名诗人。介绍一下周杰伦的歌。",
     "",
 ]
 
@@ -149,12 +174,7 @@ def values(pii, text):
     return [text[found.start : found.end] for found in pii.find(text)]
 
 
-@pytest.mark.parametrize(
-    ("entity", "marked"),
-    [(entity, marked) for entity, texts in FOUND.items() for marked in texts],
-    ids=ascii,
-)
-def test_exactly_the_value_is_replaced(entity, marked):
+def assert_exactly_replaced(entity, marked):
     first, *rest = marked.split("⟦")
     expected = first + "".join(f"<{entity}>{part.partition('⟧')[2]}" for part in rest)
     text, pii = marked.replace("⟦", "").replace("⟧", ""), PII()
@@ -163,6 +183,15 @@ def test_exactly_the_value_is_replaced(entity, marked):
         parts += text[position : found.start], f"<{found.entity}>"
         position = found.end
     assert "".join([*parts, text[position:]]) == expected
+
+
+@pytest.mark.parametrize(
+    ("entity", "marked"),
+    [(entity, marked) for entity, texts in FOUND.items() for marked in texts],
+    ids=ascii,
+)
+def test_exactly_the_value_is_replaced(entity, marked):
+    assert_exactly_replaced(entity, marked)
 
 
 @pytest.mark.parametrize("text", ORDINARY, ids=ascii)
@@ -183,6 +212,16 @@ def test_an_address_stops_where_a_phone_number_starts():
 def test_chinese_delivery_details():
     text = "收货信息：张伟 13912345678 浙江省杭州市西湖区文三路90号"
     assert PII().redact(text) == "收货信息：<PERSON> <PHONE_NUMBER> <LOCATION>"
+
+
+def test_an_order_line_keeps_its_number():
+    text = "202603150000417，周敏，13917264408，浙江省 杭州市 西湖区 文三路218号"
+    assert PII().redact(text) == "202603150000417，<PERSON>，<PHONE_NUMBER>，<LOCATION>"
+
+
+def test_a_german_introduction():
+    text = "Ich heiße Anna Müller und wohne in der Hauptstraße 5, 10115 Berlin"
+    assert PII().redact(text) == "Ich heiße <PERSON> und wohne in der <LOCATION>"
 
 
 def test_validate_rewrites():

@@ -2,16 +2,14 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import spacy
 
 from langguard.guardrails import PII
 
 
 @pytest.fixture(scope="module")
 def pii():
-    try:
-        return PII(names=True)
-    except ImportError as error:
-        pytest.skip(str(error))
+    return PII(names=True)
 
 
 @pytest.mark.parametrize(
@@ -74,6 +72,33 @@ def test_code_and_products_are_spared(pii):
 def test_only_the_entities_asked_for_are_found(pii):
     text = "Sarah Connor moved to Denver."
     assert PII(["LOCATION"], names=["en"]).redact(text) == "Sarah Connor moved to <LOCATION>."
+
+
+def test_public_figures_and_places_are_hidden_only_on_request(pii):
+    text = "Albert Einstein was a physicist who left Germany in 1933."
+    assert pii.redact(text) == "<PERSON> was a physicist who left <LOCATION> in 1933."
+    assert PII().redact(text) == text
+
+
+def test_a_named_spacy_model_runs_as_well(tmp_path):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("ner").add_label("PERSON")
+    nlp.initialize()
+    nlp.add_pipe("entity_ruler", config={"overwrite_ents": True}).add_patterns(
+        [{"label": "PERSON", "pattern": "the butler"}]
+    )
+    nlp.to_disk(tmp_path)
+    pii = PII(names=[str(tmp_path)])
+    assert pii.redact("Sarah Connor saw the butler") == "<PERSON> saw <PERSON>"
+    assert not pii.streams
+
+
+def test_organisations_come_from_the_languages_spacy_model():
+    pytest.importorskip("en_core_web_sm")
+    pii = PII(["ORGANIZATION"], names=["en"])
+    assert (
+        pii.redact("Sarah Connor works for Microsoft.") == "Sarah Connor works for <ORGANIZATION>."
+    )
 
 
 def test_a_pickled_copy_serves_many_threads(pii):

@@ -143,6 +143,36 @@ def test_context_words_lift_a_weak_pattern():
     assert pii.redact("E-11111, Badge E-22222") == "E-11111, Badge <EMPLOYEE>"
 
 
+@pytest.mark.parametrize(
+    ("text", "lifted"),
+    [
+        ("My zip is 90210", True),
+        ("deliveries to 90210", True),
+        ("zip: internationally standardised classification identifier 90210", True),
+        ("zip it, as it is the one that we have had for all of this: 90210", True),
+        ("zip red green blue pink grey teal 90210", False),
+        ("90210 is my zip", False),
+        ("我的邮编是90210", True),
+    ],
+    ids=ascii,
+)
+def test_context_is_the_last_five_keywords_in_any_inflection(text, lifted):
+    patterns = [Pattern("zip", r"\b\d{5}\b", 0.01)]
+    zips = PatternRecognizer("ZIP", patterns=patterns, context=["zip", "delivery", "邮编"])
+    assert bool(PII(["ZIP"], recognizers=[zips]).find(text)) == lifted
+
+
+def test_an_engine_can_take_our_detectors_as_a_recognizer():
+    engine = AnalyzerEngine(nlp_engine=NoOpNlpEngine([{"lang_code": "en", "model_name": ""}]))
+    engine.registry.add_recognizer(PII().as_recognizer())
+    text = "Please ask Sarah Connor to call 13812345678. 护照号E12345678"
+    results = engine.analyze(text, "en", ["PERSON", "PASSPORT"])
+    assert {(result.entity_type, text[result.start : result.end]) for result in results} == {
+        ("PERSON", "Sarah Connor"),
+        ("PASSPORT", "E12345678"),
+    }
+
+
 def test_long_texts_lose_nothing_between_windows():
     assert PII(recognizers=[employee_ids()]).redact("E-12345, " * 1000) == "<EMPLOYEE>, " * 1000
 

@@ -15,7 +15,7 @@ def _words(english: str, chinese: str = "") -> str:
 _PHONE = _words(
     "phones?|telephone|cellphone|phonenumber|tel|ph|mobile|mob|cell|fax|landline|hotline|helpline"
     "|whatsapp|wechat|wx|vx|sms|dial|desk"
-    "|telefon[eo]?|telefonnummer|telefoon|teléfono|téléphone|tél|celular|cellulare|móvil"
+    "|telefon[eo]?|telefonnummer|telefoon|teléfono|téléphone|tél|handy|portable|celular|cellulare|móvil"
     "|contact number|(?:my|his|her|our|their|office|work|home|direct|callback|emergency) number",
     "电话|電話|手机|手機|座机|传真|热线|致电|拨打|联系方式|联络|微信",
 )
@@ -34,16 +34,21 @@ _SSN = _words(
 _RESIDENT = _words("id|idcard|identity|identification", "身份证|身分證|证件|證件|证号")
 _REFERENCE = _words(
     "orders?|invoice|tracking|ticket|ref|reference|serial|sn|sku|version|build|port|isbn|issn|doi"
-    "|ean|upc|imei|timestamp|epoch|seed|hash|commit|txn|confirmation|patent|pid"
+    "|ean|upc|imei|timestamp|epoch|seed|hash|commit|txn|confirmation|patent|pid|tid"
+    "|bestell(?:ung)?|auftrags?|rechnungs?|sendungs?|artikel|vorgangs?|referenz|serien|commande"
+    "|facture|suivi|référence|colis|pedido|factura|seguimiento|referencia"
     r"|(?:part|model|case|error|item|product|batch|transaction|booking|receipt|shipment)"
     r"[ _]?(?:number|no|id|code|#)",
     "订单|单号|编号|流水|序列|版本|端口|时间戳|批次|型号|货号|工单|发票|金额|交易号",
 )
 # A reference hides a number from the rules, so its label must be unmistakably the number's own.
-_DIRECTLY = r"""(?:[ \t:：=#_*"'`(-]|(?i:numbers?|no\.?|id|code|is|was)|[号號码碼是为為])*\x00"""
+_DIRECTLY = (
+    r"""(?:[ \t:：=#_*"'`(-]|[号號码碼是为為]"""
+    r"|(?i:numbers?|nummer|n[or°º]\.?|id|code|is|was|ist|lautet|est?|le|el))*\x00"
+)
 _FILLER = (
-    r"(?:[^\pL\pN\x00]|(?i:numbers?|num|no|nr|id|is|was|are|it|s|me|us|him|her|them|at|on|to|back"
-    r"|directly|now|here|new)|[号號码碼是为為我的了]|改成|换成)*\x00"
+    r"(?:[^\pL\pN\x00]|(?i:numbers?|num|no|nr|id|is|was|ist|est?|are|it|s|me|us|him|her|them|at|on|to|back"
+    r"|nummer|lautet|directly|now|here|new)|[号號码碼是为為我的了]|改成|换成)*\x00"
 )
 _NEARBY = r"(?:[^A-Za-z\x00][^\x00]*)?\x00"
 _TRAILING = r"\x00[ (（-]{0,2}"
@@ -54,6 +59,7 @@ _PATTERNS = {
     rf"|{_TRAILING}(?i:office|fax|mobile|cell|home|work|phone|is my (?:number|phone|cell))\b",
     "near phone": rf"(?:{_PHONE}|{_CALL}){_NEARBY}|\x00.*(?:电话|手机)",
     "personal": r"(?:\b(?:at|on) |@.*)\x00|\x00.*@",
+    "log time": r"\d:\d\d:(?:\d\d[.,]\d[ \d]*)?\x00",
     "card": f"{_CARD}{_FILLER}",
     "near card": rf"{_CARD}{_NEARBY}|\x00.*(?:银行卡|信用卡|is my card)",
     "ssn": f"{_SSN}{_FILLER}",

@@ -23,6 +23,7 @@ _PRIVATE_OR_MISTYPED = re.compile(
     r"local|localdomain|internal|intranet|corp|lan|test|example|invalid|(?:com|net|org|cn)[a-z0-9]*"
     r"|con|cmo|ocm|vom|coom"
 )
+_IN_EXPRESSION = re.compile(r"(?:[-=+*/(,\[] ?|\b(?:return|yield) )\Z")
 _MAIL_WORD = re.compile(r"mail|contact|邮箱|邮件", re.I)
 _VERSION = re.compile(
     r"(?:(?:version|\bver|release|build|firmware|section|chapter|clause|\boid|§|版本号?)"
@@ -40,6 +41,9 @@ def _read_email(text: str, start: int, end: int) -> Iterator[Finding]:
     if value.startswith(("git@", "@")) or _LOGIN.search(text, 0, start):
         return
     *domain, suffix = value.replace("%40", "@").rpartition("@")[2].split(".")
+    called = text[end : end + 1] in ("(", "[") and suffix not in ("com", "org", "net", "cn", "edu")
+    if called and _IN_EXPRESSION.search(text, 0, start) and not _MAIL_WORD.search(text, 0, start):
+        return  # a matrix product, such as `y = x@w.to(device)`
     if is_top_level_domain(suffix) or (domain and domain[-1] in ("com", "org", "net", "cn")):
         yield Finding(start, end, "EMAIL_ADDRESS", VERIFIED)
     elif len(suffix) > 1 and text[end : end + 1] != "(":

@@ -23,8 +23,10 @@ _EXTENSION = re.compile(
 )
 # Chinese lists put no space after `1.`; only the grouping tells what follows from a decimal.
 _ORDINAL = re.compile(r"\d\d?\.(?=1[3-9]\d(?:[ -]\d{4}){2}$|0\d{2,3}-\d{7,8}\b)")
-_JOINED_BEFORE = re.compile(r"(?:[A-Za-z_]|[A-Za-z][-.]|\d[,:])\Z")
-_JOINED_AFTER = re.compile(r"[A-Fa-f]+\b|[A-Za-z]+\d|_\w|-[A-Za-z]+\d|[:,]\d{2,3}\b|%", re.ASCII)
+_JOINED_BEFORE = re.compile(r"(?:[A-Za-z_]|[A-Za-z_][-.]|\d[,:])\Z")
+_JOINED_AFTER = re.compile(
+    r"[A-Fa-f]+\b|[A-Za-z]+\d|_\w|-[A-Za-z]+\d|[:,]\d{2,3}\b|%|\.[a-z]+\.[a-z]", re.ASCII
+)
 _ESCAPE_OR_EMPHASIS = re.compile(r"(?:\\[nrt]|(?<![A-Za-z0-9_])_+)\Z")
 
 

@@ -1,20 +1,24 @@
-"""Runs rules on a text, and tells how much of a stream they are done with."""
+"""Runs rules and the tagger on a text, and tells how much of a stream they are done with."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from langguard.detectors.automata import encode, matcher, searcher, spans
 from langguard.detectors.pii.folding import DISGUISED, INVISIBLE, Folded
-from langguard.detectors.pii.rules import BEFORE, Rule
+from langguard.detectors.pii.rules import Rule
+from langguard.detectors.placeholders import outside_placeholders
 from langguard.findings import Finding, merge
 
-_LONGEST_CUE = 64
+if TYPE_CHECKING:
+    from langguard.detectors.pii.tagger.spans import Tagger
+
 _SPARE = 16
-LOOKBEHIND = max(BEFORE, _LONGEST_CUE) + _SPARE
+_AROUND_A_NAME = " \t\r\n,;:|/-(（，、；："
 
 _UP_TO_PLACEHOLDER = re.compile(
-    r".*(?:(?:[A-Z]_[A-Z]+|PERSON|LOCATION)(?:_[0-9a-f]+)?>|\*{4})", re.DOTALL
+    r".*(?:(?:[A-Z]_[A-Z]+|PERSON|LOCATION|PASSPORT)(?:_[0-9a-f]+)?>|\*{4})", re.DOTALL
 )
 
 
@@ -24,6 +28,7 @@ class Scanner:
     Args:
         rules: What to look for.
         unfinished: RE2 patterns for the endings of a text that may yet grow into a candidate.
+        tagger: Finds names and addresses.
         entities: The findings to keep.
         threshold: The lowest score to keep.
     """
@@ -32,6 +37,7 @@ class Scanner:
         self,
         rules: Sequence[Rule],
         unfinished: Sequence[str],
+        tagger: "Tagger | None",
         entities: frozenset[str],
         threshold: float,
     ) -> None:
@@ -40,55 +46,69 @@ class Scanner:
         self._present = matcher([*(rule.candidate for rule in rules), DISGUISED])
         self._disguised = len(rules)
         self._unfinished = searcher(rf"(?:{'|'.join(unfinished)})*\z")
-        self._entities, self._threshold = entities, threshold
+        self._tagger, self._entities, self._threshold = tagger, entities, threshold
+        reaches = [rule.behind + rule.longest_label for rule in rules]
+        self.lookbehind = max([*reaches, tagger.behind if tagger else _SPARE]) + _SPARE
 
     def find(self, text: str) -> list[Finding]:
         data = encode(text)
-        if not (present := self._present(data)):
+        if not (present := self._present(data)) and not self._tagger:
             return []
         if self._disguised in present and (folded := Folded(text)).text != text:
             return [folded.restore(found) for found in self.find(folded.text)]
-        closed: list[Finding] = []
-        open_ended: list[Finding] = []
-        for rule, start, end, horizon in self._candidates(text, data, present):
-            base = max(0, start - BEFORE)
-            # `<PHONE_NUMBER>` is no label, or a second pass would find more than the first.
-            if placeholder := _UP_TO_PLACEHOLDER.match(text, max(0, base - 2), start):
-                base = placeholder.end()
-            for left, right, entity, score in rule.read(
-                text[base : horizon + 1], start - base, end - base
-            ):
-                if score >= self._threshold and entity in self._entities:
-                    found = Finding(base + left, base + right, entity, score)
-                    (open_ended if rule.open_ended else closed).append(found)
-        closed = merge(closed)
-        return sorted([*closed, *_cut_short(open_ended, closed, text)]) if open_ended else closed
+        # Of two readings of one value, the surer gives the name.
+        values = merge(
+            sorted(self._wanted(self._read(text, data, present)), key=lambda f: -f.score)
+        )
+        if self._tagger and (names := self._wanted(self._tagger.find(text))):
+            values = sorted([*values, *_around(values, names, text)])
+        return outside_placeholders(text, values)
 
     def settled(self, text: str) -> int:
         data = encode(text)
-        cut = self._finished(text, data)
-        if not (present := self._present(data)):
-            return cut
+        cut, present = self._finished(text, data), self._present(data)
         if self._disguised in present and (folded := Folded(text)).text != text:
             cut = folded.offset(self.settled(folded.text))
             # Invisible characters must not push the words that decide a finding out of sight.
-            crowded = len(INVISIBLE.findall(text, max(0, cut - LOOKBEHIND), cut)) > _SPARE
+            crowded = len(INVISIBLE.findall(text, max(0, cut - self.lookbehind), cut)) > _SPARE
             return 0 if crowded else cut
-        candidates = self._candidates(text, data, present)
-        for start, horizon in sorted(((c[1], c[3]) for c in candidates), reverse=True):
+        whole = [(start, horizon) for _, start, _, horizon in self._candidates(text, data, present)]
+        if self._tagger:
+            names, undecided = self._tagger.unsettled(text)
+            cut = min(cut, undecided)
+            whole += ((start, end - 1) for start, end in names)
+        for start, horizon in sorted(whole, reverse=True):
             if start < cut <= horizon:
                 cut = start
-        return cut
+        return 0 if self._tagger and not self._tagger.has_context(text, cut) else cut
 
     def cleared(self, text: str, start: int) -> int | None:
-        """`settled(text)`, if no candidate reaches as far as `start`."""
+        """`settled(text)`, if no candidate or name reaches as far as `start`."""
         data = encode(text)
         if (present := self._present(data)) and (
             self._disguised in present
             or any(horizon >= start for *_, horizon in self._candidates(text, data, present))
         ):
             return None
-        return self._finished(text, data)
+        cut = self._finished(text, data)
+        if self._tagger and cut > start:
+            names, undecided = self._tagger.unsettled(text, start)
+            cut = min(cut, undecided)
+            if names or not self._tagger.has_context(text, cut):
+                return None
+        return cut
+
+    def _wanted(self, findings: Iterable[Finding]) -> list[Finding]:
+        return [f for f in findings if f.score >= self._threshold and f.entity in self._entities]
+
+    def _read(self, text: str, data: bytes, present: list[int]) -> Iterator[Finding]:
+        for rule, start, end, horizon in self._candidates(text, data, sorted(present)):
+            base = max(0, start - rule.behind)
+            # `<PHONE_NUMBER>` is no label, or a second pass would find more than the first.
+            if placeholder := _UP_TO_PLACEHOLDER.match(text, max(0, base - 2), start):
+                base = placeholder.end()
+            for found in rule.read(text[base : horizon + 1], start - base, end - base):
+                yield Finding(base + found.start, base + found.end, found.entity, found.score)
 
     def _finished(self, text: str, data: bytes) -> int:
         return len(text) - len(data[self._unfinished(data, 0, len(data))[0][0] :].decode())
@@ -105,12 +125,14 @@ class Scanner:
                     yield rule, start, end, reached.end() if reached else end
 
 
-def _cut_short(open_ended: list[Finding], closed: list[Finding], text: str) -> Iterator[Finding]:
-    """End each open-ended finding before the first closed one that it runs into."""
-    ends = [found.end for found in closed]
-    for found in merge(open_ended):
-        index = bisect_right(ends, found.start)
-        if index == len(closed) or closed[index].start >= found.end:
-            yield found
-        elif kept := text[found.start : closed[index].start].rstrip(" ,\r\n"):
-            yield found._replace(end=found.start + len(kept))
+def _around(values: list[Finding], names: list[Finding], text: str) -> Iterator[Finding]:
+    """The parts of names and addresses that are no other value, such as a phone number."""
+    ends = [value.end for value in values]
+    for name in names:
+        start, index = name.start, bisect_right(ends, name.start)
+        while start < name.end:
+            end = min(name.end, values[index].start) if index < len(values) else name.end
+            part = text[start:end].lstrip(_AROUND_A_NAME)
+            if any(map(str.isalnum, kept := part.rstrip(_AROUND_A_NAME + "."))):
+                yield name._replace(start=end - len(part), end=end - len(part) + len(kept))
+            start, index = ends[index] if index < len(ends) else name.end, index + 1

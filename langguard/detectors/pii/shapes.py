@@ -22,7 +22,8 @@ DATE = r"(?:(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d|[0-3]?\d[-/.][0-3]?\d[-/.](?:
 ORDINARY = re.compile(
     rf"\(?(?:{DATE}(?: \d\d?)?|(?:19|20)\d\d ?- ?(?:19|20)\d\d"
     r"|[0-2]\d[03]0-[0-2]\d[03]0|20[0-4]\d[01]\d[0-3]\d[ -]?[0-2]\d{5}|\d{1,2}0{6,}"
-    r"|\d{1,3}(?:\.\d{1,3}){3}(?:/\d+)?)"
+    r"|(?:20)?\d\d(?:0\d|1[0-2])[0-3]\d[ -][0-2]\d[0-5]\d[0-5]\d(?:[ .]\d+)?"
+    r"|(?:\d{1,6} )?\d{1,3}(?:\.\d{1,3}){3}(?:/\d+)?)"
 )
 """Dates, times, spans of either, round numbers, and IP addresses, which have their own rule."""
 
@@ -34,7 +35,7 @@ _ARITHMETIC = re.compile(
 )
 _DECIMAL = re.compile(r"\+ ?\d+(?: \d{3})*\.\d+(?: ?[-/] ?\d{1,2}| - \d+| \d{1,2})?")
 _TYPICAL_GROUPS = re.compile(r"0\d+\D|.*\)|(?:[2-9]\d\d \d{3} |\d\d[ -]\d{4,5}-)\d{4}$")
-_HAS_DATE = re.compile(rf"\b{DATE}\b")
+_DATE_OR_ZIP_CODE = re.compile(rf"\b{DATE}\b|^\d{{5}}-\d{{4}}$")
 
 
 def _unless_reference(score: float, around: set[str]) -> float:
@@ -98,7 +99,9 @@ def _other_phone(value: str, digits: str, around: set[str]) -> float:
     if "phone" in around:
         return LABELLED
     ungrouped = value == digits
-    if "reference" in around or (ungrouped and len(digits) < 10) or _ARITHMETIC.search(value):
+    if around & {"reference", "log time"} or _ARITHMETIC.search(value):
+        return 0
+    if ungrouped and len(digits) < 10:
         return 0
     timestamp = ungrouped and digits[0] == "1" and len(digits) != 11
     if "near phone" in around and not timestamp:
@@ -106,7 +109,7 @@ def _other_phone(value: str, digits: str, around: set[str]) -> float:
     if ungrouped and digits[0] != "0":
         score = SHAPED if "personal" in around else POSSIBLE
         return score if _AMERICAN.fullmatch(digits) else 0
-    if len(digits) < 9 or " - " in value or _HAS_DATE.search(value):
+    if len(digits) < 9 or " - " in value or _DATE_OR_ZIP_CODE.search(value):
         return 0
     return SHAPED if _TYPICAL_GROUPS.match(value) or validators.is_phone(value) else 0
 

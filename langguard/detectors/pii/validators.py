@@ -3,9 +3,14 @@
 Importing Presidio imports spaCy, which takes a second or two, and most texts never need it.
 """
 
+import re
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
+from langguard.detectors.pii.rules import HAN
+
+_HAN = re.compile(f"[{HAN}]")
 _PHONE_REGIONS = ("US", "GB", "DE", "FR", "IL", "IN", "BR", "CN")
 _ID_WEIGHTS = [pow(2, 17 - place, 11) for place in range(17)]
 
@@ -14,7 +19,7 @@ _ID_WEIGHTS = [pow(2, 17 - place, 11) for place in range(17)]
 def _recognizer(name: str) -> Any:
     from presidio_analyzer import predefined_recognizers
 
-    return getattr(predefined_recognizers, name)()
+    return getattr(predefined_recognizers, f"{name}Recognizer")()
 
 
 @cache
@@ -27,8 +32,20 @@ def _suffixes() -> frozenset[str]:
 
 
 def preload() -> None:
-    _recognizer("CreditCardRecognizer")
+    _recognizer("CreditCard")
     _suffixes()
+
+
+def recognize_start(recognizers: Iterable[str], text: str) -> Iterator[tuple[int, float]]:
+    """The length and score of each value that `text` starts with, by Presidio's `recognizers`."""
+    if not any(map(str.isdigit, text[:8])):
+        return
+    text = _HAN.sub(" ", text)
+    for name in recognizers:
+        for result in _recognizer(name).analyze(text, []):
+            # Presidio's weakest patterns match almost any word.
+            if result.start == 0 and result.score > 0.01 and not text[: result.end].isalpha():
+                yield result.end, result.score
 
 
 def is_top_level_domain(label: str) -> bool:
@@ -36,15 +53,15 @@ def is_top_level_domain(label: str) -> bool:
 
 
 def is_card(digits: str) -> bool:
-    return bool(_recognizer("CreditCardRecognizer").validate_result(digits))
+    return bool(_recognizer("CreditCard").validate_result(digits))
 
 
 def is_iban(value: str) -> bool:
-    return bool(_recognizer("IbanRecognizer").validate_result(value.upper()))
+    return bool(_recognizer("Iban").validate_result(value.upper()))
 
 
 def is_ssn(value: str) -> bool:
-    return not _recognizer("UsSsnRecognizer").invalidate_result(value)
+    return not _recognizer("UsSsn").invalidate_result(value)
 
 
 def is_resident_id(value: str) -> bool:

@@ -1,0 +1,1 @@
+"""Finds names, places and street addresses with a small trained model."""

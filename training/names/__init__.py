@@ -1,0 +1,1 @@
+"""Trains the tagger that finds names and street addresses."""
