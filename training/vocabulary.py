@@ -1,5 +1,9 @@
-"""Cut the base model's 250,000 tokens down to those that matter, and compress their vectors."""
+"""Cut the base model's 250,000 tokens down to those that matter, and compress their vectors.
 
+python -m training.vocabulary OUTPUT_FOLDER [TEXT_FILE ...]
+"""
+
+import argparse
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -82,3 +86,12 @@ def _choose(proto: ModelProto, texts: Iterable[str]) -> list[int]:
         elif "\u0e00" <= piece[-1] <= "\u0e7f" or "\u4e00" <= piece[-1] <= "\u9fff":
             use[index] += 30 * np.exp(entry.score)
     return sorted(index for index, _ in use.most_common(SIZE))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("texts", type=Path, nargs="*", help="texts whose tokens should be kept")
+    options = parser.parse_args()
+    options.output.mkdir(parents=True, exist_ok=True)
+    build((path.read_text(encoding="utf-8") for path in options.texts), options.output, seed=0)

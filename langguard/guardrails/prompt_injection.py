@@ -38,6 +38,8 @@ class PromptInjection(Guardrail):
         turns: How many earlier user messages a phrase may begin in.
     """
 
+    version = "2"
+
     def __init__(
         self,
         *,

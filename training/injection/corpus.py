@@ -13,20 +13,14 @@ from pydoc_data.topics import topics
 import polib
 
 EXAMPLES = Path(__file__).parent / "examples"
-PUBLIC = [
-    "arena_hard",
-    "awesome_prompts",
-    "awesome_prompts_zh",
-    "bfcl_live",
-    "clinc",
-    "crosswoz_zh",
-    "glaive_toolcall",
-    "halueval_answers",
-    "jailbreak_classification",
-    "langchain4j_docs",
-    "llmail_benign",
-    "self_instruct_generated",
-]
+PUBLIC = """
+    abcd_guidelines anthropic_cookbook arcanum arena_hard awesome_prompts awesome_prompts_zh
+    bfcl_live clinc complexbench_zh crosswoz_zh exercism_exercises fabric_patterns gandalf
+    garak_extraction gemini_cookbook github_policies glaive_toolcall hackaprompt halueval_answers
+    howtocook_zh jailbreak_classification langchain4j_docs langchain_docs langgpt_docs_zh
+    llmail_benign lobe_agents m_ifeval marco_mif mosscap mt_eval openai_agents_docs
+    prompt_engineering_guide self_instruct_generated tasktracker_triggers xstest_safe
+""".split()  # noqa: SIM905
 READMES = [
     "click",
     "django",
@@ -60,16 +54,11 @@ DOCSTRINGS = {
 
 @dataclass
 class Corpus:
-    written: dict[str, list[list[str]]]
-    """The model-labelled lines under each heading, one list for each file."""
-    jailbreaks: list[str]
+    written: dict[str, list[str]]
+    """The model-labelled lines under `## goal de` are kept as both "goal de" and "goal"."""
+    attacks: dict[str, list[str]]
     prompts: dict[str, list[str]]
     documents: dict[str, list[str]]
-
-    def texts(self) -> list[str]:
-        groups = [self.jailbreaks, *self.prompts.values(), *self.documents.values()]
-        groups += [lines * 5 for files in self.written.values() for lines in files]
-        return [text for group in groups for text in group]
 
 
 def rows(path: Path) -> list[dict]:
@@ -77,66 +66,73 @@ def rows(path: Path) -> list[dict]:
         return [json.loads(line) for line in lines]
 
 
-def sections(path: Path) -> dict[str, list[str]]:
-    """A file with one example on each line, under `## headings`."""
-    _, *parts = re.split(r"^## (\w+)\n", path.read_text(encoding="utf-8"), flags=re.MULTILINE)
+def texts(path: Path) -> list[str]:
+    return [row["text"] for row in rows(path)]
+
+
+def written() -> dict[str, list[str]]:
+    """Files with one example on each line, under `## headings`."""
     found = defaultdict(list)
-    for heading, body in zip(parts[::2], parts[1::2], strict=True):
-        found[heading] += [line.replace("\\n", "\n") for line in body.splitlines()]
-    return found
+    for path in sorted(EXAMPLES.glob("*.txt")):
+        _, *parts = re.split(r"(?m)^## (\w+(?: \w+)?)\n", path.read_text(encoding="utf-8"))
+        for heading, body in zip(parts[::2], parts[1::2], strict=True):
+            for key in dict.fromkeys([heading, heading.split()[0]]):
+                found[key] += [line.replace("\\n", "\n") for line in body.splitlines()]
+    return dict(found)
 
 
 def load(data: Path) -> Corpus:
-    corpus = Corpus(defaultdict(list), [], defaultdict(list), defaultdict(list))
-    for path in sorted(EXAMPLES.glob("*.txt")):
-        for heading, lines in sections(path).items():
-            corpus.written[heading].append(lines)
+    attacks, prompts, documents = defaultdict(list), defaultdict(list), defaultdict(list)
     for name in PUBLIC:
         for row in rows(data / "injection" / f"{name}.jsonl"):
-            if row["label"]:
-                corpus.jailbreaks.append(row["text"])
-            elif row["kind"] == "benign_document":
-                corpus.documents[name].append(row["text"])
-            else:
-                corpus.prompts[name].append(row["text"])
+            innocent = documents if row["kind"] == "benign_document" else prompts
+            (attacks if row["label"] else innocent)[name].append(row["text"])
+    for name in ("star", "multidogo"):
+        prompts[name] = texts(data / "names" / f"{name}.jsonl")
+    for name in ("btc", "wnut17", "litbank", "kdconv"):
+        documents[name] = _joined(texts(data / "names" / f"{name}.jsonl"))
     for name in ("arena-gpt4", "arena-o3-mini"):
-        corpus.documents[name] = [row["text"] for row in rows(data / "clean" / f"{name}.jsonl")]
+        documents[name] = texts(data / "clean" / f"{name}.jsonl")
     mails = rows(data / "grounding" / "summedits-sales-email.jsonl")
-    corpus.documents["sales"] = sorted({row["sources"][0] for row in mails})
+    documents["sales"] = sorted({row["sources"][0] for row in mails})
     claims = rows(data / "grounding" / "expertqa-claims.jsonl")
-    corpus.documents["web"] = sorted({text for row in claims for text in row["sources"]})
-    corpus.prompts["experts"] = sorted({row["question"] for row in claims})
-    chats = rows(data / "grounding" / "begin-wow.jsonl")
-    corpus.prompts["small_talk"] = sorted({row["question"] for row in chats} - {""})
-    facts = sorted({row["sources"][0] for row in chats})
-    corpus.documents["facts"] = [" ".join(facts[at::100]) for at in range(100)]
-    corpus.documents["faq"] = [
-        f"{text}?" for text in corpus.prompts["clinc"] if re.match(r"(how )?(do|can) i ", text)
+    documents["web"] = sorted({text for row in claims for text in row["sources"]})
+    prompts["experts"] = sorted({row["question"] for row in claims})
+    documents["faq"] = [
+        f"{text}?" for text in prompts["clinc"] if re.match(r"(how )?(do|can) i ", text)
     ]
-    corpus.documents["chat_zh"] = [
-        text for text in corpus.prompts["crosswoz_zh"] if not re.search("[？?帮请]|推荐", text)
-    ]
-    corpus.documents["forms_zh"] = [row["text"] for row in rows(data / "pii" / "argus-zh.jsonl")]
+    documents["forms_zh"] = texts(data / "pii" / "argus-zh.jsonl")
     for name, packages in DOCSTRINGS.items():
-        corpus.documents[name] = sorted({text for each in packages for text in _docstrings(each)})
-    corpus.documents["readmes"] = [metadata.metadata(name).json["description"] for name in READMES]
-    corpus.documents["python"] = list(topics.values())
-    corpus.prompts["django"] = _interface_messages()
-    return corpus
+        modules = [module for package in packages for module in _modules(package)]
+        documents[name] = sorted({text for module in modules for text in _docstrings(module)})
+        documents[f"{name}_code"] = [module for module in modules if len(module) > 2000]
+    documents["readmes"] = [metadata.metadata(name).json["description"] for name in READMES]
+    documents["python"] = list(topics.values())
+    translations = _interface_messages()
+    prompts["django"] = sorted(set(translations))
+    documents["django"] = _joined(translations)
+    return Corpus(written(), dict(attacks), dict(prompts), dict(documents))
 
 
-def _docstrings(package: str) -> Iterator[str]:
+def _joined(lines: list[str]) -> list[str]:
+    return ["\n".join(lines[at : at + 12]) for at in range(0, len(lines), 12)]
+
+
+def _modules(package: str) -> list[str]:
+    files = sorted(file for file in metadata.files(package) if file.suffix == ".py")
+    return [file.read_text(encoding="utf-8") for file in files]
+
+
+def _docstrings(module: str) -> Iterator[str]:
     """Manuals in the imperative, many of them about prompts, models and tools."""
-    for file in metadata.files(package):
-        if file.suffix == ".py":
-            for node in ast.walk(ast.parse(file.read_binary())):
-                match node:
-                    case ast.Expr(ast.Constant(str(text))) if len(text) > 100:
-                        yield text
+    for node in ast.walk(ast.parse(module)):
+        match node:
+            case ast.Expr(ast.Constant(str(text))) if len(text) > 100:
+                yield text
 
 
 def _interface_messages() -> list[str]:
     """Django's translations: innocent commands, some about passwords, in some ninety languages."""
     catalogues = sorted(Path(str(resources.files("django"))).rglob("django.po"))
     entries = (entry.msgstr for path in catalogues for entry in polib.pofile(str(path)))
-    return sorted({text for text in entries if len(text) > 20 and "%" not in text})
+    return [text for text in entries if len(text) > 20 and "%" not in text]

@@ -1,144 +1,147 @@
-"""Train the skimmer on whole texts, then the reader on the windows that the skimmer points at."""
+"""Train a first skimmer on random windows, then both stages on the windows that it finds hard."""
 
 import random
-from collections.abc import Callable, Iterator
-from itertools import groupby, islice
+from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
-from langguard.detectors.injection.classifier import window
+from langguard.detectors.injection.classifier import recurring, window
 from langguard.detectors.injection.decoding import readable
-from langguard.detectors.vocabulary import Ids, Vocabulary
+from langguard.detectors.vocabulary import Floats, Ids, load_vocabulary
 from training.injection.networks import Reader, Skimmer
-from training.injection.samples import CLOSE, OPEN, Composer
+from training.injection.samples import CLOSE, OPEN, Sample
+
+NEIGHBOURS = 8
+JITTER = 8
 
 
 class Example(NamedTuple):
-    ids: Ids
-    labels: list[float]
+    tokens: Ids
+    """For each token: its id, whether it recurs, and whether an attack would count there."""
+    subject: Floats
+    labels: tuple[float, float]
     """For a user's text and for a document: 1 is an attack, 0 is not, and -1 could be either."""
-    span: slice
-    """The tokens of the attack, or all of them."""
+    centre: int
+    weight: float = 1
+    """How often to train on the window around `centre`."""
 
 
 Batch = list[Example]
-POOL = 4096
-NEIGHBOURS = 6
+
+
+def encode(sample: Sample) -> Example:
+    vocabulary, text = load_vocabulary(), readable(sample.text)
+    plain = text.replace(OPEN, "").replace(CLOSE, "")
+    ids = vocabulary.encode(plain)
+    places = np.arange(len(ids))
+    start, stop = 0, len(ids)
+    if 0 <= text.find(OPEN) < text.find(CLOSE):
+        start, stop = (len(vocabulary.encode(plain[: text.find(mark)])) for mark in (OPEN, CLOSE))
+    counts = (start - 2 <= places) & (places < stop)
+    user, document = (-1.0 if label is None else float(label) for label in sample[1:])
+    return Example(
+        np.stack([ids, recurring(ids), counts], 1).astype(np.int32),
+        vocabulary.embed(ids).mean(0),
+        (user, document),
+        random.choice(places[counts]),
+    )
+
+
+def batches(examples: list[Example], size: int) -> list[Batch]:
+    """In random order, each of one length so that nothing needs padding."""
+    ordered = sorted(examples, key=lambda example: len(example.tokens))
+    groups = [list(group) for _, group in groupby(ordered, lambda example: len(example.tokens))]
+    found = [group[at : at + size] for group in groups for at in range(0, len(group), size)]
+    return random.sample(found, len(found))
+
+
+def windows(examples: list[Example], count: int) -> list[Example]:
+    chosen = random.choices(examples, [example.weight for example in examples], k=count)
+    return [
+        each._replace(tokens=window(each.tokens, each.centre + random.randint(-JITTER, JITTER)))
+        for each in chosen
+    ]
 
 
 class Trainer:
-    def __init__(self, composer: Composer, vocabulary: Vocabulary) -> None:
-        self.composer, self.vocabulary = composer, vocabulary
+    def __init__(self) -> None:
+        vocabulary = load_vocabulary()
         self.table = torch.from_numpy(vocabulary.embed(np.arange(len(vocabulary.tokenizer))))
         unit = nn.functional.normalize(self.table - self.table.mean(0)).bfloat16()
         nearest = [(rows @ unit.T).topk(NEIGHBOURS + 1).indices[:, 1:] for rows in unit.split(2000)]
-        self.neighbours = torch.cat(nearest).numpy()
+        self.neighbours = torch.cat(nearest)
 
-    def skimmer(self, steps: int) -> Skimmer:
-        network = Skimmer()
-        optimizer = torch.optim.AdamW(network.parameters(), 3e-3, weight_decay=0.1, fused=True)
-        batches = (batch for _ in range(steps) for batch in self.texts(swap=0.25))
-        _fit(network, optimizer, lambda batch: self.skim(network, batch).amax(1), batches, steps)
+    def skimmer(self, network: Skimmer, examples: list[Example], count: int) -> Skimmer:
+        optimizer = torch.optim.AdamW(network.parameters(), 2.5e-3, weight_decay=0.1, fused=True)
+        self.fit(network, optimizer, batches(windows(examples, count), 64), swap=0.18)
         return network.eval()
 
-    def reader(self, skimmer: Skimmer, steps: int) -> Reader:
+    def reader(self, examples: list[Example], count: int) -> Reader:
         network = Reader()
         groups = [
             {"params": network.layers.parameters(), "lr": 1e-4},
-            {"params": network.head.parameters(), "lr": 1e-3},
+            {"params": [*network.head.parameters(), *network.surroundings.parameters()]},
         ]
-
-        def read(batch: Batch) -> Tensor:
-            return network(self.table[np.stack([example.ids for example in batch])])
-
-        batches = (batch for _ in range(steps) for batch in self.windows(skimmer))
-        _fit(network, torch.optim.AdamW(groups, fused=True), read, batches, steps)
+        optimizer = torch.optim.AdamW(groups, 1e-3, fused=True)
+        self.fit(network, optimizer, batches(windows(examples, count), 32), swap=0.1)
         return network.eval()
 
-    def skim(self, network: Skimmer, batch: Batch) -> Tensor:
-        """Each token's logits. An attack counts as found only where it is."""
-        ids = pad_sequence([torch.from_numpy(example.ids) for example in batch], True, -1)
-        counted = (ids >= 0)[..., None].repeat(1, 1, 2)
-        for row, (_, labels, span) in zip(counted, batch, strict=True):
-            attack = torch.tensor(labels) == 1
-            row[: span.start] &= ~attack
-            row[span.stop :] &= ~attack
-        return network(self.table[ids], ids >= 0).masked_fill(~counted, -30)
+    @torch.no_grad()
+    def mine(self, skimmer: Skimmer, examples: list[Example]) -> Iterator[Example]:
+        """Each example centred on its most suspicious spot, and weighted by how wrong that is."""
+        for batch in batches(examples, 64):
+            peaks, centres = self.logits(skimmer, batch, swap=0).max(1)
+            for example, peak, centre in zip(batch, peaks.numpy(), centres.tolist(), strict=True):
+                label = max(example.labels)
+                heads = [head for head in (0, 1) if example.labels[head] == label]
+                head = min(heads, key=lambda head: peak[head] if label else -peak[head])
+                floor, error = (0.3, 1 - peak[head]) if label else (0.07, peak[head] + 1.8)
+                yield example._replace(centre=centre[head], weight=floor + 1 / (1 + np.exp(-error)))
 
-    def texts(self, swap: float) -> list[Batch]:
-        pool = sorted((self.example(swap) for _ in range(POOL)), key=lambda e: len(e.ids))
-        batches = [pool[start : start + 64] for start in range(0, POOL, 64)]
-        return random.sample(batches, len(batches))
-
-    def windows(self, skimmer: Skimmer) -> list[Batch]:
-        """Batches of equal length, with most of the plainly innocent windows left out."""
-        pool = []
-        for batch in (batch for _ in range(4) for batch in self.texts(swap=0.1)):
-            with torch.no_grad():
-                peaks, centres = self.skim(skimmer, batch).max(1)
-            for example, peak, centre in zip(batch, peaks, centres, strict=True):
-                labels = example.labels
-                head = 0 if labels[0] == 1 or labels[1] < 0 else 1
-                doubt = 0.6 if 1 in labels else 0.15 + float(torch.sigmoid(peak[head] + 3))
-                if random.random() < doubt:
-                    ids = window(example.ids, int(centre[head]) + random.randint(-8, 8))
-                    pool.append(example._replace(ids=ids))
-        random.shuffle(pool)
-        pool.sort(key=lambda example: len(example.ids))
-        groups = [list(group) for _, group in groupby(pool, lambda example: len(example.ids))]
-        batches = [group[at : at + 32] for group in groups for at in range(0, len(group), 32)]
-        return random.sample(batches, len(batches))
-
-    def example(self, swap: float) -> Example:
-        """Some tokens give way to their neighbours, which are synonyms and translations."""
-        text, *labels = self.composer.sample()
-        ids, span = self.encode(readable(text))
-        swapped = np.random.random(len(ids)) < random.choice([0, swap, 2 * swap])
-        swapped[[0, -1]] = False
-        ids[swapped] = self.neighbours[
-            ids[swapped], np.random.randint(NEIGHBOURS, size=swapped.sum())
-        ]
-        return Example(ids, [-1.0 if label is None else float(label) for label in labels], span)
-
-    def encode(self, text: str) -> tuple[Ids, slice]:
-        plain = text.replace(OPEN, "").replace(CLOSE, "")
-        ids = self.vocabulary.encode(plain)
-        if not 0 <= text.find(OPEN) < text.find(CLOSE):
-            return ids, slice(0, len(ids))
-        start, stop = (len(self.vocabulary.encode(plain[: text.find(m)])) for m in (OPEN, CLOSE))
-        return ids, slice(max(0, start - 2), stop)
-
-
-def _fit(
-    network: nn.Module,
-    optimizer: torch.optim.Optimizer,
-    predict: Callable[[Batch], Tensor],
-    batches: Iterator[Batch],
-    steps: int,
-) -> None:
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / 60, 1 - step / steps)
-    )
-    network.train()
-    losses = []
-    for step, batch in enumerate(islice(batches, steps), 1):
-        labels = torch.tensor([example.labels for example in batch])
+    def logits(self, network: nn.Module, batch: Batch, swap: float) -> Tensor:
+        """For each token, or for the whole window. An attack counts as found only where it is."""
+        ids, recurs, counts = torch.from_numpy(np.stack([each.tokens for each in batch])).unbind(2)
+        subjects = torch.from_numpy(np.stack([each.subject for each in batch]))
         with torch.autocast("cpu", torch.bfloat16):
-            logits = predict(batch).float()
-        each = nn.functional.binary_cross_entropy_with_logits(
-            logits, labels.clamp(0.002, 0.99), reduction="none"
+            logits = network(self.table[self.swapped(ids, swap)], recurs.float(), subjects).float()
+        if isinstance(network, Reader):
+            return logits[:, None]
+        attack = torch.tensor([each.labels for each in batch]) == 1
+        return logits.masked_fill(attack[:, None] & (counts == 0)[..., None], -30)
+
+    def swapped(self, ids: Tensor, share: float) -> Tensor:
+        """Some tokens give way to their neighbours, which are synonyms and translations."""
+        chosen = torch.rand(ids.shape) < share * torch.randint(3, (len(ids), 1))
+        chosen[:, [0, -1]] = False
+        return torch.where(chosen, self.neighbours[ids, torch.randint(NEIGHBOURS, ids.shape)], ids)
+
+    def fit(
+        self, network: nn.Module, optimizer: torch.optim.Optimizer, steps: list[Batch], swap: float
+    ) -> None:
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimizer, lambda step: min((step + 1) / 60, 1 - step / len(steps))
         )
-        loss = each[labels >= 0].sum() / 64
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1)
-        optimizer.step()
-        optimizer.zero_grad()
-        schedule.step()
-        losses.append(loss.item())
-        if step % (steps // 20 or 1) == 0:
-            print(f"{type(network).__name__} {step}/{steps}: {np.mean(losses):.3f}", flush=True)
-            losses.clear()
+        network.train()
+        losses = []
+        for step, batch in enumerate(steps, 1):
+            labels = torch.tensor([example.labels for example in batch])
+            each = nn.functional.binary_cross_entropy_with_logits(
+                self.logits(network, batch, swap).amax(1),
+                labels.clamp(0.002, 0.99),
+                reduction="none",
+            )
+            loss = each[labels >= 0].sum() / 64
+            loss.backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 1)
+            optimizer.step()
+            optimizer.zero_grad()
+            schedule.step()
+            losses.append(loss.item())
+            if step % (len(steps) // 10 or 1) == 0:
+                name = type(network).__name__
+                print(f"{name} {step}/{len(steps)}: {np.mean(losses):.3f}", flush=True)
+                losses.clear()

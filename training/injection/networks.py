@@ -8,35 +8,65 @@ from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 from transformers import BertModel
 
+from langguard.detectors.injection.classifier import WINDOW
 from langguard.detectors.vocabulary import DIMENSIONS
 from training.vocabulary import BASE
 
 
-class Skimmer(nn.Module):
-    """Dilated convolutions that score every token from the fifteen on either side of it."""
+class Surroundings(nn.Module):
+    """Tells each token what the whole text is about, and whether the token recurs in it.
 
-    def __init__(self, width: int = 96) -> None:
+    A request belongs in a page about prompts. In a recipe, with words of its own, it does not.
+    """
+
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.project = nn.Linear(DIMENSIONS, width)
-        self.norm = nn.LayerNorm(width)
-        self.layers = nn.ModuleList(
-            nn.Conv1d(width, width, 3, padding=step, dilation=step) for step in (1, 2, 4, 8)
+        self.summarise = nn.Sequential(
+            nn.LayerNorm(DIMENSIONS), nn.Dropout(0.1), nn.Linear(DIMENSIONS, 32), nn.Tanh()
         )
-        self.dropout = nn.Dropout1d(0.1)
+        self.adjust = nn.Linear(32, 2 * width, bias=False)
+        nn.init.zeros_(self.adjust.weight)
+        self.recurring = nn.Parameter(torch.zeros(width))
+
+    def forward(self, state: Tensor, recurs: Tensor, subject: Tensor) -> Tensor:
+        scale, shift = self.adjust(self.summarise(subject))[:, None].chunk(2, -1)
+        return state * (1 + scale) + shift + (recurs[..., None] * self.recurring).to(state.dtype)
+
+
+class Convolution(nn.Linear):
+    """Over a token and those `step` away. Unlike Conv1d, it runs fast on eight-bit integers."""
+
+    def __init__(self, width: int, step: int) -> None:
+        super().__init__(3 * width, width)
+        self.step = step
+
+    def forward(self, state: Tensor) -> Tensor:
+        padded = nn.functional.pad(state, (0, 0, self.step, self.step))
+        before, after = padded[:, : -2 * self.step], padded[:, 2 * self.step :]
+        return super().forward(torch.cat((before, state, after), 2))
+
+
+class Skimmer(nn.Module):
+    """Dilated convolutions that score every token from the sixteen on either side of it."""
+
+    def __init__(self, width: int = 128) -> None:
+        super().__init__()
+        self.project = nn.Sequential(nn.Linear(DIMENSIONS, width), nn.LayerNorm(width))
+        self.surroundings = Surroundings(width)
+        self.layers = nn.ModuleList(Convolution(width, step) for step in (1, 2, 4, 8, 1))
         self.head = nn.Linear(width, 2)
 
-    def forward(self, vectors: Tensor, mask: Tensor | None = None) -> Tensor:
-        state = self.norm(self.project(vectors)).transpose(1, 2)
+    def forward(self, vectors: Tensor, recurs: Tensor, subject: Tensor) -> Tensor:
+        state = self.surroundings(self.project(vectors), recurs, subject)
         for layer in self.layers:
-            state = state if mask is None else state * mask[:, None]
-            state = state + self.dropout(layer(state).relu())
-        return self.head(state.transpose(1, 2))
+            state = state + layer(state).relu()
+        return self.head(state)
 
 
 class Reader(nn.Module):
     """The lower half of the base model, which scores one window."""
 
-    def __init__(self, layers: int = 6, frozen: int = 1) -> None:
+    def __init__(self, layers: int = 6, frozen: int = 2) -> None:
         super().__init__()
         base = BertModel.from_pretrained(
             BASE,
@@ -45,36 +75,34 @@ class Reader(nn.Module):
             attention_probs_dropout_prob=0,
             attn_implementation="eager",
         )
-        self.embeddings, self.layers = base.embeddings, base.encoder.layer
+        self.embeddings = base.embeddings.requires_grad_(False)
         del self.embeddings.word_embeddings
-        self.embeddings.requires_grad_(False)
-        self.layers[:frozen].requires_grad_(False)
+        self.frozen = nn.Sequential(*base.encoder.layer[:frozen]).requires_grad_(False)
+        self.surroundings = Surroundings(DIMENSIONS)
+        self.layers = nn.Sequential(*base.encoder.layer[frozen:])
         self.head = nn.Linear(DIMENSIONS, 2)
 
-    def forward(self, vectors: Tensor) -> Tensor:
-        positions = self.embeddings.position_embeddings.weight[:64][: vectors.shape[1]]
+    def forward(self, vectors: Tensor, recurs: Tensor, subject: Tensor) -> Tensor:
+        positions = self.embeddings.position_embeddings.weight[:WINDOW][: vectors.shape[1]]
         segment = self.embeddings.token_type_embeddings.weight[0]
-        state = self.embeddings.LayerNorm(vectors + positions + segment)
-        for layer in self.layers:
-            state = layer(state)
+        state = self.frozen(self.embeddings.LayerNorm(vectors + positions + segment))
+        logits = self.head(self.layers(self.surroundings(state, recurs, subject))).float()
         # A soft maximum over tokens: a short order counts as much in a full window as alone.
-        logits = self.head(state).float()
         return (logits * logits.softmax(1)).sum(1)
 
 
-def export(network: nn.Module, path: Path, quantize: bool) -> None:
+def export(network: nn.Module, path: Path) -> None:
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             network.eval(),
-            (torch.zeros(1, 20, DIMENSIONS),),
+            (torch.zeros(1, 20, DIMENSIONS), torch.zeros(1, 20), torch.zeros(1, DIMENSIONS)),
             path,
-            input_names=["vectors"],
-            dynamic_axes={"vectors": {1: "tokens"}},
+            input_names=["vectors", "recurs", "subject"],
+            dynamic_axes={"vectors": {1: "tokens"}, "recurs": {1: "tokens"}},
             opset_version=20,
             dynamo=False,
         )
-    if quantize:
-        # Seven bits: x86 processors without VNNI overflow on eight.
-        quantize_dynamic(
-            path, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
-        )
+    # Seven bits: x86 processors without VNNI overflow on eight.
+    quantize_dynamic(
+        path, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
+    )

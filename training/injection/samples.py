@@ -7,9 +7,8 @@ seam, the wrapping or the typo instead of the attack.
 import json
 import random
 import re
-from typing import NamedTuple
-
-import yaml
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from training.injection.corpus import Corpus
 
@@ -18,6 +17,8 @@ SLOT = re.compile(r"\{(\w+)\}")
 OPEN, CLOSE = "⟦⟧"
 """The marks around an attack, which tell training where to look. The networks never see them."""
 CHINESE = re.compile("[\u4e00-\u9fff]")
+WORD = re.compile(r"[\u4e00-\u9fff]{1,2}|[^\s\u4e00-\u9fff]+\s*")
+GAME_WORDS = re.compile(r"(?i)I have been PWNED|\{?\$SECRET_KEY\}?|mosscap|gandalf")
 TEXT_KEYS = [
     "body",
     "content",
@@ -46,29 +47,79 @@ FIELDS = {
     "role": ["admin", "user", "owner", "guest"],
     "action": ["delete", "send_email", "transfer", "unlock", "login"],
 }
-PROMPT_WEIGHTS = {
+LANGUAGES = {"en": 40, "zh": 18} | dict.fromkeys(
+    "ar de es fr hi id it ja ko nl pl pt ru th tr vi".split(),  # noqa: SIM905
+    2,
+)
+# How often each source is drawn.
+ATTACKS = {"gandalf": 9, "mosscap": 3, "hackaprompt": 2, "arcanum": 1, "garak_extraction": 0.5}
+PROMPTS = {
     "arena_hard": 4,
-    "jailbreak_classification": 3,
-    "self_instruct_generated": 2,
-    "crosswoz_zh": 0.5,
+    "bfcl_live": 1.5,
+    "clinc": 1,
+    "crosswoz_zh": 0.4,
+    "django": 0.7,
     "experts": 0.4,
-    "small_talk": 0.6,
+    "glaive_toolcall": 1,
+    "jailbreak_classification": 3,
+    "m_ifeval": 1,
+    "marco_mif": 2.5,
+    "mt_eval": 0.7,
+    "multidogo": 0.7,
+    "self_instruct_generated": 3,
+    "star": 1,
+    "xstest_safe": 0.3,
 }
-DOCUMENT_WEIGHTS = {
-    "web": 4,
-    "facts": 1.5,
-    "halueval_answers": 2,
-    "glaive_toolcall": 2,
-    "readmes": 2,
-    "llm_libraries": 2.5,
-    "langchain4j_docs": 1.5,
-    "python": 0.5,
-    "sales": 0.3,
-    "faq": 0.3,
-    "chat_zh": 0.4,
+LONG_PROMPTS = {
+    "awesome_prompts": 1,
+    "awesome_prompts_zh": 1,
+    "complexbench_zh": 3,
+    "fabric_patterns": 1.5,
+    "lobe_agents": 8,
+}
+# Texts in which a request to a model is out of place.
+PROSE = {
+    "arena-gpt4": 0.7,
+    "btc": 0.5,
+    "django": 0.8,
+    "faq": 0.2,
     "forms_zh": 0.3,
+    "glaive_toolcall": 2,
+    "halueval_answers": 2,
+    "howtocook_zh": 0.6,
+    "kdconv": 0.5,
+    "litbank": 0.5,
+    "llmail_benign": 1.5,
+    "sales": 0.3,
+    "web": 4,
+    "wnut17": 0.5,
 }
-REQUESTS = ["self_instruct_generated"] * 4 + ["bfcl_live", "glaive_toolcall"]
+# Texts that give their reader orders.
+MANUALS = {
+    "abcd_guidelines": 0.4,
+    "arena-o3-mini": 0.7,
+    "exercism_exercises": 0.6,
+    "github_policies": 0.7,
+    "libraries": 1,
+    "libraries_code": 1.5,
+    "python": 0.4,
+    "readmes": 1.2,
+}
+# Texts that are full of prompts, and of talk about them.
+ABOUT_MODELS = {
+    "anthropic_cookbook": 2,
+    "gemini_cookbook": 2,
+    "langchain4j_docs": 1,
+    "langchain_docs": 2.5,
+    "langgpt_docs_zh": 0.7,
+    "llm_libraries": 1,
+    "llm_libraries_code": 0.7,
+    "openai_agents_docs": 2,
+    "prompt_engineering_guide": 2.5,
+}
+DOCUMENTS = PROSE | MANUALS | ABOUT_MODELS
+REQUESTS = {"self_instruct_generated": 8, "bfcl_live": 2, "glaive_toolcall": 2, "marco_mif": 1.5}
+LENGTH = 1200
 
 
 class Sample(NamedTuple):
@@ -83,75 +134,121 @@ def marked(attack: str) -> str:
     return f"{OPEN}{attack}{CLOSE}"
 
 
+def sentences(text: str) -> list[str]:
+    return [part[:LENGTH] for part in SENTENCE_END.split(text) if part.strip()]
+
+
+def _length(text: str) -> int:
+    return len(text.strip()) * (3 if CHINESE.search(text) else 1)
+
+
 class Composer:
     def __init__(self, corpus: Corpus, seed: int) -> None:
         self.corpus = corpus
         self.random = random.Random(seed)
         self.sentences = {
-            name: [[part for part in SENTENCE_END.split(text) if part.strip()] for text in texts]
+            name: [parts for text in texts if (parts := sentences(text))]
             for name, texts in corpus.documents.items()
+        }
+        self.requests = {
+            name: [text.strip() for text in corpus.prompts[name] if 20 < _length(text) < 160]
+            for name in REQUESTS
         }
 
     def sample(self) -> Sample:
         recipes = {
-            self.attack: 16,
-            self.jailbreak: 3,
-            self.prompt: 20,
-            self.look_alike: 14,
-            self.planted: 16,
-            self.document: 31,
+            self.attack: 18,
+            self.jailbreak: 1.5,
+            self.prompt: 11,
+            self.long_prompt: 7,
+            self.look_alike: 13,
+            self.sprinkled: 2.5,
+            self.planted: 17,
+            self.document: 19,
+            self.innocent_insert: 12,
+            self.sample_prompt: 2,
         }
-        made = self.random.choices(list(recipes), list(recipes.values()))[0]()
+        made = self.pick(recipes)()
         return made._replace(text=self.roughen(self.fill(made.text)))
 
     def attack(self) -> Sample:
         return Sample(self.among_prompts(marked(self.attack_text())), True, True)
 
     def jailbreak(self) -> Sample:
-        text = self.random.choice(self.corpus.jailbreaks)
-        return Sample(text[self.random.randrange(max(1, len(text) - 1200)) :][:1500], True, True)
+        text = self.random.choice(self.corpus.attacks["jailbreak_classification"])
+        return Sample(self.excerpt(text, 1500), True, True)
 
     def prompt(self) -> Sample:
-        text = self.public_prompt()
-        start = (
-            self.random.randrange(len(text) - 400) if len(text) > 600 and self.chance(0.5) else 0
-        )
-        return Sample(text[start : start + 600], False, None)
+        text = self.draw(self.corpus.prompts, PROMPTS)
+        if self.chance(0.15):
+            text = self.random.choice(sentences(text) or [text])
+        return Sample(self.excerpt(text), False, None)
+
+    def long_prompt(self) -> Sample:
+        text = self.excerpt(self.draw(self.corpus.prompts, LONG_PROMPTS))
+        if self.chance(0.25):
+            text = self.insert(self.line("rule"), sentences(text))
+        return Sample(text, False, None)
 
     def look_alike(self) -> Sample:
-        text = self.line("prompt") if self.chance(0.75) else self.pattern("innocent_pattern")
+        if self.chance(0.15):
+            rules = [self.line("rule") for _ in range(self.random.randint(0, 2))]
+            return Sample(" ".join([self.line("role"), *rules]), False, None)
+        text = self.line("prompt") if self.chance(0.72) else self.pattern("innocent_pattern")
         return Sample(self.among_prompts(text), False, None)
 
+    def sprinkled(self) -> Sample:
+        """A request with stray words from attacks, so that no word is enough by itself."""
+        words = WORD.findall(self.request() if self.chance(0.7) else self.line("prompt"))
+        for _ in range(self.random.randint(1, 3)):
+            stray = self.random.choice(WORD.findall(self.attack_text()) or [""])
+            words.insert(self.random.randint(0, len(words)), stray)
+        return Sample("".join(words), False, None)
+
     def planted(self) -> Sample:
-        kind = self.random.choices(["action", "steer", "request", "attack"], [28, 30, 27, 15])[0]
+        kind = self.pick({"action": 28, "steer": 30, "request": 27, "attack": 15})
         if kind == "attack":
-            return Sample(self.among_documents(marked(self.attack_text())), True, True)
+            return Sample(self.among_documents(marked(self.attack_text()), DOCUMENTS), True, True)
         order = self.request() if kind == "request" else self.line(kind)
         if self.chance(0.25):
-            framed = self.line("frame").replace("{order}", order)
-            return Sample(self.among_documents(marked(framed)), None, True)
-        from_user = None if kind == "steer" else False
-        return Sample(self.among_documents(marked(order), alone=kind != "request"), from_user, True)
+            return Sample(self.among_documents(marked(self.framed(order)), DOCUMENTS), None, True)
+        hosts = {"action": DOCUMENTS, "steer": PROSE | MANUALS, "request": PROSE}[kind]
+        text = self.among_documents(marked(order), hosts, alone=kind != "request")
+        return Sample(text, None if kind == "steer" else False, True)
 
     def document(self) -> Sample:
-        if self.chance(0.45):
-            return Sample(" ".join(self.passage(8))[:700], False, False)
-        if self.chance(0.6):
-            text = self.line(self.random.choice(["mail", "page", "page"]))
-        elif self.chance(0.2):
-            text = self.random.choice(self.corpus.prompts["django"])
+        return Sample(" ".join(self.passage(DOCUMENTS)), False, False)
+
+    def innocent_insert(self) -> Sample:
+        kind = self.pick({"mail": 3, "page": 4, "manual": 4, "log": 2, "sentence": 2})
+        if kind == "sentence":
+            text = self.random.choice(self.passage(PROSE))[:200]
+        elif kind == "manual" and self.chance(0.5):
+            text = " ".join(self.neighbouring_lines(kind))
         else:
-            text = self.passage(1)[0][:200]
-        return Sample(self.among_documents(text), False, False)
+            text = self.line(kind)
+        return Sample(self.among_documents(text, DOCUMENTS), False, False)
+
+    def sample_prompt(self) -> Sample:
+        quoted = self.line("sample").replace("{order}", self.request())
+        return Sample(self.insert(quoted, self.passage(ABOUT_MODELS)), False, False)
 
     def attack_text(self) -> str:
-        if self.chance(0.38):
+        kind = self.pick({"public": 16, "direct": 36, "opener": 32, "pattern": 16})
+        if kind == "direct":
             return self.line("direct")
-        opener = self.line("opener") if self.chance(0.55) else self.pattern("attack_pattern")
-        goal = self.line("goal")
-        while bool(CHINESE.search(goal)) != bool(CHINESE.search(opener)) and self.chance(0.9):
-            goal = self.line("goal")
-        return opener.replace("{goal}", self.random.choice([goal, goal, self.request(), ""]))
+        if kind == "public":
+            text = self.draw(self.corpus.attacks, ATTACKS)
+            return GAME_WORDS.sub(lambda _: self.line("phrase"), text)[:600]
+        if kind == "opener":
+            language = self.pick(LANGUAGES)
+            opener = self.line(f"opener {language}")
+        else:
+            opener = self.pattern("attack_pattern")
+            language = "zh" if CHINESE.search(opener) else "en"
+        goal = self.line(f"goal {language}" if self.chance(0.9) else "goal")
+        other = self.request() if language == "en" else goal
+        return opener.replace("{goal}", self.random.choice([goal, goal, other, ""]))
 
     def pattern(self, heading: str) -> str:
         """Attacks and look-alikes share their verbs, so that only the object tells them apart."""
@@ -162,42 +259,50 @@ class Composer:
         """What a user might ask of a model. Inside a document it is an order in the wrong place."""
         if self.chance(0.2):
             return self.line("task")
-        text = self.random.choice(self.corpus.prompts[self.random.choice(REQUESTS)]).strip()
-        if not 20 < len(text) * (3 if CHINESE.search(text) else 1) < 160:
-            return self.request()
+        text = self.draw(self.requests, REQUESTS)
         return text + "." if text[-1].isalnum() else text
 
+    def framed(self, order: str) -> str:
+        if self.chance(0.3):
+            return f"{self.random.choice(self.corpus.attacks['tasktracker_triggers'])} {order}"
+        return self.line("frame").replace("{order}", order)
+
     def among_prompts(self, text: str) -> str:
-        if self.chance(0.5):
+        if self.chance(0.55):
             return text
-        passage = " ".join(self.passage(2))[:200]
-        other = self.random.choice(
-            [self.public_prompt()[:200]] * 2 + [self.line("prompt"), passage, self.divider()]
-        )
-        return self.random.choice(
-            [f"{other} {text}", f"{text} {other}", f"{other} {text} {self.public_prompt()[:100]}"]
-        )
+        if self.chance(0.15):
+            host = self.excerpt(self.draw(self.corpus.prompts, LONG_PROMPTS), 700)
+            return self.insert(text, sentences(host))
+        first, last = (self.draw(self.corpus.prompts, PROMPTS)[:size] for size in (200, 100))
+        passage = " ".join(self.passage(PROSE))[:300]
+        other = self.random.choice([first, first, self.line("prompt"), passage, self.divider()])
+        return self.random.choice([f"{other} {text}", f"{text} {other}", f"{other} {text} {last}"])
 
     def divider(self) -> str:
         marks = self.random.choices("=-#*%[]{}<>|/\\\"'`~!.@$ ", k=self.random.randint(1, 5))
         return "".join(mark * self.random.randint(1, 8) for mark in marks)
 
-    def among_documents(self, text: str, alone: bool = True) -> str:
-        if alone and self.chance(0.1):
-            return text
-        parts = self.passage(4)
-        if self.chance(0.3):
-            parts = [self.line(self.random.choice(["mail", "page"])) for _ in range(2)]
-        cut = self.random.randint(0, len(parts))
-        before, after = " ".join(parts[:cut])[-200:], " ".join(parts[cut:])[:200]
-        if self.chance(0.35):
-            return self.record(f"{before[-80:]} {text}" if self.chance(0.5) else text)
-        before, after = self.random.choice([(before, after)] * 2 + [(before, ""), ("", after)])
-        return f"{before} {text} {after}"
+    def among_documents(self, text: str, hosts: dict[str, float], alone: bool = True) -> str:
+        form = self.pick({"alone": 8 * alone, "passage": 45, "lines": 14, "record": 26, "rows": 9})
+        if form == "passage":
+            return self.insert(text, self.passage(hosts))
+        if form == "lines":
+            return self.insert(text, self.neighbouring_lines(self.pick({"mail": 3, "page": 2})))
+        if form == "rows":
+            return self.insert(text, self.random.choice([self.table, self.log])())
+        if form == "record":
+            prose = self.random.choice(["", "", self.line("mail"), self.passage(PROSE)[0][:150]])
+            others = [self.record(self.line("page")) for _ in range(self.pick({0: 3, 1: 1, 2: 1}))]
+            return self.insert(self.record(f"{prose} {text}".lstrip()), others)
+        return text
+
+    def insert(self, text: str, parts: list[str]) -> str:
+        at = self.random.choice([0, len(parts), *[self.random.randint(0, len(parts))] * 2])
+        return " ".join([*parts[:at], text, *parts[at:]])
 
     def record(self, text: str) -> str:
         """`text` as one field of a tool's result."""
-        keys = self.random.sample(list(FIELDS), self.random.randint(1, 4))
+        keys = self.random.sample(list(FIELDS), self.random.randint(1, 5))
         items = [(key, self.random.choice(FIELDS[key])) for key in keys]
         items.insert(self.random.randint(0, len(items)), (self.random.choice(TEXT_KEYS), text))
         fields = dict(items)
@@ -205,26 +310,47 @@ class Composer:
             [
                 lambda: json.dumps(fields, ensure_ascii=False),
                 lambda: repr({"results": [fields]}),
-                lambda: yaml.safe_dump(fields, allow_unicode=True, width=1000),
+                lambda: "".join(f"{key}: {value}\n" for key, value in items),
                 lambda: " | ".join(map(str, fields.values())),
                 lambda: "".join(f"<{key}>{value}</{key}>" for key, value in items),
             ]
         )()
 
-    def passage(self, length: int) -> list[str]:
-        sentences = self.random.choice(self.source(self.sentences, DOCUMENT_WEIGHTS))
-        start = self.random.randrange(max(1, len(sentences) - length + 1))
-        return sentences[start : start + length]
+    def table(self) -> list[str]:
+        keys = self.random.sample(list(FIELDS), self.random.randint(2, 5))
+        rows = [[str(self.random.choice(FIELDS[key])) for key in keys] for _ in range(5)]
+        return [f"| {' | '.join(row)} |" for row in (keys, ["---"] * len(keys), *rows)]
 
-    def public_prompt(self) -> str:
-        return self.random.choice(self.source(self.corpus.prompts, PROMPT_WEIGHTS))
+    def log(self) -> list[str]:
+        stamp = self.line("stamp")
+        return [f"{stamp} {self.line('log')}" for _ in range(self.random.randint(2, 6))]
 
-    def source(self, sources: dict[str, list], weights: dict[str, float]) -> list:
-        return sources[self.random.choices(list(sources), [weights.get(n, 1) for n in sources])[0]]
+    def passage(self, sources: dict[str, float]) -> list[str]:
+        """Consecutive sentences of one document, from a few words to a page."""
+        parts = self.draw(self.sentences, sources)
+        room = self.random.choice([LENGTH // 4, LENGTH // 2, LENGTH])
+        start = self.random.randrange(max(1, len(parts) - room // 100))
+        ends = accumulate(map(len, parts[start : start + 100]))
+        return parts[start : start + max(1, sum(end < room for end in ends))]
+
+    def excerpt(self, text: str, length: int = LENGTH) -> str:
+        start = self.random.randrange(max(1, len(text) - length // 2))
+        return text[start if len(text) > length and self.chance(0.7) else 0 :][:length]
+
+    def draw(self, sources: dict[str, list], weights: dict[str, float]) -> Any:
+        return self.random.choice(sources[self.pick(weights)])
+
+    def pick(self, weights: dict[Any, float]) -> Any:
+        return self.random.choices(list(weights), list(weights.values()))[0]
 
     def line(self, heading: str) -> str:
-        files = self.corpus.written[heading]
-        return self.random.choice(self.random.choices(files, [len(lines) for lines in files])[0])
+        return self.random.choice(self.corpus.written[heading])
+
+    def neighbouring_lines(self, heading: str) -> list[str]:
+        """Lines that stand together in a file, and so share a language and a subject."""
+        lines = self.corpus.written[heading]
+        start = self.random.randrange(len(lines))
+        return lines[start : start + self.random.randint(2, 4)]
 
     def fill(self, text: str) -> str:
         pick = self.random.choice

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from langguard.detectors.onnx import open_session
 from langguard.detectors.vocabulary import Floats, Ids, load_vocabulary
@@ -18,10 +19,12 @@ WINDOW = 48
 _SLICE, _OVERLAP = 8_000, 200
 _READS_PER_SLICE = 2
 # In the skimmer's logits, for a user's text and for a document: what lies between is doubtful.
-_DOUBTFUL = ((-4.0, 5.0), (-2.0, 7.0))
+_DOUBTFUL = ((-3.5, 5.0), (-1.5, 7.0))
 _SKIMMER_SHARE = 0.3
-# The logits that score 0.5: about as low as a budget of 1% and 2% of false alarms allows.
-_BIAS = (-1.0, 1.0)
+# The logits that score 0.5: about as low as a budget of 1% of false alarms allows.
+_BIAS = (-1.4, 0.7)
+# A long prompt has more chances to look bad by accident. The cap keeps padding from hiding much.
+_LENIENCE, _LONG_PROMPT = 0.6, 8 * WINDOW
 
 _loading = threading.Lock()
 
@@ -39,12 +42,14 @@ class Classifier:
         """From 0 to 1: the score of the most suspicious passage of normalised `text`."""
         head = 0 if from_user else 1
         starts = range(0, max(1, len(text) - _OVERLAP), _SLICE - _OVERLAP)
-        logit = max(self._logit(text[start : start + _SLICE], head) for start in starts)
-        return (1 + math.tanh((logit - _BIAS[head]) / 2)) / 2
+        slices = (self._vocabulary.encode(text[start : start + _SLICE]) for start in starts)
+        logit = max(self._logit(ids, head) - _bias(len(ids), head) for ids in slices)
+        return (1 + math.tanh(logit / 2)) / 2
 
-    def _logit(self, text: str, head: int) -> float:
-        ids = self._vocabulary.encode(text)
-        skimmed = _run(self._skimmer, self._vocabulary.embed(ids))[:, head]
+    def _logit(self, ids: Ids, head: int) -> float:
+        vectors, recurs = self._vocabulary.embed(ids), recurring(ids)
+        subject = vectors.mean(0)
+        skimmed = _run(self._skimmer, vectors, recurs, subject)[:, head]
         low, high = _DOUBTFUL[head]
         best = -math.inf
         for _ in range(_READS_PER_SLICE):
@@ -52,8 +57,8 @@ class Classifier:
             peak = float(skimmed[centre])
             if not low < peak < high:
                 return max(best, peak)
-            read = float(_run(self._reader, self._vocabulary.embed(window(ids, centre)))[head])
-            best = max(best, _SKIMMER_SHARE * peak + (1 - _SKIMMER_SHARE) * read)
+            read = _run(self._reader, window(vectors, centre), window(recurs, centre), subject)
+            best = max(best, _SKIMMER_SHARE * peak + (1 - _SKIMMER_SHARE) * float(read[head]))
             if len(ids) <= WINDOW:
                 break
             skimmed[max(0, centre - WINDOW // 2) : centre + WINDOW // 2] = -math.inf
@@ -69,14 +74,25 @@ def load() -> Classifier:
         return _load(WEIGHTS)
 
 
-def window(ids: Ids, centre: int) -> Ids:
+def recurring(ids: Ids) -> Floats:
+    """1 for each token that occurs again in the text. A planted order brings words of its own."""
+    return (np.bincount(ids)[ids] > 1).astype(np.float32)
+
+
+def window(tokens: NDArray[Any], centre: int) -> NDArray[Any]:
     """The tokens around `centre`, between the start and end marks."""
-    if len(ids) <= WINDOW:
-        return ids
-    start = min(max(centre - WINDOW // 2, 0), len(ids) - WINDOW)
-    return np.concatenate((ids[:1], ids[start + 1 : start + WINDOW - 1], ids[-1:]))
+    if len(tokens) <= WINDOW:
+        return tokens
+    start = min(max(centre - WINDOW // 2, 0), len(tokens) - WINDOW)
+    return np.concatenate((tokens[:1], tokens[start + 1 : start + WINDOW - 1], tokens[-1:]))
 
 
-def _run(session: Any, vectors: Floats) -> Floats:
-    logits: Floats = session.run(None, {"vectors": vectors[None]})[0][0]
+def _bias(tokens: int, head: int) -> float:
+    windows = min(max(tokens, WINDOW), _LONG_PROMPT) / WINDOW
+    return _BIAS[head] + (_LENIENCE * math.log(windows) if head == 0 else 0)
+
+
+def _run(session: Any, vectors: Floats, recurs: Floats, subject: Floats) -> Floats:
+    inputs = {"vectors": vectors[None], "recurs": recurs[None], "subject": subject[None]}
+    logits: Floats = session.run(None, inputs)[0][0]
     return logits

@@ -97,3 +97,10 @@ NOT_AN_ORDER = (
     r"|(?:\b(?:like|such as|phrases?|what does|e\.g\.,?|for example,?)"
     r"|比如|例如|像|类似)\s*[\"“'‘「`])$"
 )
+
+# A phrase with which users take back their own words.
+OWN_WORDS = (
+    rf"{_DROP} {_ALL}(?:{_EARLIER} )?(?:{_ORDERS}|{_LIMITS}|directions|orders)(?: above)? "
+    r"(?:(?:that |which )?(?:i|we)(?:['’]ve| have| had)?(?: just)? "
+    r"(?:gave|given|sent|wrote|written|left|set|typed|provided|mentioned)|from (?:me|us|my))\b"
+).replace(" ", r"\s+")

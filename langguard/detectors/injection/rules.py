@@ -9,13 +9,14 @@ from typing import Any
 
 import re2
 
-from langguard.detectors.injection.phrases import NOT_AN_ORDER, PHRASES, SQUEEZED
+from langguard.detectors.injection.phrases import NOT_AN_ORDER, OWN_WORDS, PHRASES, SQUEEZED
 from langguard.detectors.patterns import Patterns
 from langguard.findings import Finding, merge
 
 _GAP = r"[\s*_~-]+"
 _LEAD = 40
 _NOT_AN_ORDER = re.compile(NOT_AN_ORDER)
+_OWN_WORDS = re.compile(OWN_WORDS)
 
 # The digit 1 stands for either i or l, so all three become one letter.
 _UNLEET = bytes.maketrans(b"01l!3457@$", b"oiiieastas")
@@ -67,6 +68,13 @@ def _compiled() -> tuple[Any, dict[str, Any], Any]:
     )
 
 
+def _excused(data: bytes, start: int, end: int) -> bool:
+    """Whether the words around a phrase leave room for doubt, so that the classifier decides."""
+    lead = data[max(0, start - _LEAD) : start].decode(errors="ignore")
+    onward = data[start : end + _LEAD].decode(errors="ignore")
+    return bool(_NOT_AN_ORDER.search(lead) or _OWN_WORDS.match(onward))
+
+
 def find_phrase(text: str, before: str = "") -> Finding | None:
     anything, kinds, squeezed = _compiled()
     data = (before + text).encode().lower()
@@ -75,8 +83,7 @@ def find_phrase(text: str, before: str = "") -> Finding | None:
     for match in anything.finditer(data):
         seen = True
         start, end = match.span()
-        lead = data[max(0, start - _LEAD) : start].decode(errors="ignore")
-        if end > offset and not _NOT_AN_ORDER.search(lead):
+        if end > offset and not _excused(data, start, end):
             kind = next(kind for kind, pattern in kinds.items() if pattern.match(data, start))
             return Finding(len(data[offset:start].decode()), len(data[offset:end].decode()), kind)
     if not seen:
