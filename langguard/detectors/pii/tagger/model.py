@@ -68,7 +68,10 @@ class Model:
         for start in range(0, len(new), _BATCH):
             batch = new[start : start + _BATCH]
             known.update(zip(batch, self._compute(batch), strict=True))
-        known.update({unit: known[spelling] for unit, spelling in spellings.items()})
+        # Long numbers and identifiers seldom recur, and may be somebody's.
+        kept = (unit for unit in spellings if len(unit) <= 5 or unit.isspace())
+        known.update({unit: known[spellings[unit]] for unit in kept})
+        units = list(map(spellings.get, units, units))
         return np.frombuffer(b"".join(map(known.__getitem__, units)), RECORD)
 
     def _compute(self, units: list[str]) -> list[bytes]:
