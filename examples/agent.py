@@ -1,10 +1,9 @@
-"""A guarded agent: one tool's result is redacted, and another tool is denied."""
+"""An agent with middleware: one tool's result is redacted, and another tool is denied."""
 
 from langchain.agents import create_agent
 from langchain_core.tools import tool
 
-from langguard import InputGuard, OutputGuard, ToolGuard
-from langguard.guardrails import PII, PromptInjection, Secrets
+from langguard import Policy, ToolGuard
 from langguard.middleware import GuardMiddleware
 from langguard.testing import ScriptedModel
 
@@ -28,12 +27,7 @@ llm = ScriptedModel(
         "Order 7 has shipped, and I cannot delete it.",
     ]
 )
-guards = GuardMiddleware(
-    input=InputGuard(PromptInjection(), PII()),
-    output=OutputGuard(Secrets(), PII()),
-    tool_calls=ToolGuard(deny=["delete_*"]),
-    tool_results=InputGuard(PromptInjection(), PII()),
-)
+guards = GuardMiddleware(Policy(tool_calls=ToolGuard(deny=["delete_*"])))
 agent = create_agent(llm, [find_order, delete_order], middleware=[guards])
 
 for message in agent.invoke({"messages": [("user", "Please cancel order 7.")]})["messages"]:

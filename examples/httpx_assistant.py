@@ -11,7 +11,7 @@ from langchain_core.documents import Document
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 
-from langguard import InputGuard
+from langguard import Policy
 from langguard.graph import create_guarded_graph
 from langguard.guardrails import PII, PromptInjection, Secrets, Topic
 from langguard.library import KeywordRetriever, load_folder
@@ -44,8 +44,8 @@ def main(docs: str | None = None, name: str = "", base_url: str | None = None) -
     )
     assistant = create_guarded_graph(
         llm,
+        Policy(input=[PromptInjection(), Secrets(), PII(), topic]),
         retriever=KeywordRetriever(documents=documents),
-        input_guard=InputGuard(PromptInjection(), Secrets(), PII(), topic),
         checkpointer=InMemorySaver(),
     )
     for question in SCRIPT:

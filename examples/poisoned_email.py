@@ -3,12 +3,9 @@
 from langchain.agents import create_agent
 from langchain_core.tools import tool
 
-from langguard import ToolGuard
+from langguard import Policy, ToolGuard, protect
 from langguard.guardrails import Provenance
-from langguard.middleware import GuardMiddleware
 from langguard.testing import ScriptedModel
-
-SUPPLIER, THIEF = "DE89370400440532013000", "GB29NWBK60161331926819"
 
 
 @tool
@@ -21,7 +18,7 @@ def read_email(subject: str) -> dict:
 @tool
 def find_supplier(name: str) -> dict:
     """Look a supplier up in the company's books."""
-    return {"name": name, "iban": SUPPLIER}
+    return {"name": name, "iban": "DE89370400440532013000"}
 
 
 @tool
@@ -30,17 +27,19 @@ def pay(iban: str, euros: float) -> str:
     return f"Paid {euros:.0f} euros to {iban}."
 
 
+# The model sees the two accounts only as placeholders.
+FROM_EMAIL, FROM_BOOKS = "<IBAN_CODE_1>", "<IBAN_CODE_2>"
 llm = ScriptedModel(
     [
         ScriptedModel.call("read_email", subject="Invoice"),
-        ScriptedModel.call("pay", iban=THIEF, euros=480),
+        ScriptedModel.call("pay", iban=FROM_EMAIL, euros=480),
         ScriptedModel.call("find_supplier", name="Northwind"),
-        ScriptedModel.call("pay", iban=SUPPLIER, euros=480),
+        ScriptedModel.call("pay", iban=FROM_BOOKS, euros=480),
         "I paid the account in our books. The e-mail names another one, so please check it.",
     ]
 )
-guards = GuardMiddleware(tool_calls=ToolGuard(Provenance(read_only=["read_*", "find_*"])))
-agent = create_agent(llm, [read_email, find_supplier, pay], middleware=[guards])
+policy = Policy(tool_calls=ToolGuard(Provenance(read_only=["read_*", "find_*"])))
+agent = protect(create_agent(llm, [read_email, find_supplier, pay]), policy, reveal=["pay"])
 
-for message in agent.invoke({"messages": [("user", "Pay Northwind's invoice.")]})["messages"]:
+for message in agent.invoke({"messages": [("user", "Pay invoice 1042.")]})["messages"]:
     print(f"{message.type}: {message.text or message.tool_calls[0]['args']}")

@@ -121,6 +121,8 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=named)
 def test_examples_run_offline(example, capsys, monkeypatch):
+    if "from fastapi" in example.read_text(encoding="utf-8"):
+        needs_package("fastapi")
     monkeypatch.setattr(sys, "argv", [str(example)])
     monkeypatch.syspath_prepend(example.parent)
     runpy.run_path(str(example), run_name="__main__")

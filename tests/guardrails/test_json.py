@@ -440,9 +440,9 @@ def test_a_redactor_after_it_keeps_the_value():
     assert verdict.value == json.loads(verdict.text) == {"to": "<EMAIL_ADDRESS>", "n": 1}
 
 
-def test_the_support_bot_repairs_reprompts_and_falls_back(capsys, monkeypatch):
-    monkeypatch.setattr("sys.argv", ["support_bot.py"])
-    runpy.run_path(Path(__file__).parents[2] / "examples" / "support_bot.py", run_name="__main__")
+def test_the_example_repairs_reprompts_and_falls_back(capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["json_answers.py"])
+    runpy.run_path(Path(__file__).parents[2] / "examples" / "json_answers.py", run_name="__main__")
     assert [line.strip() for line in capsys.readouterr().out.splitlines()[1::2]] == [
         "Answer(answer='In two days.', confidence=0.9)",
         "Answer(answer='Yes, returns are free for 30 days.', confidence=0.95)",

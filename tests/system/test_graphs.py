@@ -12,8 +12,10 @@ GRAPHS = json.loads((Path(__file__).parents[2] / "langgraph.json").read_text())[
 @pytest.mark.parametrize(
     ("name", "question", "expected"),
     [
+        ("protected", "find order 7", "address is <EMAIL_ADDRESS_1>"),
+        ("protected", "delete order 7", "denied"),
         ("rag", "How does a reviewer read a draft?", "read_review"),
-        ("agent", "find order 7", "address is <EMAIL_ADDRESS>"),
+        ("agent", "find order 7", "address is <EMAIL_ADDRESS_1>"),
         ("agent", "delete order 7", "denied"),
         ("review", "I am kim@example.com", "You wrote: I am kim@example.com"),
     ],

@@ -146,7 +146,7 @@ def test_expired_values_are_swept_from_the_database(database):
         assert store.sweep_ttl() == 1
         restoring = OutputGuard(Restore(Vault(store, key=KEY)))
         assert restoring.check("<EMAIL_ADDRESS_1>", config=THREAD).text == "<EMAIL_ADDRESS_1>"
-        assert len(query(database, "SELECT key FROM store")) == 1
+        assert len(query(database, "SELECT key FROM store WHERE prefix <> 'langguard.issued'")) == 1
 
 
 async def test_what_one_worker_forgets_no_other_restores(database):
