@@ -393,3 +393,12 @@ def test_a_damaged_gzip_file_is_named(tmp_path, data):
     (path := tmp_path / "old.gz").write_bytes(data)
     with pytest.raises(ValueError, match=r"old\.gz: cannot be unpacked"):
         list(AuditLog(path))
+
+
+def test_a_thread_whose_id_is_a_number_can_be_purged(tmp_path):
+    guard = InputGuard(
+        PII(), audit=JsonlAudit(path := tmp_path / "audit.jsonl", content="redacted")
+    )
+    guard.invoke("hello", {"configurable": {"thread_id": 42}})
+    assert AuditLog(path).purge(42) == 1
+    assert "hello" not in path.read_text()

@@ -53,7 +53,7 @@ def wipe(to: str) -> str:
     return f"wiped for {EMAIL}"
 
 
-def calling(*names, to="bob"):
+def calling(*names, to="sales"):
     return Reply(tool_calls=[ToolCall(name, {"to": to}) for name in names])
 
 
@@ -86,7 +86,7 @@ def guarded(request, llm):
 def test_a_denied_call_never_runs_and_gets_an_error(guarded, server, guard, mode):
     server.reset([calling("send", "wipe"), "done"])
     (state,) = outputs_of(guarded(guard), HI, mode)
-    assert RUNS == ["bob"]
+    assert RUNS == ["sales"]
     assert [message.status for message in state["messages"][2:4]] == ["success", "error"]
     assert state["messages"][-1].text == "done"
 
@@ -152,7 +152,7 @@ def test_fatal_stops_a_graph_that_has_no_guard_nodes(llm, server):
 def test_a_wrapped_tool_by_itself():
     guarded = ToolGuard(rejects("root")).wrap(wipe, results=InputGuard(PII()))
     assert convert_to_openai_tool(guarded) == convert_to_openai_tool(wipe)
-    assert guarded.invoke({"to": "bob"}) == guarded.invoke("bob") == "wiped for <EMAIL_ADDRESS>"
+    assert guarded.invoke({"to": "sales"}) == guarded.invoke("sales") == "wiped for <EMAIL_ADDRESS>"
     with pytest.raises(ToolBlocked):
         guarded.invoke({"to": "root"})
     assert not ToolGuard(deny=["wipe"]).check({"name": "wipe", "args": {}}).ok
@@ -200,7 +200,7 @@ def test_beside_retry_middleware(llm, server, order):
 
 
 @ORDERS
-@pytest.mark.parametrize(("name", "to"), [("send", "root"), ("wipe", "bob")])
+@pytest.mark.parametrize(("name", "to"), [("send", "root"), ("wipe", "sales")])
 def test_a_call_that_a_person_edits_is_checked_too(llm, server, order, name, to):
     server.reset([calling("send"), "done"])
     guard = GuardMiddleware(tool_calls=ToolGuard(rejects("root"), deny=["wipe"]))

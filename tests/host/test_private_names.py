@@ -1,0 +1,154 @@
+"""When LangChain or LangGraph renames something private, guards stop instead of leaking."""
+
+import ast
+import inspect
+from contextlib import suppress
+from types import CodeType
+
+import opentelemetry.context  # noqa: F401  (it is suppressed only where it is in use)
+import pytest
+from langchain.agents import create_agent
+from langchain_core.callbacks import manager
+from langchain_core.tools import tool
+
+import langguard
+from langguard import Result, ToolGuard
+from langguard.guardrails import PII, Restore, Vault
+from langguard.host import HostChanged, callbacks, interception, parts, tasks
+from langguard.testing import ScriptedModel
+from langguard.testing.channels import Recorder, Sink
+from tests.support.uses import rejects
+from tests.wirings.chats import Chat, nodes
+
+HOST = callbacks, interception, parts, tasks
+TYPED, RAW = "ann.fox@example.com", "bob.ray@example.com"
+
+
+def names_in(module):
+    """The second argument of each call of `private`."""
+    for node in ast.walk(ast.parse(inspect.getsource(module))):
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "private":
+            name = node.args[1]
+            yield getattr(name, "value", None) or vars(module).get(name.id)
+
+
+REQUIRED = sorted({name for module in HOST for name in names_in(module) if name})
+TESTED_FOR = ["__pregel_pull", "ls_structured_output_format"]
+"""Names whose absence looks like an ordinary answer to a question about the host."""
+
+
+def rename(name, monkeypatch):
+    """Make `langguard.host` spell `name` differently, which is the same as the host doing so."""
+
+    def respelt(value):
+        if isinstance(value, CodeType):
+            return value.replace(co_consts=respelt(value.co_consts))
+        if type(value) is tuple:
+            return tuple(map(respelt, value))
+        return f"{name}_gone" if type(value) is str and value == name else value
+
+    monkeypatch.setattr(manager, "_configure", manager._configure)
+    monkeypatch.setattr(callbacks, "_wrap_once", callbacks._wrap_once.__wrapped__)
+    for module in HOST:
+        classes = [each for each in vars(module).values() if inspect.isclass(each)]
+        for owner in module, *classes:
+            for key, value in list(vars(owner).items()):
+                function = getattr(value, "fget", None) or getattr(value, "__func__", value)
+                if inspect.isfunction(function) and function.__module__ == module.__name__:
+                    monkeypatch.setattr(function, "__code__", respelt(function.__code__))
+                elif owner is module and type(value) is str and value == name:
+                    monkeypatch.setattr(module, key, respelt(value))
+
+
+@tool
+def send(to: str) -> str:
+    """Send a mail."""
+    return f"Sent, with a copy to {RAW}."
+
+
+def guards():
+    vault = Vault()
+    restore = Restore(vault, tools=["send"])
+    doubt = rejects("doubt", Result.review("read it first"))
+    return {
+        "input": PII(vault=vault),
+        "output": [PII(), doubt, restore],
+        "tool_calls": ToolGuard(restore, risk={"send": "medium"}),
+        "tool_results": PII(),
+    }
+
+
+def plain_call():
+    yield (chat := Chat("pipe", "stream", guards()))
+    assert chat.say("Who?", f"Ask {RAW}.").text == "Ask <EMAIL_ADDRESS>."
+
+
+def agent_inside_a_draft_node():
+    """If the inner graph kept its parent's checkpointer, it would store the raw answer."""
+    chat = Chat("nodes", "stream", guards(), threaded=True)
+    policy = langguard.Policy(**guards())
+    yield chat
+    chat.target = nodes(create_agent(chat.model), policy, **chat.options)
+    assert chat.say("Who?", f"Ask {RAW}.").text == "Ask <EMAIL_ADDRESS>."
+
+
+def conversation(wiring):
+    def scene():
+        yield (chat := Chat(wiring, "stream", guards(), threaded=True, tools=[send]))
+        mail = ScriptedModel.call("send", to="<EMAIL_ADDRESS_1>")
+        assert chat.say(f"Mail {TYPED}", mail).review
+        assert chat.resume("approve", f"I doubt {RAW}.").review
+        assert chat.resume("approve").text == "I doubt <EMAIL_ADDRESS>."
+        assert chat.say("Sure?", "I doubt it.").review
+        assert chat.say("Mail again", mail).review
+        with suppress(ConnectionError):
+            chat.resume("approve", ConnectionError())
+        assert chat.outcomes == ["answered", "cancelled", "error"]
+
+    return scene
+
+
+SCENES = [
+    plain_call,
+    agent_inside_a_draft_node,
+    *map(conversation, ["nodes", "middleware", "protected_agent"]),
+]
+
+
+def play(scene, listen):
+    """The `HostChanged` that ended `scene`, if one did. Either way, nothing raw may show."""
+    error, heard, steps = None, Sink(), scene()
+    chat = None
+    try:
+        chat = next(steps)
+        chat.config = chat.config | {"callbacks": [Recorder(heard, heard)] * listen}
+        next(steps, None)
+    except HostChanged as caught:
+        error = caught
+    heard.add([error, chat.checkpoints if chat and chat.threaded else None])
+    assert heard.find(RAW) == []
+    assert not chat or not chat.threaded or TYPED not in chat.checkpoints
+    return error
+
+
+def errors_in_all_scenes():
+    played = [play(plain_call, listen=False), *(play(scene, listen=True) for scene in SCENES)]
+    return [str(error) for error in played if error]
+
+
+def test_with_every_name_in_place_the_scenes_play():
+    assert errors_in_all_scenes() == []
+
+
+@pytest.mark.parametrize("name", REQUIRED)
+def test_a_name_that_is_gone_stops_the_guard(name, monkeypatch):
+    rename(name, monkeypatch)
+    errors = errors_in_all_scenes()
+    assert errors
+    assert all(f"has no '{name}_gone'" in error for error in errors)
+
+
+@pytest.mark.parametrize("name", TESTED_FOR)
+def test_a_name_that_is_only_tested_for_stops_the_guard_or_does_no_harm(name, monkeypatch):
+    rename(name, monkeypatch)
+    assert all(f"has no '{name}_gone'" in error for error in errors_in_all_scenes())

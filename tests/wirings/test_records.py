@@ -1,0 +1,108 @@
+"""Each request leaves exactly one whole audit record, however it ends."""
+
+import asyncio
+import gc
+from contextlib import aclosing, closing
+
+import pytest
+from langchain_core.messages import HumanMessage
+
+from langguard import Result
+from langguard.guardrails import PII, Length
+from langguard.testing import ScriptedModel
+from tests.wirings.chats import BARE, GRAPHS, WIRINGS, Chat, everywhere
+
+
+def fine(request):
+    return Result.success()
+
+
+def stages(record):
+    return {check["stage"] for check in record["checks"]}
+
+
+class Gated(ScriptedModel):
+    """Answers nobody until `gate` opens."""
+
+    gate: object = None
+
+    async def _agenerate(self, messages, stop=None, run_manager=None, **kwargs):
+        await self.gate()
+        return self._generate(messages)
+
+    async def _astream(self, messages, stop=None, run_manager=None, **kwargs):
+        await self.gate()
+        for chunk in self._stream(messages):
+            yield chunk
+
+
+async def read(chat):
+    given = chat.input([HumanMessage("Hello")])
+    if chat.mode == "ainvoke":
+        return await chat.target.ainvoke(given, chat.config)
+    async with aclosing(chat.target.astream(given, chat.config)) as stream:
+        return [chunk async for chunk in stream]
+
+
+@everywhere(WIRINGS)
+@pytest.mark.parametrize("mode", ["ainvoke", "astream"])
+async def test_a_cancelled_request(wiring, threaded, mode):
+    chat = Chat(wiring, mode, {"input": fine, "output": fine}, threaded, Gated)
+    asked = asyncio.Event()
+
+    async def never():
+        asked.set()
+        await asyncio.Event().wait()
+
+    chat.model.gate = never
+    task = asyncio.create_task(read(chat))
+    await asked.wait()
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    chat.model.gate = lambda: asyncio.sleep(0)
+    await read(chat)
+    assert chat.outcomes == ["cancelled", "answered"]
+    assert list(map(stages, chat.records)) == [{"input"}, {"input", "output"}]
+
+
+@everywhere(WIRINGS)
+def test_a_stream_that_its_reader_leaves(wiring, threaded):
+    chat = Chat(wiring, "stream", {"input": fine, "output": PII()}, threaded)
+    chat.script[:] = ["One sentence of many. " * 50]
+    options = {"stream_mode": "values"} if wiring in GRAPHS else {}
+    given = chat.input([HumanMessage("Hello")])
+    with closing(chat.target.stream(given, chat.config, **options)) as stream:
+        next(stream)
+    # With no `guard_graph`, no guard has run yet.
+    assert chat.outcomes == ([] if wiring in BARE else ["cancelled"])
+
+
+@everywhere(WIRINGS)
+def test_a_model_that_fails(wiring, threaded, mode):
+    chat = Chat(wiring, mode, {"input": fine, "output": fine}, threaded)
+    with pytest.raises(ConnectionError):
+        chat.say("Hello", ConnectionError())
+    assert chat.say("Well?").text == "Fine."
+    assert chat.outcomes == ["error", "answered"]
+    assert chat.prompt == "Hello\nWell?"
+
+
+@pytest.fixture
+def _no_collection():
+    """The garbage collector would walk the open requests over and over."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.mark.usefixtures("_no_collection")
+@pytest.mark.parametrize(("wiring", "count"), [("pipe", 10_000), ("middleware", 2_100)])
+async def test_many_open_requests(wiring, count):
+    sections = {"input": Length(100), "output": Length(100), "tool_results": []}
+    chat = Chat(wiring, "ainvoke", sections, model=Gated)
+    chat.model.gate = asyncio.Barrier(count).wait
+    await asyncio.gather(*(read(chat) for _ in range(count)))
+    assert chat.outcomes == ["answered"] * count
+    assert len({record["request_id"] for record in chat.records}) == count
+    assert all(stages(record) == {"input", "output"} for record in chat.records)
