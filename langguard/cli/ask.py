@@ -81,10 +81,8 @@ class _Assistant:
         self._llm = llm
         self._graph: Any = create_guarded_graph(
             llm or QuotingModel(),
+            policy,
             retriever=retriever,
-            input_guard=policy.input,
-            document_guard=policy.documents,
-            output_guard=policy.output,
             checkpointer=InMemorySaver() if args.question is None else None,
         )
 
@@ -102,6 +100,7 @@ class _Assistant:
                 for number, document in enumerate(state["documents"], 1)
                 if state["status"] == "answered"
             ],
+            "dropped_documents": state["dropped_documents"],
             "skipped": self._skipped,
             "retries": state["retries"],
             "failures": state["failures"],
@@ -238,6 +237,8 @@ def _show_sources(result: dict[str, Any]) -> None:
         else:
             line = f":{source['line']}" if "line" in source else ""
             terminal.show(plain(f"{place}{line}  ") + plain(source["section"], "dim"))
+    if dropped := result["dropped_documents"]:
+        terminal.show(plain(f"Passages that a guard dropped: {dropped}", "yellow"))
 
 
 def _show_checks(checks: list[dict[str, Any]], failures: list[dict[str, Any]]) -> None:

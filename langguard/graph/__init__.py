@@ -3,7 +3,7 @@
 from langguard.graph.answer_nodes import DraftNode, OutputGuardNode
 from langguard.graph.entry import guard_graph
 from langguard.graph.input_node import InputGuardNode
-from langguard.graph.prebuilt import create_guarded_graph
+from langguard.graph.rag.prebuilt import create_guarded_graph
 from langguard.graph.reviews import aread_review, read_review
 from langguard.graph.state import GuardState, route_guard
 

@@ -57,6 +57,8 @@ class GuardState(MessagesState):
     """Why this turn was blocked: `guardrail`, `message` and `broken` for each."""
     documents: NotRequired[Annotated[list[Document], Latest]]
     """The sources that output guardrails check the answer against."""
+    dropped_documents: NotRequired[Annotated[int, Latest]]
+    """In the prebuilt graph, how many retrieved documents a guard kept from the model."""
     structured_response: NotRequired[Annotated[Any, Latest]]
     guard: NotRequired[Annotated[dict[str, Any], Latest]]
     """The guards' own bookkeeping. `guard["record"]` is this turn's audit record."""

@@ -93,12 +93,14 @@ class Grounded(Stepwise):
             raise TypeError("sources must be strings or Documents")
         if not any(document.page_content.strip() for document in documents):
             return 0.0
-        _, found = drive(self._assess(answer, list(map(_source, documents)), [question], question))
+        _, found = drive(
+            self._assess(answer, list(map(source_of, documents)), [question], question)
+        )
         return combine(each.doubt for each in found)
 
     def steps(self, request: Request) -> Steps[Result]:
         results = [Source(message.text) for message in request.history if message.type == "tool"]
-        sources = [*map(_source, request.documents), *results]
+        sources = [*map(source_of, request.documents), *results]
         if not any(source.text.strip() for source in sources):
             return Result.success(label="no_sources")
         # A reprompt quotes the rejected sentences, which must not pass for the user's own facts.
@@ -199,7 +201,7 @@ def _ask(
     return [choices[read_choice(str(verdicts[number]), choices)] for number in numbers]
 
 
-def _source(document: Document) -> Source:
+def source_of(document: Document) -> Source:
     keys = [key for key in ("source", "title", "url", "page") if key in document.metadata]
     return Source(document.page_content, [str(document.metadata[key]) for key in keys])
 

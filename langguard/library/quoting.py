@@ -12,6 +12,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from langguard.core.language import in_language_of
+from langguard.detectors.follow_ups import kind_of, search_text
 from langguard.library.passages import SENTENCE_END, Block, blocks
 from langguard.library.terms import terms
 
@@ -23,6 +24,7 @@ _CODE = ("fence", "code_block", "html_block")
 _SHORT, _LONG = 400, 900
 _NEAR_BEST = 0.7
 _PREFACE = "Quoting the documents:", "以下内容摘自文档："
+_ANYTHING_ELSE = "Ask me anything else about the documents.", "关于这些文档，欢迎继续提问。"
 _NOTHING_TO_QUOTE = (
     "I can only quote the documents. Ask me about something in them.",
     "我只能摘录文档，请问一个和文档内容有关的问题。",
@@ -47,13 +49,17 @@ class QuotingModel(BaseChatModel):
         return "quoting"
 
     def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
-        question = next((m.text for m in reversed(messages) if m.type == "human"), "")
+        questions: list[str] = [m.text for m in messages if m.type == "human"] or [""]
+        question, kind = questions[-1], kind_of(questions[-1]) if questions[1:] else "new"
         prompt = "\n".join(message.text for message in messages if message.type == "system")
         quotes = [
             q for number, text in _DOCUMENT.findall(prompt) for q in _quotes(text, int(number))
         ]
-        best = _best(quotes, terms(question))[: self.max_quotes]
-        preface = in_language_of(question, *(_PREFACE if best else _NOTHING_TO_QUOTE))
+        # It cannot reword an answer, but it can cut one down to the best quote.
+        count = {"courtesy": 0, "rework": 1}.get(kind, self.max_quotes)
+        best = _best(quotes, terms(search_text(questions)))[:count]
+        otherwise = _NOTHING_TO_QUOTE if count else _ANYTHING_ELSE
+        preface = in_language_of(question, *(_PREFACE if best else otherwise))
         answer = "\n\n".join([preface, *map(_cited, best)])
         return ChatResult(generations=[ChatGeneration(message=AIMessage(answer))])
 

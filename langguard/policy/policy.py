@@ -108,12 +108,17 @@ class Policy:
         return other
 
     def with_sources(self, has_sources: bool = True) -> "Policy":
-        """A copy whose output guard, if it is the default one, also observes with `Grounded`."""
+        """A copy whose output guard, if it is the default one, also reads the documents.
+
+        It observes with `Grounded`, and then removes citations of documents that do not exist.
+        """
         if not (has_sources and self.output.is_default):
             return self
+        from langguard.guardrails._citations import Citations
+
         *redactors, restore = self.output.guardrails
         output = with_guardrails(
-            self.output, [*redactors, guardrails.Grounded(mode="observe"), restore]
+            self.output, [*redactors, guardrails.Grounded(mode="observe"), Citations(), restore]
         )
         vars(output).pop("is_default")
         return self.replace(output=output)

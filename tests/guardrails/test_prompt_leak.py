@@ -5,7 +5,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from langguard import OutputBlocked, OutputGuard, Request
-from langguard.graph.prompt import format_documents
+from langguard.graph.rag.prompt import format_documents
 from langguard.guardrails import PromptLeak
 from langguard.testing import ScriptedModel
 

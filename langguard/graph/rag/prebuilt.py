@@ -1,9 +1,8 @@
 """The guarded RAG graph, made of the public nodes."""
 
 from collections.abc import Sequence
-from typing import Any, NotRequired
+from typing import Any
 
-from langchain_core.documents import Document
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -12,25 +11,19 @@ from langgraph.types import Checkpointer
 
 from langguard.core.answer import Fallback
 from langguard.core.chain import Chain
-from langguard.core.language import in_language_of
-from langguard.core.messages import note_of
 from langguard.core.record import Record
 from langguard.core.steps import Steps
-from langguard.core.verdict import Check, Failure, Verdict
 from langguard.graph.answer_nodes import DraftNode, OutputGuardNode
 from langguard.graph.entry import with_entry
 from langguard.graph.input_node import InputGuardNode, Question
-from langguard.graph.prompt import Prompt, prompt_builder, question_of
+from langguard.graph.rag.prompt import Prompt, prompt_builder
+from langguard.graph.rag.retrieval import CheckDocuments, RagState, Retrieve
+from langguard.graph.rag.search import Search
 from langguard.graph.state import GuardState, route_guard
-from langguard.graph.turn import Node, Turn
+from langguard.graph.turn import Turn
 from langguard.policy.policy import Policies, Policy, PolicyLike
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard
-
-
-class _State(GuardState):
-    retrieved: NotRequired[dict[str, Any] | None]
-    """Screened documents, until it is known that the question may have them."""
 
 
 def create_guarded_graph(
@@ -43,6 +36,8 @@ def create_guarded_graph(
     output_guard: OutputGuard | None = None,
     prompt: Prompt | None = None,
     no_documents: Fallback | None = None,
+    rewrite_query: bool | Runnable[Any, Any] = False,
+    history_aware: bool | None = None,
     parallel: bool = False,
     checkpointer: Checkpointer = None,
     store: BaseStore | None = None,
@@ -52,12 +47,16 @@ def create_guarded_graph(
 
     Args:
         llm: The chat model.
-        policy: As for `protect`. Its default output guard also observes with `Grounded`.
+        policy: As for `protect`. Its default output guard also observes with `Grounded`, and
+            removes citations of documents that do not exist.
         retriever: A retriever, or any function from the question to documents.
         input_guard: Replaces the policy's guard, as do the next two.
         prompt: System instructions, to which the documents are added; a prompt template with
             `context` and `question` or `messages`; or a function from the state to messages.
         no_documents: The answer when no document is left. The model is not called then.
+        rewrite_query: A chat model that turns a follow-up into a query, or `True` for `llm`.
+        history_aware: Whether the retriever takes `{"input", "chat_history"}`. By default its
+            input schema tells.
         parallel: Retrieve while the question is being classified. That is faster, but a blocked
             question then costs a retrieval.
     """
@@ -66,12 +65,13 @@ def create_guarded_graph(
         policy, guards = Policy(**guards, tool_results=[]), {}  # type: ignore[arg-type]
     retrieves = retriever is not None
     policies = Policies(policy, lambda given: given.replace(**guards).with_sources(retrieves))
-    builder = StateGraph(_State, input_schema=MessagesState, output_schema=GuardState)
+    builder = StateGraph(RagState, input_schema=MessagesState, output_schema=GuardState)
     builder.add_node("classify", _Classify(policies, retrieves))
     builder.add_edge(START, "classify")
     if retrieves:
-        builder.add_node("retrieve", _Retrieve(policies, retriever))
-        builder.add_node("check_documents", _CheckDocuments(policies, no_documents))
+        rewriter = llm if rewrite_query is True else rewrite_query or None
+        builder.add_node("retrieve", Retrieve(policies, Search(retriever, rewriter, history_aware)))
+        builder.add_node("check_documents", CheckDocuments(policies, no_documents))
         if parallel:
             builder.add_edge(START, "retrieve")
             builder.add_edge(["classify", "retrieve"], "check_documents")
@@ -143,54 +143,5 @@ class _Classify(InputGuardNode):
         )
         turn.state = {**turn.state, "documents": []}  # those were for the previous question
         update = yield from Question(turn, guard, early, "generate").check()
-        return {"structured_response": None, **update, "documents": []}
-
-
-class _Retrieve(Node):
-    """Retrieves and screens in one node, so that no unscreened document is ever in the state."""
-
-    def __init__(self, policies: Policies, retriever: Any) -> None:
-        self._policies, self._retriever = policies, retriever
-
-    def steps(self, state: Any, turn: Turn) -> Steps[Any]:
-        if turn.question is not None and note_of(turn.question).get("refused"):
-            return {}
-        retriever = self._policies(turn.config, turn.record).documents.wrap(self._retriever)
-        question, request = question_of(turn.messages), turn.request.replace(attempt=0)
-        kept, checking = yield from retriever.retrieve(question, request, turn.record)
-        broken = [[failure.guardrail, failure.message] for failure in checking.verdict.failures]
-        return {"retrieved": {"documents": kept, "broken": broken}}
-
-
-class _CheckDocuments(Node):
-    def __init__(self, policies: Policies, no_documents: Fallback | None) -> None:
-        self._policies, self._no_documents = policies, no_documents
-
-    def steps(self, state: Any, turn: Turn) -> Steps[Any]:
-        if route_guard(state) == "block":
-            return {"retrieved": None}
-        policy, retrieved = self._policies(turn.config, turn.record), state["retrieved"]
-        documents: list[Document] = retrieved["documents"]
-        question = question_of(turn.messages)
-        if retrieved["broken"]:
-            failures = [Failure(name, message, "error") for name, message in retrieved["broken"]]
-        elif not documents:
-            reply = in_language_of(
-                question,
-                "Sorry, I found nothing in the documents that answers this.",
-                "抱歉，我没有找到可以回答这个问题的资料。",
-            )
-            failures = [Failure("documents", "no usable document was found", "fatal", reply)]
-            turn.record.add(Check("document", "documents", "1", 0, "fatal", True, 0))
-        else:
-            turn.state = {**turn.state, "documents": documents}
-            update, guard = turn.update("pass"), policy.input
-            if late := [each for each in guard.guardrails if each.needs_documents]:
-                update = yield from Question(
-                    turn, guard, guard.chain.subset(late), "generate"
-                ).check()
-            passed = update["guard"]["route"] == "pass"
-            return {**update, "retrieved": None, "documents": documents if passed else []}
-        verdict = Verdict("block", question, failures=tuple(failures))
-        fallback = self._no_documents or policy.documents.fallback
-        return {**(yield from turn.refuse(verdict, fallback, "generate")), "retrieved": None}
+        dropped = {"dropped_documents": 0} if self._retrieves else {}
+        return {"structured_response": None, **update, "documents": [], **dropped}

@@ -1,0 +1,1 @@
+"""The prebuilt graph: a guarded conversation over documents."""

@@ -1,0 +1,130 @@
+"""The nodes that find a turn's documents, and decide whether it can be answered from them."""
+
+import re
+from typing import Any, NotRequired
+
+from langchain_core.documents import Document
+
+from langguard.core.answer import Fallback
+from langguard.core.chain import Chain
+from langguard.core.inputs import InputCheck
+from langguard.core.language import in_language_of
+from langguard.core.messages import note_of
+from langguard.core.steps import Steps
+from langguard.core.verdict import Check, Failure, Verdict
+from langguard.detectors.follow_ups import kind_of
+from langguard.graph.input_node import Question
+from langguard.graph.rag.prompt import labels_of, question_of
+from langguard.graph.rag.search import Search
+from langguard.graph.state import GuardState, route_guard
+from langguard.graph.turn import Node, Turn
+from langguard.guardrails.prompt_injection import PromptInjection
+from langguard.policy.policy import Policies
+
+_NOTHING_FOUND = (
+    "Sorry, I found nothing in the documents that answers this.",
+    "抱歉，我没有找到可以回答这个问题的资料。",
+)
+_WITHHELD = (
+    "Sorry, I can't answer this: a safety check withheld the documents that match it.",
+    "抱歉，相关资料未通过安全检查，我无法据此回答。",
+)
+_NOTHING_ASKED = "Ask me a question about the documents.", "请问一个和文档内容有关的问题。"
+_WORD = re.compile(r"[\u4e00-\u9fff]{1,2}|[^\W\d_]{2,}")
+_SHORTEST_ORDER = 4
+
+
+class RagState(GuardState):
+    retrieved: NotRequired[dict[str, Any] | None]
+    """Screened documents, until it is known that the question may have them."""
+    last_search: NotRequired[dict[str, Any]]
+    """The documents that the model was last given, for a turn that needs no new ones."""
+
+
+class Retrieve(Node):
+    """Retrieves and screens in one node, so that no unscreened document is ever in the state."""
+
+    def __init__(self, policies: Policies, search: Search) -> None:
+        self._policies, self._search = policies, search
+
+    def steps(self, state: Any, turn: Turn) -> Steps[Any]:
+        if turn.question is not None and note_of(turn.question).get("refused"):
+            return {}
+        last = state.get("last_search")
+        if last and _needs_no_search(turn) and any(m.id == last["question"] for m in turn.messages):
+            return {"retrieved": {**last, "broken": []}}
+        policy, request = self._policies(turn.config, turn.record), turn.request.replace(attempt=0)
+        query = yield from self._search.query(turn, policy.input.chain)
+        retriever = policy.documents.wrap(self._search.retriever(turn))
+        try:
+            screened, checking = yield from retriever.retrieve(query, request, turn.record)
+        except (TypeError, AttributeError) as error:
+            if "'str'" in str(error):
+                error.add_note('If the retriever takes {"input": ...}, pass history_aware=True.')
+            raise
+        names = InputCheck(_injection_only(checking.chain), turn.record, request)
+        kept = yield from _with_harmless_names(screened, names)
+        failures = [*checking.verdict.failures, *names.verdict.failures]
+        retrieved = {
+            "question": turn.question and turn.question.id,
+            "documents": kept,
+            "dropped": len(checking.dropped) + len(screened) - len(kept),
+            "broken": [[failure.guardrail, failure.message] for failure in failures],
+        }
+        return {"retrieved": retrieved}
+
+
+class CheckDocuments(Node):
+    def __init__(self, policies: Policies, no_documents: Fallback | None) -> None:
+        self._policies, self._no_documents = policies, no_documents
+
+    def steps(self, state: Any, turn: Turn) -> Steps[Any]:
+        if route_guard(state) == "block":
+            return {"retrieved": None}
+        policy, retrieved = self._policies(turn.config, turn.record), state["retrieved"]
+        documents, question = retrieved["documents"], question_of(turn.messages)
+        own = {"retrieved": None, "dropped_documents": retrieved["dropped"]}
+        failures = [Failure(name, message, "error") for name, message in retrieved["broken"]]
+        if not (failures or documents or _needs_no_search(turn)):
+            failures = [_no_documents(question, retrieved["dropped"])]
+            turn.record.add(Check("document", "documents", "1", 0, "fatal", True, 0))
+        if failures:
+            verdict = Verdict("block", question, failures=tuple(failures))
+            fallback = self._no_documents or policy.documents.fallback
+            return (yield from turn.refuse(verdict, fallback, "generate")) | own
+        turn.state = {**turn.state, "documents": documents}
+        update, guard = turn.update("pass"), policy.input
+        if late := [each for each in guard.guardrails if each.needs_documents]:
+            update = yield from Question(turn, guard, guard.chain.subset(late), "generate").check()
+        if update["guard"]["route"] != "pass":
+            return update | own | {"documents": []}
+        return update | own | {"documents": documents, "last_search": retrieved}
+
+
+def _needs_no_search(turn: Turn) -> bool:
+    has_answer = any(each.type == "ai" for each in turn.messages)
+    return has_answer and kind_of(question_of(turn.messages)) in ("rework", "courtesy")
+
+
+def _no_documents(question: str, dropped: int) -> Failure:
+    if dropped:
+        why, replies = f"the guard dropped every document that was found ({dropped})", _WITHHELD
+    else:
+        why = "no usable document was found"
+        replies = _NOTHING_ASKED if kind_of(question) == "courtesy" else _NOTHING_FOUND
+    return Failure("documents", why, "fatal", in_language_of(question, *replies))
+
+
+def _injection_only(chain: Chain) -> Chain:
+    return chain.subset(each for each in chain.guardrails if isinstance(each, PromptInjection))
+
+
+def _with_harmless_names(documents: list[Document], checking: InputCheck) -> Steps[list[Document]]:
+    """The model reads a document's name too, so one that is long enough for an order is judged."""
+    names = [" ".join(labels_of(each).values()) for each in documents]
+    long = {name for name in names if len(_WORD.findall(name)) >= _SHORTEST_ORDER}
+    if long and checking.chain.guardrails:
+        passed = yield from checking.documents([Document(name) for name in sorted(long)])
+        failed = long - {each.page_content for each in passed}
+        return [each for each, name in zip(documents, names, strict=True) if name not in failed]
+    return documents
