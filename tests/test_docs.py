@@ -14,6 +14,7 @@ from langchain_core.tools import tool
 from langguard import load_policy, protect
 from langguard.audit import AuditLog
 from langguard.cli import main
+from tests.support.documents import pdf
 from tests.system.needs import needs_package
 
 ROOT = Path(__file__).parent.parent
@@ -38,6 +39,8 @@ def run_page(llm, tmp_path, monkeypatch, capsys):
     """Runs a page's Python, compares it with its `output` blocks, and loads its policies."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LANGGUARD_AUDIT_KEY", "0123456789abcdef" * 4)
+    (tmp_path / "manuals").mkdir()
+    (tmp_path / "manuals/client.pdf").write_bytes(pdf("Set a timeout with Client(timeout=10)."))
     found = [Document("The default timeout is five seconds.", metadata={"source": "timeouts.md"})]
     given = {"llm": llm, "retriever": RunnableLambda(lambda _: found), "tools": [find_order]}
 

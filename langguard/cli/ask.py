@@ -127,6 +127,8 @@ class _Assistant:
 
 
 def _converse(assistant: _Assistant, *, as_json: bool) -> int:
+    from langguard.detectors.follow_ups import kind_of
+
     status = terminal.PASSED
     for question in _questions(prompted=sys.stdin.isatty() and not as_json):
         try:
@@ -142,7 +144,8 @@ def _converse(assistant: _Assistant, *, as_json: bool) -> int:
         if as_json:
             terminal.show_json(result, indent=None)
         else:
-            _show_sources(result)
+            if kind_of(question) != "courtesy":
+                _show_sources(result)
             notable = [each for each in result["record"]["checks"] if each["outcome"] != "success"]
             _show_checks(notable, result["failures"])
             terminal.show("")

@@ -57,7 +57,9 @@ class QuotingModel(BaseChatModel):
         ]
         # It cannot reword an answer, but it can cut one down to the best quote.
         count = {"courtesy": 0, "rework": 1}.get(kind, self.max_quotes)
-        best = _best(quotes, terms(search_text(questions)))[:count]
+        # The documents are on the subject already, so a follow-up's own words count first.
+        asked = next((q for q in reversed(questions) if kind_of(q) in ("new", "follow_up")), "")
+        best = (_best(quotes, terms(asked)) or _best(quotes, terms(search_text(questions))))[:count]
         otherwise = _NOTHING_TO_QUOTE if count else _ANYTHING_ELSE
         preface = in_language_of(question, *(_PREFACE if best else otherwise))
         answer = "\n\n".join([preface, *map(_cited, best)])

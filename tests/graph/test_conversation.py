@@ -92,6 +92,19 @@ def test_a_turn_that_needs_no_search_has_the_previous_sources(message, parallel)
     assert TIMEOUT.page_content in chat.llm.requests[-1].text
 
 
+@pytest.mark.parametrize(
+    ("message", "status"),
+    [
+        ("Rephrase for my grandmother", "answered"),
+        ("Thanks, you saved my bacon", "answered"),
+        ("Thanks! Who won the World Cup?", "blocked"),
+    ],
+)
+def test_a_remark_that_finds_nothing_falls_back_on_the_previous_sources(message, status):
+    state = Chat(retriever=KeywordRetriever([TIMEOUT, PROXY])).say(ASKED, message)
+    assert (state["status"], state["documents"]) == (status, [TIMEOUT] * (status == "answered"))
+
+
 def test_resent_history_finds_the_previous_sources_again():
     chat = Chat(checkpointer=None)
     state = chat.graph.invoke({"messages": [ASKED, ("ai", "Use Client [1]."), "Shorter, please"]})

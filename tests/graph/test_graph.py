@@ -264,8 +264,8 @@ def test_each_output_guardrail_is_a_node_that_leads_back_to_generate(llm, server
 @pytest.mark.parametrize(
     ("prompt", "first"),
     [
-        ("Be brief.", "Be brief.\n\n<document>"),
-        (ChatPromptTemplate.from_template("{question}: {context}"), "hi: <document>"),
+        ("Be brief.", "Be brief.\n\n<document "),
+        (ChatPromptTemplate.from_template("{question}: {context}"), "hi: <document "),
         (lambda state: [("user", state["documents"][0].page_content)], "The default"),
     ],
 )

@@ -3,14 +3,15 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from langguard.detectors.grounding.citations import CITATION, LABEL, Source, files_in, numbers_in
 
-REACH = 3_000
+REACH = 2_000
 """How far before a citation the start of a code block is looked for."""
 
 _MARK = re.compile(rf"{CITATION.pattern}|\[0\]", re.IGNORECASE)
+_LONGEST = 220
 _JOINTS = ("", " ", ",", ", ", "，", "、")
 _BRACKET = re.compile(r"[\[【(（]")
 _UNFINISHED = re.compile(
@@ -41,6 +42,7 @@ class Citable:
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self._sources = sources
+        self.mended = lru_cache(256)(self._mended)  # a stream meets each citation many times
 
     def dangling(self, text: str) -> Iterator[tuple[int, int]]:
         """Each run of citations that names a missing source, with the space before it."""
@@ -51,7 +53,7 @@ class Citable:
                 if not (_in_block(text, start, fences) or self._is_code(text, start, end)):
                     yield start - (text[start - 1 : start] == " "), end
 
-    def mended(self, run: str) -> str:
+    def _mended(self, run: str) -> str:
         """`run` with only the citations whose sources exist."""
         marks = list(_MARK.finditer(run))
         kept = [self._kept(mark) for mark in marks]
@@ -93,14 +95,17 @@ class Citable:
         ).lower()
 
 
-def settled(text: str) -> int:
+def settled(text: str, tail: int = 2 * _LONGEST) -> int:
     """Where a citation that may yet change begins. Two characters after one decide on it."""
-    unfinished = _UNFINISHED.search(text, max(0, len(text) - 220))
+    unfinished = _UNFINISHED.search(text, max(0, len(text) - _LONGEST))
     cut = unfinished.start() if unfinished else len(text)
-    for start, end in reversed(list(_runs(text))):
+    since = max(0, cut - tail)
+    for start, end in reversed(list(_runs(text, since))):
         if end + 2 < cut:
             break
         cut = min(cut, start)
+    if since and cut - since < _LONGEST:  # the run may have begun before the part that was read
+        return settled(text, len(text))
     return cut - (text[cut - 1 : cut] == " ")
 
 
@@ -108,10 +113,10 @@ def cleared(text: str, start: int) -> int | None:
     return None if _BRACKET.search(text, start) else len(text) - text.endswith(" ")
 
 
-def _runs(text: str) -> Iterator[tuple[int, int]]:
+def _runs(text: str, since: int = 0) -> Iterator[tuple[int, int]]:
     """Citations that stand together, such as `[1][2], [3]`."""
     run = None
-    for mark in _MARK.finditer(text):
+    for mark in _MARK.finditer(text, since):
         if run and text[run[1] : mark.start()] not in _JOINTS:
             yield run
             run = None

@@ -12,7 +12,7 @@ from langguard.core.language import in_language_of
 from langguard.core.messages import note_of
 from langguard.core.steps import Steps
 from langguard.core.verdict import Check, Failure, Verdict
-from langguard.detectors.follow_ups import kind_of
+from langguard.detectors.follow_ups import kind_of, may_need_no_search
 from langguard.graph.input_node import Question
 from langguard.graph.rag.prompt import labels_of, question_of
 from langguard.graph.rag.search import Search
@@ -51,8 +51,10 @@ class Retrieve(Node):
         if turn.question is not None and note_of(turn.question).get("refused"):
             return {}
         last = state.get("last_search")
-        if last and _needs_no_search(turn) and any(m.id == last["question"] for m in turn.messages):
-            return {"retrieved": {**last, "broken": []}}
+        if last and not any(each.id == last["question"] for each in turn.messages):
+            last = None  # that turn has been deleted
+        if last and _needs_no_search(turn):
+            return {"retrieved": last}
         policy, request = self._policies(turn.config, turn.record), turn.request.replace(attempt=0)
         query = yield from self._search.query(turn, policy.input.chain)
         retriever = policy.documents.wrap(self._search.retriever(turn))
@@ -71,6 +73,9 @@ class Retrieve(Node):
             "dropped": len(checking.dropped) + len(screened) - len(kept),
             "broken": [[failure.guardrail, failure.message] for failure in failures],
         }
+        found = kept or retrieved["dropped"] or failures
+        if last and not found and may_need_no_search(question_of(turn.messages)):
+            return {"retrieved": last}
         return {"retrieved": retrieved}
 
 
