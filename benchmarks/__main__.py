@@ -3,16 +3,18 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import limits, overhead, surface
+from benchmarks import limits, overhead, scaling, surface
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("data", type=Path, help="the folder of public data sets")
-parser.add_argument("--only", choices=["overhead", "surface", "limits"])
+parser.add_argument("--only", choices=["overhead", "scaling", "surface", "limits"])
 parser.add_argument("--csv", type=Path, help="where to write every cell of the surface")
 args = parser.parse_args()
 
 if args.only in (None, "overhead"):
     overhead.report(args.data)
+if args.only in (None, "scaling"):
+    scaling.report(args.data)
 if args.only in (None, "surface"):
     surface.report(args.data, args.csv)
 if args.only in (None, "limits"):
