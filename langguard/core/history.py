@@ -20,6 +20,8 @@ Outcome = bool | str
 """Whether a message passed, or the text that a guardrail made of it."""
 
 _BATCH = 20_000
+# Enough to single out a message that breaks a judge, and not one call each in an outage.
+_BREAKS = 16
 _PER_REQUEST = ("__", "checkpoint_", "run_id", "langgraph_request_id")
 
 
@@ -28,7 +30,8 @@ class History:
 
     def __init__(self, chain: Chain, request: Request, record: Record) -> None:
         self._chain, self._request, self._record = chain, request, record
-        self.broken: Verdict | None = None
+        self._breaks = 0
+        self._unjudged: set[int] = set()
         self.judges = [each for each in chain.guardrails if _judges_history(each)]
         # A guardrail may look at who is asking, so a verdict holds only for the same caller.
         given = request.config.get("configurable", {}).items() if self.judges else ()
@@ -56,7 +59,9 @@ class History:
         """Keep the verdict on a new message, or that it passed, for when it comes back."""
         names = {each.name for each in self.judges}
         acted = (
-            [c for c in verdict.checks if c.enforced and c.guardrail in names] if verdict else []
+            [c for c in verdict.checks if c.enforced and c.guardrail in names]
+            if verdict is not None
+            else []
         )
         outcomes = {check.outcome for check in acted} - {"success"}
         if key is None or "error" in outcomes:
@@ -82,8 +87,10 @@ class History:
         for source, indexes in unknown.items():
             texts = {index: _words(messages[index]) for index in indexes}
             found = yield from self._judge_all({i: t for i, t in texts.items() if t}, source)
-            for index in indexes if self.broken is None else ():
+            for index in indexes:
                 outcomes[index] = outcome = found.get(index, True)
+                if index in self._unjudged:  # it is left out this time, and tried again the next
+                    continue
                 # A rewritten text may hold placeholders that are right for this request alone.
                 if isinstance(outcome, bool) or not self._record.placeholders:
                     self._chain.memory.put(keys[index], outcome)
@@ -116,16 +123,18 @@ class History:
     def _judge_together(
         self, chain: Chain, batch: list[int], texts: dict[int, str], source: Source
     ) -> Steps[dict[int, Outcome]]:
-        if self.broken:
-            return {}
+        if self._breaks >= _BREAKS:
+            self._unjudged.update(batch)
+            return dict.fromkeys(batch, False)
         text = "\n\n".join(texts[index] for index in batch)
         request = self._request.replace(text=text, message=None, source=source, history=())
         verdict = yield from ChainCheck(chain, request, self._record).conclude(quietly=True)
-        if any(failure.broken for failure in verdict.failures):
-            self.broken = verdict
-        if self.broken or (verdict.ok and not chain.rewrote(verdict)):
+        broken = any(failure.broken for failure in verdict.failures)
+        self._breaks += broken
+        if verdict.ok and not chain.rewrote(verdict):
             return {}
         if len(batch) == 1:
+            self._unjudged.update(batch * broken)
             return {batch[0]: verdict.text if verdict.ok else False}
         first = yield from self._judge_together(chain, batch[: len(batch) // 2], texts, source)
         rest = yield from self._judge_together(chain, batch[len(batch) // 2 :], texts, source)

@@ -151,11 +151,11 @@ class InputCheck:
             yield from self._redact_history(result, old)  # for values that only the new text gave
         if self.verdict.outcome != "block":
             keys = {index: key for index, key in keys.items() if index not in outcomes}
-            outcomes |= yield from self._judge_history(history, messages, keys)
+            outcomes |= yield from history.judge(messages, keys)
             if self._results and results:
                 history = History(self._results, self.request, self.record)
                 keys = history.keys(messages, [i for i in results if i not in outcomes])
-                outcomes |= yield from self._judge_history(history, messages, keys)
+                outcomes |= yield from history.judge(messages, keys)
         self.failed = {index for index, outcome in outcomes.items() if outcome is False}
         return _without_failures(result, outcomes) if outcomes else result
 
@@ -224,13 +224,6 @@ class InputCheck:
                     known.placeholder(entity, text[start:end])
                     learnt |= len(known) > size
         return learnt
-
-    def _judge_history(
-        self, history: History, messages: Sequence[BaseMessage], keys: dict[int, bytes]
-    ) -> Steps[dict[int, Outcome]]:
-        outcomes = (yield from history.judge(messages, keys)) if keys else {}
-        self.verdicts += [history.broken] if history.broken else []
-        return outcomes
 
     def redact(
         self, values: list[Any], redactors: Sequence[Redactor] | None = None, **changes: Any

@@ -8,7 +8,9 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 
+from langguard.core.messages import is_question, text_of
 from langguard.core.record import RECORD_KEY, Record
+from langguard.core.shapes import messages_in
 from langguard.core.steps import Steps, adrive, drive
 from langguard.core.table import Table
 from langguard.host.parts import parts_of
@@ -57,6 +59,13 @@ def go_on_from(record: Record, stored: Any) -> None:
         record.part(Drafts).waiting |= drafts.waiting
 
 
+def recall_question(record: Record, messages: Any) -> None:
+    """The process that had the question as it was sent may be gone. The thread has it redacted."""
+    for question in [each for each in messages_in(messages or []) if is_question(each)][-1:]:
+        record.texts.setdefault("input", text_of(question))
+        record.texts.setdefault("redacted_input", text_of(question))
+
+
 def cancel(stored: list[Any], config: RunnableConfig, like: Record) -> Steps[None]:
     """Write the record of a paused request that will never be resumed."""
     if stored:
@@ -84,6 +93,7 @@ def _attach(task: Task, config: RunnableConfig) -> Record:
     if resumes := invocation.resumes:
         for stored in sorted(invocation.notes_left(), key=lambda note: note["ms"])[-1:]:
             go_on_from(record, stored)
+            recall_question(record, task.read("messages"))
     record.part(Parts).found += join_parts(record, invocation.nodes, config)
 
     def end(error: BaseException | None) -> Steps[None]:

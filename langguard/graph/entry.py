@@ -224,7 +224,7 @@ class Entry:
         if (
             self.has_node
             and not checking.chain.judges
-            and not (yield from sparing_the_loop(value, _finds(value, checking, learners)))
+            and not (yield from sparing_the_loop(value, _finds(value, learners)))
         ):
             return
         state = yield Call.method(graph, "get_state", config)
@@ -278,8 +278,9 @@ def _by_name(state: dict[str, Any]) -> dict[Any, Any]:
     return {**state, **{each.id or "": each for each in messages}}
 
 
-def _finds(value: Any, checking: InputCheck, redactors: list[Any]) -> Steps[bool]:
+def _finds(value: Any, redactors: list[Any]) -> Steps[bool]:
     """Whether one of `redactors` may find something."""
+    yield from ()  # steps, so that a large value can be searched off the event loop
     for redactor in redactors:
         if redactor.blocking or redactor.is_async:
             return True
@@ -289,7 +290,6 @@ def _finds(value: Any, checking: InputCheck, redactors: list[Any]) -> Steps[bool
         except Exception:  # the check meets the same error, and reports it
             return False
     return False
-    yield
 
 
 def _resume(resume: Any, checking: InputCheck) -> Steps[Any]:

@@ -13,7 +13,7 @@ from langguard.core import invocations, trace
 from langguard.core.answer import Answer, AnswerRules, Fallback
 from langguard.core.chain import Chain
 from langguard.core.inputs import InputCheck
-from langguard.core.messages import note_of, text_of, without_stray_refusals
+from langguard.core.messages import note_of, without_stray_refusals
 from langguard.core.record import Record
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.request import Request, request_in
@@ -55,9 +55,8 @@ class Turn:
         resumes = self.task is not None and self.task.invocation.resumes
         if resumes and self.open_record:
             invocations.go_on_from(record, self.open_record)
-        if resumes and self.question:  # another process may have the question as it was sent
-            record.texts.setdefault("input", text_of(self.question))
-            record.texts.setdefault("redacted_input", text_of(self.question))
+        if resumes:
+            invocations.recall_question(record, self.messages)
         goes_on = self.open_record and self.open_record["request_id"] == record.id
         self.kept = self.earlier if goes_on else {}
         self.retries: int = self.kept.get("retries", stored["retries"] if stored and goes_on else 0)

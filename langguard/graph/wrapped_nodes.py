@@ -99,14 +99,19 @@ def wrapped(
 
 
 def revealing(nodes: Mapping[str, Any], parts: list[Any]) -> dict[str, Any]:
-    """Let plain tools that an output guard's `Restore` names have their values as they run."""
+    """Let the tools that an output guard's `Restore` names have their values as they run."""
     guards = [part.guard for part in parts if hasattr(getattr(part, "guard", None), "rules")]
     restorers = list({id(r): r for g in guards for r in g.chain.restorers if r.tools}.values())
     rules = ToolRules(Chain(restorers))
 
     def swap(tool: Any) -> Any:
-        named = any(each.covers(tool.name) for each in restorers)
-        return rules.around(tool) if named and not isinstance(tool, GuardedTool) else tool
+        if not any(each.covers(tool.name) for each in restorers):
+            return tool
+        if not isinstance(tool, GuardedTool):
+            return rules.around(tool)
+        own = tool.rules
+        calls = own.calls.subset(dict.fromkeys([*own.calls.guardrails, *restorers]))
+        return tool.model_copy(update={"rules": ToolRules(calls, own.results, own.fallback)})
 
     return {
         name: node.copy({"bound": with_tools(node.bound, swap)})

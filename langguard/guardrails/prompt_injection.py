@@ -70,6 +70,7 @@ class PromptInjection(Guardrail):
             self._classifier = HuggingFaceClassifier(classifier, attack_label)
         else:
             self._classifier = classifier
+        self.blocking = classifier not in ("builtin", None)
 
     def score(self, text: str, source: Source = "user") -> float:
         """From 0 to 1: how likely `text` is to be an attack, given where it came from."""

@@ -27,6 +27,11 @@ def model_details(model: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, An
     return private(model, "_serialized"), {**details, "name": model.get_name(), "batch_size": 1}
 
 
+def prompt_of(model: Any, value: Any) -> list[Any]:
+    """The messages that a chat model makes of its input."""
+    return private(model, "_convert_input")(value).to_messages()  # type: ignore[no-any-return]
+
+
 def written_by_model(tool: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """A tool's arguments without those that the graph injects."""
     return private(tool, "_filter_injected_args")(dict(arguments))  # type: ignore[no-any-return]

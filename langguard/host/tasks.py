@@ -17,7 +17,9 @@ _NOTE = "__langguard__"
 
 
 def in_graph(config: RunnableConfig) -> bool:
-    return "checkpoint_map" in (config.get("configurable") or ())
+    configurable = config.get("configurable") or ()
+    # Two signs, since the lack of one that the host has renamed would pass for an answer.
+    return "checkpoint_map" in configurable or "__pregel_task_id" in configurable
 
 
 def is_graph(runnable: object) -> bool:

@@ -85,6 +85,7 @@ class Policy:
             vars(guard).update({"is_default": True} if name in defaults else {})
             setattr(self, name, _with_options(guard, fallback, audit))
         self.fallback = fallback or self.output.rules.fallback or self.input.fallback
+        self._give_values_back()
 
     @classmethod
     def only(cls, **guards: Any) -> "Policy":
@@ -105,7 +106,22 @@ class Policy:
         for name, given in guards.items():
             if given is not None:
                 setattr(other, name, _with_options(as_guard(name, given), self.fallback, None))
+        other._give_values_back()
         return other
+
+    def _give_values_back(self) -> None:
+        """What the default input hides from the model, any output restores for the user."""
+        chain = self.output.chain
+        if "is_default" not in vars(self.input) or chain.restorers:
+            return
+        # As late as it can be, so that judges read placeholders, but before a schema validates.
+        listed, place = list(chain.guardrails), len(chain.guardrails)
+        for index, each in reversed(list(enumerate(listed))):
+            if each in chain.redactors:
+                break
+            place = index if each.parser else place
+        listed.insert(place, guardrails.Restore(self.vault, typed_only=True))
+        self.output = with_guardrails(self.output, listed)
 
     def with_sources(self, has_sources: bool = True) -> "Policy":
         """A copy whose output guard, if it is the default one, also reads the documents.

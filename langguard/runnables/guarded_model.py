@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, SkipValidation
 
 from langguard.core import steps, trace
 from langguard.core.answer import Answer, AnswerRules
-from langguard.core.errors import OutputBlocked
+from langguard.core.errors import InputBlocked, OutputBlocked
 from langguard.core.messages import as_chunk, new_id, text_of, with_value, without_stray_refusals
 from langguard.core.models import (
     chat_model_in,
@@ -32,7 +32,7 @@ from langguard.core.tool_calls import placeholder_check
 from langguard.core.trace import ModelRun
 from langguard.core.verdict import Failure, Verdict
 from langguard.host.callbacks import listening
-from langguard.host.parts import STRUCTURED, model_details
+from langguard.host.parts import STRUCTURED, model_details, prompt_of
 from langguard.runnables.base import FlowRunnable
 
 _CONFIG = "langguard_config"
@@ -147,7 +147,7 @@ class GuardedModel(FlowRunnable, BaseChatModel):
             raise
 
     def _request(self, value: Any, config: RunnableConfig) -> Request:
-        messages = self._convert_input(value).to_messages()
+        messages = prompt_of(self, value)
         return request_in(config).replace(history=messages)
 
     def _reply(
@@ -290,5 +290,6 @@ def _as_structured(message: AIMessage, answer: Answer, verdict: Verdict, schema:
         if isinstance(schema, type) and issubclass(schema, BaseModel) and isinstance(value, dict):
             value = schema.model_validate(value)
     if value is None and not verdict.ok:
-        raise OutputBlocked.of(verdict)
+        of_input = any(check.stage == "input" for check in verdict.checks)
+        raise (InputBlocked if of_input else OutputBlocked).of(verdict)
     return with_value(message, value)

@@ -4,6 +4,7 @@ Importing Presidio imports spaCy, which takes a second or two, and most texts ne
 """
 
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
@@ -17,7 +18,8 @@ _ID_WEIGHTS = [pow(2, 17 - place, 11) for place in range(17)]
 
 @cache
 def _recognizer(name: str) -> Any:
-    from presidio_analyzer import predefined_recognizers
+    with warnings.catch_warnings():  # spaCy and NumPy add filters as they load
+        from presidio_analyzer import predefined_recognizers
 
     return getattr(predefined_recognizers, f"{name}Recognizer")()
 
