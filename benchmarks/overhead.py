@@ -5,11 +5,15 @@ import warnings
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import PIIMiddleware
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
+from langchain_core.tools import tool
+from langgraph.graph import START, MessagesState, StateGraph
 
 from benchmarks.catalogue import Says, corpora, sized
 from benchmarks.timing import fastest, ms, table
-from langguard import InputGuard, OutputGuard
-from langguard.guardrails import PII, Secrets
+from langguard import InputGuard, OutputGuard, protect
+from langguard.guardrails import PII
 from langguard.middleware import GuardMiddleware
 
 QUESTION = [{"role": "user", "content": "How do I change the timeout for one request?"}]
@@ -46,11 +50,17 @@ def nemo_guardrails(llm):
     return lambda: rails.generate(messages=QUESTION)
 
 
+def structured():
+    """The entities that five `PIIMiddleware` find."""
+    return PII(entities=["EMAIL_ADDRESS", "CREDIT_CARD", "IP_ADDRESS", "MAC_ADDRESS", "URL"])
+
+
 def pipes(llm):
-    pipe = InputGuard(PII()) | llm | OutputGuard(PII())
+    pipe, protected = InputGuard(structured()) | llm | OutputGuard(structured()), protect(llm)
     works = {
         "Bare model": lambda: llm.invoke(QUESTION),
-        "PII on both sides": lambda: pipe.invoke(QUESTION),
+        "Five entities on both sides": lambda: pipe.invoke(QUESTION),
+        "`protect`": lambda: protected.invoke(QUESTION),
     }
     for name, peer in {"guardrails-ai": guardrails_ai, "NeMo Guardrails": nemo_guardrails}.items():
         try:
@@ -63,21 +73,51 @@ def pipes(llm):
 def streams(llm):
     targets = {
         "Bare model": llm,
-        "PII on both sides": InputGuard(PII()) | llm | OutputGuard(PII()),
-        "The same, and Secrets": InputGuard(PII()) | llm | OutputGuard(Secrets(), PII()),
+        "Five entities on both sides": InputGuard(structured()) | llm | OutputGuard(structured()),
+        "`protect`": protect(llm),
     }
     return {name: lambda t=target: list(t.stream(QUESTION)) for name, target in targets.items()}
 
 
 def agents(llm):
     kinds = "email", "credit_card", "ip", "mac_address", "url"
+    ours = GuardMiddleware(input=InputGuard(structured()), output=OutputGuard(structured()))
     choices = {
         "Bare agent": [],
-        "PII on both sides": [GuardMiddleware(input=InputGuard(PII()), output=OutputGuard(PII()))],
+        "Five entities on both sides": [ours],
         "Five PIIMiddleware": [PIIMiddleware(kind, apply_to_output=True) for kind in kinds],
     }
     made = {name: create_agent(llm, middleware=chosen) for name, chosen in choices.items()}
+    made["`protect`"] = protect(made["Bare agent"])
     return {name: lambda a=agent: a.invoke({"messages": QUESTION}) for name, agent in made.items()}
+
+
+def bare_and_protected(target, given):
+    protected = protect(target)
+    return {"Bare": lambda: target.invoke(given), "`protect`": lambda: protected.invoke(given)}
+
+
+def graphs(llm):
+    builder = StateGraph(MessagesState)
+    builder.add_node("model", lambda state: {"messages": llm.invoke(state["messages"])})
+    return bare_and_protected(builder.add_edge(START, "model").compile(), {"messages": QUESTION})
+
+
+def tools(llm):
+    @tool
+    def search(query: str):
+        """Search the manual."""
+        return llm.text
+
+    return bare_and_protected(search, {"query": "timeout"})
+
+
+def retrievers(llm):
+    class OnePassage(BaseRetriever):
+        def _get_relevant_documents(self, query):
+            return [Document(llm.text)]
+
+    return bare_and_protected(OnePassage(), "timeout")
 
 
 def report(data):
@@ -89,8 +129,11 @@ def report(data):
         ("Pipe", pipes, 500),
         ("Stream", streams, 2_000),
         ("Agent", agents, 500),
+        ("Graph", graphs, 500),
+        ("Tool", tools, 500),
+        ("Retriever", retrievers, 500),
     ):
-        times = fastest(build(Says(sized(english, size))), rounds=30)
+        times = fastest(build(Says(sized(english, size))), rounds=15)
         bare = next(iter(times.values()))
         rows += [[use, name, ms(t), ms(t - bare), f"{t / bare:.1f}x"] for name, t in times.items()]
     table("A request beside its peers", ["Use", "", "ms", "Added", "Of bare"], rows)

@@ -1,5 +1,6 @@
 """The built-in guardrails. Each lives in the module named after it, and loads on first use."""
 
+import warnings
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -56,4 +57,5 @@ def __getattr__(name: str) -> object:
     )
     if not name[:1].isupper() or find_spec(module) is None:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(module), name)
+    with warnings.catch_warnings():  # NumPy and others add filters as they load
+        return getattr(import_module(module), name)

@@ -73,7 +73,7 @@ class PII(Redactor):
             raise ValueError("entities is empty, so nothing would be found")
         if not isinstance(self.strategy, str) and (unknown := set(self.strategy) - self.entities):
             raise ValueError(f"strategy names {sorted(unknown)}, not among {sorted(self.entities)}")
-        self.blocking = self._extras is not None
+        self.blocking = bool(self._extras and (models or recognizers or analyzer))
         if self.preload or self.timeout:
             builtin.preload(self.entities)
         self.lookbehind = self._scanner.lookbehind
