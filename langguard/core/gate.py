@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
@@ -23,6 +24,8 @@ T = TypeVar("T")
 _SENTENCE_END = re.compile(r"[.!?][\"'’”)\]*]*\s+|[。！？]+[”’」』）]*|\n+")
 _CONTEXT = 400
 """How much of the text that has passed a judge is shown again with the next sentences."""
+_AHEAD = 32
+"""How many chunks of a sentence that is not judged yet a redactor may read."""
 
 
 class Stopped(BaseException):
@@ -106,8 +109,10 @@ class Gate:
     def judge(self) -> Steps[list[AIMessageChunk]]:
         """Judge the sentences that have come since the last time, and release those that pass."""
         ends = self._ends[bisect_right(self._ends, self._passed) :]
-        if not ends or self.verdict is not None or self._given_up:
+        if self.verdict is not None or self._given_up:
             return []
+        if not ends:
+            return self._sentence_end()
         text, passed, failed = "".join(self.written[:]), 0, len(ends) + 1
         verdict, count = None, len(ends)
         while passed < count < failed:  # all at once; if that fails, find the first that does
@@ -117,7 +122,7 @@ class Gate:
                 verdict, failed = objection, count
             broken = verdict is not None and any(failure.broken for failure in verdict.failures)
             count = 0 if broken else (passed + failed) // 2
-        pieces = self._release(ends[passed - 1]) if passed else []
+        pieces = [*self._release(ends[passed - 1]), *self._sentence_end()] if passed else []
         if verdict is not None and verdict.outcome in ("pass", "review") and not self.released:
             self._given_up = True  # a rewrite or a review takes the whole answer, which is held
         elif verdict is not None and verdict.ok:
@@ -147,9 +152,18 @@ class Gate:
         broken = self.verdict is not None and self.verdict.failures[0].guardrail == "redaction"
         return [] if broken or self._size > self._chain.max_chars else self._pass(None)
 
-    def _pass(self, chunk: AIMessageChunk | None) -> list[AIMessageChunk]:
+    def _sentence_end(self) -> list[AIMessageChunk]:
+        """A redactor holds a sentence's last words until it has seen the first of the next."""
+        coming = list(islice(self._waiting, _AHEAD)) if self._chunks.holds_text else []
+        ahead = "".join(text_of(chunk) for chunk, _ in coming)
+        return self._pass(ahead) if ahead else []
+
+    def _pass(self, chunk: AIMessageChunk | str | None) -> list[AIMessageChunk]:
+        """Give the redactors a chunk, text to read ahead, or `None` for the end."""
         try:
-            if chunk is None:
+            if isinstance(chunk, str):
+                pieces = self._chunks.read_ahead(chunk)
+            elif chunk is None:
                 pieces = self._chunks.finish()
             else:
                 pieces = [] if (piece := self._chunks.feed(chunk)) is None else [piece]
@@ -170,7 +184,7 @@ class Gate:
             ends = [shift + match.end() for match in _SENTENCE_END.finditer(joined)]
             self._ends += [end for end in ends if end > start]
             self._tail = joined[-4:]
-            if ends:
+            if ends or (self._chunks.holds_text and len(self._waiting) <= _AHEAD):
                 self._signal.set()
 
     def _objection(self, text: str, end: int) -> Steps[Verdict | None]:

@@ -74,6 +74,7 @@ class Question:
         self._channels = invocation.channels if invocation else {}
         self._may_be_empty = may_be_empty
         self._supplied: set[Any] = set()
+        self._dropped: set[Any] = set()
 
     def check(self) -> Steps[dict[str, Any]]:
         turn = self._turn
@@ -85,27 +86,32 @@ class Question:
                 "key that holds it with InputGuard(..., variables=[...])"
             )
         self._supplied = self._supplied_ids()
-        dropped = yield from self._drop_what_was_paused()
-        removals: list[Any] = [RemoveMessage(id=each) for each in sorted(dropped)]
-        messages = [each for each in turn.messages if each.id not in dropped]
-        verdict, update = yield from self._decide(messages, keys)
+        self._dropped = yield from self._drop_what_was_paused()
+        verdict, update = yield from self._decide(self._messages(), keys)
         yield from trace.catch_up(turn.config, turn.entered.announcements)
-        if not verdict.ok:
-            ids = (m.id for m in messages if m.id in self._supplied and not is_system(m))
-            gone: set[Any] = set(ids) & set(update.pop("messages"))
-            refusal = yield from turn.refuse(verdict, self._guard.fallback, self._node)
-            removals += [RemoveMessage(id=each) for each in sorted(gone)]
-            return update | refusal | {"messages": [*removals, *refusal["messages"]]}
+        if verdict.ok:
+            too_long = update.pop("long", ())
+            update |= {"failures": [], **turn.update("pass")}
+        else:
+            self._dropped |= {
+                each.id
+                for each in turn.messages
+                if each.id in self._supplied and each.id in update["messages"]
+                if not is_system(each)
+            }
+            update |= yield from turn.refuse(verdict, self._guard.fallback, self._node)
         changes = {each.id: each for each in update["messages"]}
-        after = [m for m in (changes.get(each.id, each) for each in messages) if m.type != "remove"]
-        turn.entered.redacted |= {
-            id(each): each for each in after if each.id not in update.get("long", ())
-        }
-        update.pop("long", None)
-        update["messages"] = [*removals, *update["messages"]]
+        kept = [changes.pop(each.id, each) for each in self._messages()]
+        after = [each for each in (*kept, *changes.values()) if each.type != "remove"]
+        if verdict.ok:
+            turn.entered.redacted |= {id(each): each for each in after if each.id not in too_long}
         if turn.open_record and len(closed := with_calls_closed(after, NOT_RUN)) > len(after):
-            update["messages"] = [RemoveMessage(id=REMOVE_ALL_MESSAGES), *closed]
-        return {**update, "failures": [], **turn.update("pass")}
+            return update | {"messages": [RemoveMessage(id=REMOVE_ALL_MESSAGES), *closed]}
+        removals = [RemoveMessage(id=each) for each in sorted(self._dropped)]
+        return update | {"messages": [*removals, *update["messages"]]}
+
+    def _messages(self) -> list[BaseMessage]:
+        return [each for each in self._turn.messages if each.id not in self._dropped]
 
     def _decide(
         self, messages: list[BaseMessage], keys: dict[str, Any]
@@ -121,7 +127,7 @@ class Question:
         names = ",".join(each.name for each in chain.guardrails)
         review = Review.of(turn.config, turn.record, "input", names) if chain.judges else None
         if review and (verdict := (yield from review.pending())) is not None:
-            return verdict, self._reviewed(review, verdict, messages, this_turn)
+            return verdict, self._reviewed(review, verdict, this_turn)
         if turn.entered.originals and chain in turn.entered.chains:
             turn.record.checks.clear()  # they are made again, on what the user wrote
             turn.entered.announcements.clear()
@@ -166,13 +172,14 @@ class Question:
             in_doubt = checking.failed_keys[0] if checking.failed_keys else None
             in_doubt = in_doubt or messages[checking.doubted].id
             kept_for_later = {"update": update, "doubted": in_doubt, "new": [m.id for m in new]}
+            kept_for_later["dropped"] = sorted(self._dropped)  # a node that pauses writes nothing
             yield from review.ask("input", verdict, {"text": verdict.text}, **kept_for_later)
         return verdict, update | {"long": {messages[index].id for index in failed}}
 
-    def _reviewed(
-        self, review: Review, verdict: Verdict, messages: list[BaseMessage], this_turn: list[Any]
-    ) -> dict[str, Any]:
+    def _reviewed(self, review: Review, verdict: Verdict, this_turn: list[Any]) -> dict[str, Any]:
         item = review.item
+        self._dropped = set(item.get("dropped", ()))
+        messages = self._messages()
         update: dict[str, Any] = item.get("update") or {"messages": item["messages"]}
         questions = [each for each in messages if is_question(each)]
         doubted: Any = item.get("doubted") or questions[-1].id
@@ -229,6 +236,7 @@ class Question:
             for item in asked
             for each in item.get("new") or [m.id for m in item.get("messages", [])[-1:]]
         }
+        ids.update(*(item.get("dropped", ()) for item in asked))
         return {each.id for each in questions[:-1] if each.id and each.id in ids}
 
     def _keys(self) -> dict[str, Any]:

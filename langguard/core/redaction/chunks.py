@@ -35,6 +35,14 @@ class _Field:
             piece = stream.feed(piece, last=last)
         return piece
 
+    def read_ahead(self, ahead: str) -> str:
+        piece = ""
+        for stream in self._streams:
+            piece = stream.feed(piece) if piece else ""
+            more, ahead = stream.read_ahead(ahead) if ahead else ("", "")
+            piece += more
+        return piece
+
 
 class ChunkStream:
     """Every string that chunks add up to gets its own stream: text, reasoning, tool arguments.
@@ -76,6 +84,17 @@ class ChunkStream:
             name=chunk.name,
         )
         return released if released.content or not _is_bare(released) else None
+
+    @property
+    def holds_text(self) -> bool:
+        return self._text.held > 0
+
+    def read_ahead(self, ahead: str) -> list[AIMessageChunk]:
+        """Release the held words that are settled by text which may not be shown yet."""
+        if not (text := self._text.read_ahead(ahead)):
+            return []
+        content: Any = self._in_blocks(text) if self._owed else text
+        return [AIMessageChunk(content=content, id=self._id)]
 
     def finish(self) -> list[AIMessageChunk]:
         """Release what was held, now that no more will come."""

@@ -66,6 +66,24 @@ class TextStream:
         self._rescan_at = self.held * 5 // 4 if self.held > _LONG else 0
         return released
 
+    def read_ahead(self, ahead: str) -> tuple[str, str]:
+        """Release what is held, if `ahead`, which is to be fed later, settles all of it.
+
+        Also gives the start of `ahead` that is sure to stay as it is, for the next redactor.
+        """
+        start = len(self._context)
+        text, end = self._context + "".join(self._held) + ahead, start + self.held
+        if "\\" in text or (settled := self._settled(text, None, None)) < end:
+            return "", ""
+        findings = self._finder.findings(text)
+        if any(found.start < end < found.end for found in findings):
+            return "", ""
+        released, _ = self.replace(text, start, end, findings)
+        self._context = text[max(0, end - self._finder.lookbehind) : end]
+        self._held, self.held, self._rescan_at = [], 0, 0
+        sure = min([settled, *(found.start for found in findings if found.start >= end)])
+        return released, text[end:sure]
+
     def _settled(self, text: str, view: Unescaped | None, known: int | None) -> int:
         cut = self._finder.settled(text) if known is None else known
         # A finder vouches only for the cut that it names, so both readings must name the same.
