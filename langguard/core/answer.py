@@ -432,6 +432,8 @@ class Answer:
         return self._settled
 
     def _settle(self, verdict: Verdict) -> Flow[AIMessage]:
+        if not verdict.ok and self._gate and self._gate.has_passed_some:
+            yield from self._send(self._gate.cut_short())  # a redactor may still hold all of it
         gate = self._gate if self.shown else None
         if not verdict.ok:
             message = self.with_usage((yield from self.rules.refusal(verdict, self.record)))

@@ -80,6 +80,10 @@ class Gate:
             return None
         return cls(chain, request, record, ChunkStream(redactions, provider), signal, holds_calls)
 
+    @property
+    def has_passed_some(self) -> bool:
+        return self._passed > 0 and not self._given_up
+
     def feed(self, chunk: BaseMessage) -> Steps[list[AIMessageChunk]]:
         if self.verdict is not None:
             raise Stopped

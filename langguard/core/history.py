@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langguard.core.chain import MAX_CHARS, Chain
 from langguard.core.checking import ChainCheck
 from langguard.core.guardrail import Guardrail
-from langguard.core.messages import is_question, is_result, text_of
+from langguard.core.messages import as_json, is_question, is_result, text_of
 from langguard.core.record import Record
 from langguard.core.redaction.blocks import attached_text
 from langguard.core.redaction.redactor import Redactor
@@ -155,9 +155,10 @@ def _source(message: BaseMessage) -> Source:
 
 
 def _words(message: BaseMessage) -> str:
-    if type(message.content) is str:
+    calls = [as_json(call["args"]) for call in vars(message).get("tool_calls", ()) if call["args"]]
+    if type(message.content) is str and not calls:
         return message.content
-    return f"{text_of(message)}\n{attached_text(message)}".strip()
+    return "\n".join([text_of(message), attached_text(message), *calls]).strip()
 
 
 def _batches(indexes: list[int], texts: dict[int, str]) -> Iterator[list[int]]:

@@ -109,7 +109,12 @@ class InputCheck:
         return shapes.spelled_like(value, messages, (yield from self.messages(messages)))
 
     def messages(
-        self, messages: Sequence[BaseMessage], trusted: Container[int] = (), *, asks: bool = True
+        self,
+        messages: Sequence[BaseMessage],
+        trusted: Container[int] = (),
+        *,
+        asks: bool = True,
+        since: int = 0,
     ) -> Steps[list[BaseMessage | None]]:
         """`messages` as a model may see them, with `None` for each that is left out.
 
@@ -118,6 +123,7 @@ class InputCheck:
         Args:
             trusted: The indexes of those that are only redacted.
             asks: Whether they end with the new question, rather than all being earlier ones.
+            since: The index before which all are known to be earlier ones.
         """
         supplied = [
             index
@@ -128,7 +134,8 @@ class InputCheck:
         history = History(self.chain, self.request, self.record)
         supplied = sorted(set(supplied).difference(results)) if results else supplied
         keys = history.keys(messages, supplied)
-        self.new = new = self._new(messages, supplied, history, keys) if asks else []
+        recent = [index for index in supplied if index >= since] if asks else []
+        self.new = new = self._new(messages, recent, history, keys) if recent else []
         result: list[Any] = list(messages)
         old = sorted(set(range(len(messages))).difference(new))
         outcomes: dict[int, Outcome] = dict.fromkeys(self._too_long(messages, old, trusted), False)
@@ -331,6 +338,9 @@ class InputCheck:
 def withheld(message: BaseMessage, text: str = _WITHHELD) -> BaseMessage:
     """Stands for an answer or a result that may not be shown, so that the turn stays whole."""
     changes: dict[str, Any] = {"content": text, "additional_kwargs": {}, "response_metadata": {}}
+    if isinstance(message, AIMessage):
+        calls = [{**call, "args": {}} for call in message.tool_calls]
+        changes |= {"tool_calls": calls, "invalid_tool_calls": []}
     if message.type == "tool":
         note = {"langguard": {"status": "blocked"}}
         changes |= {"artifact": None, "status": "error", "response_metadata": note}

@@ -294,7 +294,8 @@ def _finds(value: Any, redactors: list[Any]) -> Steps[bool]:
 
 def _resume(resume: Any, checking: InputCheck) -> Steps[Any]:
     """A person's answer to an interrupt. A reviewer's edit is meant exactly as it was written."""
-    if not holds_text(resume) or is_decision(resume, ["edit"]):
+    is_bare = isinstance(resume, str) and is_decision(resume)
+    if is_bare or not holds_text(resume) or is_decision(resume, ["edit"]):
         return resume
     (redacted,) = (yield from checking.redact([resume])) or [None]
     return (

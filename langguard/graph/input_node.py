@@ -135,8 +135,11 @@ class Question:
         checking = InputCheck(chain, turn.record, request, self._guard.variables)
         trusted = {i for i, each in enumerate(messages) if each.id not in self._supplied}
         given = [self._original(each.id, each) for each in messages]
+        since = self._after_leftovers(messages)
         checked = (
-            (yield from checking.run(given, checking.messages(given, trusted))) if given else []
+            (yield from checking.run(given, checking.messages(given, trusted, since=since)))
+            if given
+            else []
         )
         new = [messages[index] for index in checking.new]
         checking.request = request.replace(history=[m for m in checked if m] if new else ())
@@ -212,6 +215,15 @@ class Question:
         named = {each.id for each in listed if each.id}
         start = min(start, len(messages) - sum(not each.id for each in listed))
         return named | {each.id for each in messages[max(0, start) :]}
+
+    def _after_leftovers(self, messages: list[BaseMessage]) -> int:
+        """Where this run's questions begin. One that a cancelled run left behind is history."""
+        given = shapes.messages_in((self._given or {}).get("messages") or [], texts_too=True)
+        asked, count = (
+            [i for i, m in enumerate(messages) if is_question(m)],
+            sum(map(is_question, given)),
+        )
+        return asked[-count] if 0 < count < len(asked) else 0
 
     def _turn_and_before(self, messages: list[BaseMessage]) -> set[Any]:
         """The messages that stay when the turn is blocked: those that the thread already had."""

@@ -168,6 +168,7 @@ class WrappedNode(Runnable[Any, Any]):
                 yield from trace.announce_answer(config, value[_REFUSAL], None)
                 return self.refusing(value[_REFUSAL], value["form"], config)
             if not self.is_workflow:  # the input takes the way that it would have taken at once
+                value = _with_calls_closed(value, task.read("messages"))
                 for writer in task.invocation.nodes[START].writers:
                     yield Call.method(writer, "invoke", value, config)
                 task.invocation.notes[_ENDED, task.namespace] = True

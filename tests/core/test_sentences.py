@@ -195,3 +195,21 @@ def test_holding_stays_the_default_and_a_whole_answer_guardrail_is_refused():
     for guardrail in Json(), Length(min_chars=5):
         with pytest.raises(ValueError, match="needs the whole answer"):
             by_sentence(guardrail)
+
+
+def test_a_sentence_does_not_wait_for_the_next_to_end():
+    first, whole = "Yes, that's correct, Kettles boil water. ", threading.Event()
+
+    class Stalls(ScriptedModel):
+        def _stream(self, *args, **kwargs):
+            for piece in first, "We also sell teapots in many ", None, "colours.":
+                if piece is None:
+                    assert whole.wait(20)
+                else:
+                    yield ChatGenerationChunk(message=AIMessageChunk(piece))
+
+    seen = ""
+    for chunk in by_sentence(PII(), rejects("bad")).wrap(Stalls()).stream("hi"):
+        if (seen := seen + chunk.text) == first:
+            whole.set()
+    assert seen == f"{first}We also sell teapots in many colours."

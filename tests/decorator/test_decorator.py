@@ -266,8 +266,6 @@ def test_misuse_is_refused_at_once():
         guarded(output=PII)(ScriptedModel())
     with pytest.raises(ValueError, match="max_retries"):
         guarded(output=PII, max_retries=-1)
-    with pytest.raises(TypeError, match="needs input="):
-        guarded()
 
 
 def turns(text):

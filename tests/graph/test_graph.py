@@ -257,7 +257,7 @@ def test_each_output_guardrail_is_a_node_that_leads_back_to_generate(llm, server
     visited = [
         next(iter(update)) for update in outputs_of(graph, HI, "stream", stream_mode="updates")
     ]
-    assert visited[3:] == ["generate", "pii", "json", "generate", "pii", "json", "generate_2"]
+    assert visited[3:] == [*["generate", "pii", "restore", "json"] * 2, "generate_2"]
     assert graph.invoke(HI)["structured_response"] == {"a": 1}
 
 

@@ -188,7 +188,9 @@ def test_a_summarising_model_gets_no_address(llm, server, order):
 
 @ORDERS
 def test_beside_retry_middleware(llm, server, order):
-    server.reset([Reply(EMAIL, status=500), "bad", calling("wipe"), Reply(EMAIL, status=500)])
+    server.reset(
+        [Reply(EMAIL, status=500), "bad", calling("wipe", to="all"), Reply(EMAIL, status=500)]
+    )
     guard = GuardMiddleware(
         output=OutputGuard(PII(), rejects("bad", Result.retry("no"))),
         tool_results=InputGuard(PII()),

@@ -61,7 +61,7 @@ def test_absent_sections_have_the_prebuilt_graphs_defaults(load):
         )
         assert (policy.declared, names(policy.tool_results)) == ((), names(policy.documents))
     assert names(load("output: {max_retries: 0}").output) == names(policy.output)
-    assert names(load("output: []").output) == []
+    assert names(load("output: []").output) == ["restore"]
 
 
 def test_a_sections_settings_override_the_top_level(load):
