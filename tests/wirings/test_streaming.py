@@ -234,7 +234,8 @@ def test_leaving_a_stream_closes_the_model():
     stream = (InputGuard() | model | OutputGuard(PII(), audit=records.append)).stream("hi")
     next(stream)
     stream.close()
-    assert model.log[-1] == "closed" and len(model.log) < 6
+    assert model.log[-1] == "closed"
+    assert len(model.log) < 6
     assert [record["outcome"] for record in records] == ["cancelled"]
 
 
