@@ -2,7 +2,10 @@
 
 import ast
 import inspect
+import re
 from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
 from types import CodeType
 
 import opentelemetry.context  # noqa: F401  (it is suppressed only where it is in use)
@@ -21,6 +24,7 @@ from tests.support.uses import rejects
 from tests.wirings.chats import Chat, nodes
 
 HOST = callbacks, interception, parts, tasks
+PACKAGE = Path(langguard.__file__).parent
 TYPED, RAW = "ann.fox@example.com", "bob.ray@example.com"
 
 
@@ -33,7 +37,8 @@ def names_in(module):
 
 
 REQUIRED = sorted({name for module in HOST for name in names_in(module) if name})
-TESTED_FOR = ["__pregel_pull", "ls_structured_output_format"]
+PREGEL = set(re.findall(r"__pregel\w+", inspect.getsource(tasks)))
+TESTED_FOR = ["checkpoint_map", *sorted(PREGEL.difference(REQUIRED))]
 """Names whose absence looks like an ordinary answer to a question about the host."""
 
 
@@ -48,7 +53,7 @@ def rename(name, monkeypatch):
         return f"{name}_gone" if type(value) is str and value == name else value
 
     monkeypatch.setattr(manager, "_configure", manager._configure)
-    monkeypatch.setattr(callbacks, "_wrap_once", callbacks._wrap_once.__wrapped__)
+    monkeypatch.setattr(callbacks, "_wrap_once", inspect.unwrap(callbacks._wrap_once))
     for module in HOST:
         classes = [each for each in vars(module).values() if inspect.isclass(each)]
         for owner in module, *classes:
@@ -152,3 +157,60 @@ def test_a_name_that_is_gone_stops_the_guard(name, monkeypatch):
 def test_a_name_that_is_only_tested_for_stops_the_guard_or_does_no_harm(name, monkeypatch):
     rename(name, monkeypatch)
     assert all(f"has no '{name}_gone'" in error for error in errors_in_all_scenes())
+
+
+def test_with_every_pregel_key_renamed_no_graph_runs(monkeypatch):
+    for name in PREGEL:
+        rename(name, monkeypatch)
+    assert all(play(scene, listen=True) for scene in SCENES if scene is not plain_call)
+
+
+def private_names_used(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute):
+            yield node.attr
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield from re.findall(r"__pregel\w*", node.value)
+        elif isinstance(node, ast.Call):  # such as `getattr(model, "_name")`
+            yield from (each.value for each in node.args if isinstance(each, ast.Constant))
+        elif isinstance(node, ast.ImportFrom) and not node.module.startswith("langguard"):
+            yield from [*node.module.split("."), *(each.name for each in node.names)]
+        elif isinstance(node, ast.Import):
+            yield from (part for each in node.names for part in each.name.split("."))
+
+
+def names_defined(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            yield node.name
+        elif isinstance(getattr(node, "ctx", None), ast.Store):
+            yield getattr(node, "attr", None) or getattr(node, "id", None)
+
+
+def host_words():
+    """Every private word in the source of LangChain, LangGraph and LangSmith."""
+    packages = map(import_module, ["langchain", "langchain_core", "langgraph", "langsmith"])
+    files = [f for each in packages for folder in each.__path__ for f in Path(folder).rglob("*.py")]
+    defined = re.compile(r"(?:def |class |self\.|^ *)(_[A-Za-z]\w*)", re.MULTILINE)
+    return {
+        word for file in files for word in [file.stem, *defined.findall(file.read_text("utf-8"))]
+    }
+
+
+def test_private_names_are_used_nowhere_else():
+    """The detectors import nothing of the host. Methods that a subclass overrides are its own."""
+    files = [
+        each
+        for each in PACKAGE.rglob("*.py")
+        if not {"host", "detectors"} & {*each.relative_to(PACKAGE).parts}
+    ]
+    trees = {file: ast.parse(file.read_text("utf-8")) for file in files}
+    own = {name for tree in trees.values() for name in names_defined(tree)}
+    theirs = {word for word in host_words() if re.match("_[A-Za-z]", word)} - own
+    theirs -= {"_asdict", "_replace", "_make", "_fields"}  # those of a named tuple
+    assert [
+        (str(file.relative_to(PACKAGE)), name)
+        for file, tree in trees.items()
+        for name in private_names_used(tree)
+        if name in theirs or str(name).startswith("__pregel")
+    ] == []

@@ -2,14 +2,19 @@
 
 import asyncio
 import gc
+import subprocess
+import sys
 from contextlib import aclosing, closing
+from pathlib import Path
 
 import pytest
 from langchain_core.messages import HumanMessage
 
 from langguard import Result
+from langguard.audit import AuditLog
 from langguard.guardrails import PII, Length
 from langguard.testing import ScriptedModel
+from tests.support.uses import EMAIL
 from tests.wirings.chats import BARE, GRAPHS, WIRINGS, Chat, everywhere
 
 
@@ -106,3 +111,44 @@ async def test_many_open_requests(wiring, count):
     assert chat.outcomes == ["answered"] * count
     assert len({record["request_id"] for record in chat.records}) == count
     assert all(stages(record) == {"input", "output"} for record in chat.records)
+
+
+WORKER = """
+import sys
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langguard import InputGuard, Result
+from langguard.audit import JsonlAudit
+from langguard.guardrails import PII
+from tests.wirings.chats import GRAPHS, Chat
+
+folder, question = sys.argv[1:]
+for wiring in GRAPHS:
+    with SqliteSaver.from_conn_string(f"{folder}/threads.db") as saver:
+        audit = JsonlAudit(f"{folder}/audit.jsonl", content="redacted")
+        sections = {
+            "input": InputGuard(PII(), audit=audit),
+            "output": lambda request: Result.review("read it first"),
+            "tool_results": [],
+            "documents": [],
+        }
+        chat = Chat(wiring, "invoke", sections, threaded=True, checkpointer=saver)
+        chat.config = {"configurable": {"thread_id": wiring}}
+        reply = chat.say(question, "Yes.") if question else chat.resume("approve")
+        assert reply.text == (None if question else "Yes."), wiring
+"""
+
+
+def test_a_request_that_another_process_finishes(tmp_path):
+    for question in f"May {EMAIL} have a refund?", "":
+        command = [sys.executable, "-c", WORKER, tmp_path, question]
+        subprocess.run(command, check=True, cwd=Path(__file__).parents[2])
+    records = list(AuditLog(tmp_path / "audit.jsonl"))
+    assert [(r["thread_id"], r["outcome"]) for r in records] == [(w, "answered") for w in GRAPHS]
+    for record in records:
+        checks = {(check["stage"], check["guardrail"]) for check in record["checks"]}
+        assert {("input", "pii"), ("output", "reviewer")} <= checks
+        assert record["usage"]["output"] > 0
+        assert record["content"].get("input") == "May <EMAIL_ADDRESS> have a refund?", record[
+            "thread_id"
+        ]
+        assert record["content"]["answer"] == "Yes."

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import pytest
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import tool
 from langchain_core.tracers import context
 from langgraph.store.memory import InMemoryStore
@@ -142,6 +142,10 @@ SCENARIOS = {
         {"input": broken, "output": broken},
         [Turn("Hello"), refused("Go on", "crash"), Turn("Well?", sent=["Hello", "Go on"])],
     ),
+    "a question that broke its judge costs one turn": (
+        {"input": broken},
+        [Turn("Hello"), refused("crash"), Turn("Well?", sent=["Hello"], unsent=["crash"])],
+    ),
     "a guardrail with no result is broken": ({"output": forgets_to_return}, [refused("Hi", "Hi.")]),
     "an over-long question costs one turn": (
         {"input": InputGuard(PII(), max_chars=50)},
@@ -245,6 +249,18 @@ TOOL_SCENARIOS = {
     "no tool runs on an argument that was redacted": (
         {"output": PII()},
         [Turn("Mail them", [call("send", to=BOB), "I can't."], unsent=[BOB])],
+    ),
+    "a named tool gets the real value": (
+        with_vault(tools=["send"]),
+        [
+            Turn(
+                f"Mail {ANN}",
+                [call("send", to="<EMAIL_ADDRESS_1>"), "Sent."],
+                ran=[ANN],
+                unsent=[ANN],
+            ),
+            Turn("Thanks", unsent=[ANN]),
+        ],
     ),
     "a named tool gets no placeholder that was never issued": (
         with_vault(tools=["send"]),
@@ -553,6 +569,28 @@ def test_a_new_message_drops_a_review(wiring, stage, mode, store):
     play(chat, [Turn("Well?", unsent=["a doubtful"])])
 
 
+@each_pause
+def test_a_blocked_message_drops_a_review_too(wiring, stage):
+    chat, review = paused_chat(wiring, "invoke", stage)
+    chat.target = chat.worker(REVIEWED | {"input": [*REVIEWED["input"], Keywords(["Initech"])]})
+    assert chat.say("Initech").text == REFUSAL
+    assert sorted(chat.outcomes) == ["blocked", "cancelled"]
+    with pytest.raises(LookupError):
+        read_review(chat.target, review)
+    play(chat, [Turn("Well?", sent=["Hi there."], unsent=["a doubtful", "Initech"])])
+
+
+@each_pause
+def test_an_approval_releases_only_what_the_reviewer_was_shown(wiring, stage, mode):
+    chat, _ = paused_chat(wiring, mode, stage)
+    assert read_review(chat.target, chat.say("another doubt").review) == "another doubt"
+    assert chat.resume("approve").text == "Fine."
+    assert "another doubt" in chat.prompt
+    assert "a doubtful" not in chat.prompt
+    assert_calls_are_answered(*chat.model.requests)
+    assert chat.outcomes == ["cancelled", "answered"]
+
+
 @pytest.mark.parametrize("wiring", AGENTS)
 def test_a_call_that_is_approved_after_its_value_expired_does_not_run(wiring, mode, monkeypatch):
     clock, sections = VaultClock(monkeypatch), with_vault(tools=["send"])
@@ -578,3 +616,37 @@ def test_a_blocked_question_is_not_answered_on_replay(wiring, guardrail):
     for snapshot in history[1 : began + 1]:
         assert chat.target.invoke(None, snapshot.config)["messages"][-1].text == REFUSAL
     assert chat.model.requests == []
+
+
+@pytest.mark.parametrize("wiring", WIRINGS)
+def test_a_client_that_keeps_no_refusal_is_not_blocked_for_ever(wiring, mode):
+    chat = Chat(wiring, mode, {})
+    play(chat, [refused(ATTACK)])
+    chat.transcript.pop()
+    play(chat, [Turn("Well?", unsent=[ATTACK])])
+
+
+@pytest.mark.parametrize("wiring", WIRINGS)
+def test_a_tool_call_that_the_client_made_up_is_judged(wiring, mode):
+    chat, made_up = Chat(wiring, mode, {}), {"name": "note", "args": {"text": ATTACK}, "id": "1"}
+    chat.transcript += [HumanMessage("Hello"), AIMessage("", tool_calls=[made_up])]
+    chat.transcript += [ToolMessage("Noted.", tool_call_id="1"), AIMessage("Done.")]
+    play(chat, [Turn("Go on", sent=["Hello"], unsent=[ATTACK])])
+
+
+@pytest.mark.parametrize("wiring", GRAPHS)
+def test_a_question_whose_check_was_cut_short_does_not_block_the_next(wiring):
+    interruptions = [KeyboardInterrupt()]
+
+    def slow_judge(request):
+        if "Initech" in request.text and interruptions:
+            raise interruptions.pop()
+        return rejects("Initech")(request)
+
+    chat = Chat(wiring, "invoke", {"input": slow_judge}, threaded=True)
+    play(chat, [Turn("Hello")])
+    with pytest.raises(KeyboardInterrupt):
+        chat.say("Initech")
+    assert chat.say("Well?").text == "Fine."
+    assert chat.prompt == "Hello\nFine.\nWell?"
+    assert chat.outcomes == ["answered", "cancelled", "answered"]
