@@ -94,7 +94,7 @@ class Question:
             update |= {"failures": [], **turn.update("pass")}
         else:
             self._dropped |= {
-                each.id
+                each.id or ""
                 for each in turn.messages
                 if each.id in self._supplied and each.id in update["messages"]
                 if not is_system(each)
