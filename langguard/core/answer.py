@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, TypeAlias
 
@@ -13,8 +13,8 @@ from langchain_core.messages.ai import add_usage
 from langchain_core.runnables import RunnableConfig
 
 from langguard.core import trace
+from langguard.core.answer_rules import AnswerRules
 from langguard.core.background import Signal, sparing_the_loop
-from langguard.core.chain import Chain
 from langguard.core.checking import ChainCheck, report
 from langguard.core.gate import Gate, Stopped, judged_as_written
 from langguard.core.guardrail import Guardrail
@@ -41,60 +41,12 @@ from langguard.core.tool_calls import ToolCalls, denial, is_fatal, key_of
 from langguard.core.verdict import Check, Failure, Verdict
 from langguard.host.tasks import is_interrupt
 
-Fallback: TypeAlias = str | Callable[[Verdict], Any]
-Settings: TypeAlias = Mapping[str, Any] | Callable[[int], Mapping[str, Any]]
 CallCheck: TypeAlias = Callable[[ToolCall, Request], Steps[Verdict]]
 
 _MAX_BACKOFF = 60.0
 _DISTINCT = 20
 _NOTHING = AIMessage("")
 _NOT_RUN = "this call did not run, because another one was denied. Make it again if it is needed"
-
-
-@dataclass(frozen=True)
-class AnswerRules:
-    """An output chain, and what to do when it rejects an answer."""
-
-    chain: Chain
-    max_retries: int = 2
-    backoff: float = 0
-    retry_settings: Settings | None = None
-    fallback: Fallback | None = None
-    inline_review: bool = False
-    by_sentence: bool = False
-
-    def __post_init__(self) -> None:
-        if type(self.max_retries) is not int or self.max_retries < 0:
-            raise ValueError(f"max_retries must be 0 or more, not {self.max_retries!r}")
-        if self.backoff < 0:
-            raise ValueError(f"backoff must be 0 or more seconds, not {self.backoff}")
-        for each in self.chain.guardrails if self.by_sentence else ():
-            if each.mode == "enforce" and (each.parser or each.needs_whole_answer):
-                raise ValueError(
-                    f'{each.name} needs the whole answer: leave out stream="sentences"'
-                )
-
-    def refusal(self, verdict: Verdict, record: Record) -> Steps[AIMessage]:
-        """The fallback or refusal. It is parsed like an answer, so that a contract still holds."""
-        given = self.fallback
-        given = (yield Call.function(given, verdict)) if callable(given) else given
-        if given is None or isinstance(given, str):
-            message = AIMessage(verdict.reply if given is None else given)
-        else:
-            message = (
-                given
-                if isinstance(given, AIMessage)
-                else with_value(AIMessage(as_json(given)), given)
-            )
-        if self.chain.parsers and given is not None:
-            request = Request(text_of(message), source="model")
-            reading = ChainCheck(Chain(self.chain.parsers), request, Record({}))
-            parsed = yield from reading.conclude(quietly=True)
-            message = with_value(message, parsed.value) if parsed.ok else message
-        record.texts["answer"] = text_of(message)
-        record.blocked, record.value = True, message.additional_kwargs.get("parsed")
-        note = {"status": "blocked", "guardrails": [each.guardrail for each in verdict.failures]}
-        return with_note(message, note).model_copy(update={"id": new_id()})
 
 
 class Answer:

@@ -1,11 +1,11 @@
-"""Check a graph's input before it is checkpointed, and restore values on the way out."""
+"""Check a graph's input before it is checkpointed."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.pregel import Pregel
 from langgraph.types import Command
@@ -23,6 +23,7 @@ from langguard.core.steps import Call, Flow, Steps
 from langguard.graph import wrapped_nodes
 from langguard.graph.answer_nodes import NO_DRAFT, DraftNode, OutputGuardNode
 from langguard.graph.input_node import holds_text, refused_input
+from langguard.graph.restoring import Restoring
 from langguard.graph.state import OWN_KEYS
 from langguard.graph.turn import Entered
 from langguard.host.parts import parts_of
@@ -303,60 +304,3 @@ def _resume(resume: Any, checking: InputCheck) -> Steps[Any]:
         if is_decision(resume) or redacted is None
         else (yield from checking.data("", redacted))
     )
-
-
-class Restoring:
-    """Puts the vault's values into the answers in a stream's chunks. Tokens have them already."""
-
-    def __init__(self, record: Record, is_answer: Callable[[Any], bool]) -> None:
-        self._record, self._is_answer = record, is_answer
-        self._done: dict[int, tuple[Any, Any]] = {}
-
-    def open(self) -> Steps[None]:
-        for restorer in self._record.part(Entered).restorers or ():
-            try:
-                yield from self._record.open(restorer)
-            except Exception:  # the turn is blocked for it, and placeholders stay as they are
-                continue
-
-    def __call__(self, chunk: Any) -> Any:
-        record = self._record
-        self._redactions = [
-            Redaction(restorer, known)
-            for restorer in record.part(Entered).restorers or ()
-            if (known := record.placeholders.get(record.vault_of(restorer)))  # type: ignore[arg-type]
-        ]
-        return self._within(chunk, self._is_answer(None)) if self._redactions else chunk
-
-    def _within(self, value: Any, is_answer: bool = False) -> Any:
-        if isinstance(value, BaseMessage):
-            if not isinstance(value, AIMessage) or isinstance(value, AIMessageChunk):
-                return value
-            if id(value) not in self._done:
-                plain = type(value.content) is str and not (
-                    value.tool_calls or value.additional_kwargs
-                )
-                self._done[id(value)] = (
-                    value,
-                    value if plain and "<" not in value.content else self._apply(value),
-                )
-            return self._done[id(value)][1]
-        if type(value) in (list, tuple):
-            return type(value)([self._within(item, is_answer) for item in value])
-        named = shapes.fields_of(value)
-        if named is None or not (type(value) is dict or "messages" in named):
-            return self._apply(value) if is_answer else value
-        if "parent_config" in named:  # a checkpoint, which LangGraph's server stores as it streams
-            return value
-        changes = {
-            key: self._within(
-                item, self._is_answer(key) or (is_answer and not self._is_answer(None))
-            )
-            for key, item in named.items()
-        }
-        return shapes.updated(value, changes)
-
-    def _apply(self, value: Any) -> Any:
-        for redaction in self._redactions:
-            value = redaction.apply(value)
-        return value

@@ -10,7 +10,8 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import ensure_config
 
 from langguard.core import invocations, trace
-from langguard.core.answer import Answer, AnswerRules, Fallback
+from langguard.core.answer import Answer
+from langguard.core.answer_rules import AnswerRules, Fallback
 from langguard.core.chain import Chain
 from langguard.core.inputs import InputCheck
 from langguard.core.messages import note_of, without_stray_refusals

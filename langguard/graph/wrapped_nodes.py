@@ -13,7 +13,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, Send
 
 from langguard.core import invocations, shapes, trace
-from langguard.core.answer import AnswerRules
+from langguard.core.answer_rules import AnswerRules
 from langguard.core.chain import Chain
 from langguard.core.errors import InputBlocked
 from langguard.core.messages import is_question, text_of, with_calls_closed

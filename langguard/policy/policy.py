@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from langchain_core.runnables import RunnableConfig
 
 from langguard import guardrails
-from langguard.core.answer import Fallback
+from langguard.core.answer_rules import Fallback
 from langguard.core.chain import Chain, GuardrailLike
 from langguard.core.record import Audit, Record
 from langguard.core.redaction.vault import Vault

@@ -17,7 +17,8 @@ from langgraph.prebuilt import ToolNode
 from pydantic import Field, SkipValidation
 
 from langguard.core import shapes, trace
-from langguard.core.answer import Answer, AnswerRules
+from langguard.core.answer import Answer
+from langguard.core.answer_rules import AnswerRules
 from langguard.core.chain import Chain
 from langguard.core.errors import GuardrailError
 from langguard.core.inputs import InputCheck

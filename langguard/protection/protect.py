@@ -7,7 +7,7 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 
-from langguard.core.answer import AnswerRules
+from langguard.core.answer_rules import AnswerRules
 from langguard.core.chain import Chain
 from langguard.core.models import chat_model_in
 from langguard.host.tasks import is_graph

@@ -14,7 +14,8 @@ from langchain_core.tools import StructuredTool
 from pydantic import BaseModel, Field, SkipValidation
 
 from langguard.core import steps, trace
-from langguard.core.answer import Answer, AnswerRules
+from langguard.core.answer import Answer
+from langguard.core.answer_rules import AnswerRules
 from langguard.core.errors import InputBlocked, OutputBlocked
 from langguard.core.messages import as_chunk, new_id, text_of, with_value, without_stray_refusals
 from langguard.core.models import (

@@ -10,7 +10,8 @@ from langchain_core.runnables.config import merge_configs
 from langchain_core.runnables.history import RunnableWithMessageHistory
 
 from langguard.core import shapes, trace
-from langguard.core.answer import Answer, AnswerRules
+from langguard.core.answer import Answer
+from langguard.core.answer_rules import AnswerRules
 from langguard.core.checking import MISFIT
 from langguard.core.errors import OutputBlocked
 from langguard.core.messages import text_of

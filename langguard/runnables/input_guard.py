@@ -7,7 +7,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.base import coerce_to_runnable
 
 from langguard.core import trace
-from langguard.core.answer import Fallback
+from langguard.core.answer_rules import Fallback
 from langguard.core.chain import Chain, GuardrailLike
 from langguard.core.errors import InputBlocked
 from langguard.core.record import Record, recorded

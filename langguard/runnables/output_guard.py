@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.base import coerce_to_runnable
 
-from langguard.core.answer import AnswerRules, Fallback, Settings
+from langguard.core.answer_rules import AnswerRules, Fallback, Settings
 from langguard.core.chain import Chain, GuardrailLike
 from langguard.core.guardrail import require_choice
 from langguard.core.request import Source

@@ -8,7 +8,7 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence
 from langchain_core.runnables.base import coerce_to_runnable
 
 from langguard.core import trace
-from langguard.core.answer import AnswerRules, Fallback
+from langguard.core.answer_rules import AnswerRules, Fallback
 from langguard.core.chain import Chain
 from langguard.core.errors import InputBlocked
 from langguard.core.inputs import InputCheck

@@ -8,7 +8,7 @@ from langchain_core.output_parsers import BaseLLMOutputParser
 from langchain_core.prompts import BasePromptTemplate
 from langchain_core.runnables import Runnable, RunnableBinding, RunnableParallel, RunnableSequence
 
-from langguard.core.answer import AnswerRules
+from langguard.core.answer_rules import AnswerRules
 from langguard.core.models import chat_model_in, is_structured
 from langguard.runnables.guarded_model import GuardedModel
 from langguard.runnables.guarded_runnable import GuardedRunnable

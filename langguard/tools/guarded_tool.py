@@ -14,7 +14,7 @@ from langgraph.prebuilt import ToolRuntime
 from pydantic import SkipValidation
 
 from langguard.core import trace
-from langguard.core.answer import AnswerRules, Fallback
+from langguard.core.answer_rules import AnswerRules, Fallback
 from langguard.core.chain import Chain
 from langguard.core.errors import ToolBlocked
 from langguard.core.hidden_call import HiddenCall

@@ -9,7 +9,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
-from langguard.core.answer import Fallback
+from langguard.core.answer_rules import Fallback
 from langguard.core.chain import Chain
 from langguard.core.record import Record
 from langguard.core.steps import Steps

@@ -5,7 +5,7 @@ from typing import Any, NotRequired
 
 from langchain_core.documents import Document
 
-from langguard.core.answer import Fallback
+from langguard.core.answer_rules import Fallback
 from langguard.core.chain import Chain
 from langguard.core.inputs import InputCheck
 from langguard.core.language import in_language_of

@@ -1,0 +1,70 @@
+"""What an output guard does about a rejected answer: its budget, and its refusal."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from langchain_core.messages import AIMessage
+
+from langguard.core.chain import Chain
+from langguard.core.checking import ChainCheck
+from langguard.core.messages import (
+    as_json,
+    new_id,
+    text_of,
+    with_note,
+    with_value,
+)
+from langguard.core.record import Record
+from langguard.core.request import Request
+from langguard.core.steps import Call, Steps
+from langguard.core.verdict import Verdict
+
+Fallback: TypeAlias = str | Callable[[Verdict], Any]
+Settings: TypeAlias = Mapping[str, Any] | Callable[[int], Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class AnswerRules:
+    """An output chain, and what to do when it rejects an answer."""
+
+    chain: Chain
+    max_retries: int = 2
+    backoff: float = 0
+    retry_settings: Settings | None = None
+    fallback: Fallback | None = None
+    inline_review: bool = False
+    by_sentence: bool = False
+
+    def __post_init__(self) -> None:
+        if type(self.max_retries) is not int or self.max_retries < 0:
+            raise ValueError(f"max_retries must be 0 or more, not {self.max_retries!r}")
+        if self.backoff < 0:
+            raise ValueError(f"backoff must be 0 or more seconds, not {self.backoff}")
+        for each in self.chain.guardrails if self.by_sentence else ():
+            if each.mode == "enforce" and (each.parser or each.needs_whole_answer):
+                raise ValueError(
+                    f'{each.name} needs the whole answer: leave out stream="sentences"'
+                )
+
+    def refusal(self, verdict: Verdict, record: Record) -> Steps[AIMessage]:
+        """The fallback or refusal. It is parsed like an answer, so that a contract still holds."""
+        given = self.fallback
+        given = (yield Call.function(given, verdict)) if callable(given) else given
+        if given is None or isinstance(given, str):
+            message = AIMessage(verdict.reply if given is None else given)
+        else:
+            message = (
+                given
+                if isinstance(given, AIMessage)
+                else with_value(AIMessage(as_json(given)), given)
+            )
+        if self.chain.parsers and given is not None:
+            request = Request(text_of(message), source="model")
+            reading = ChainCheck(Chain(self.chain.parsers), request, Record({}))
+            parsed = yield from reading.conclude(quietly=True)
+            message = with_value(message, parsed.value) if parsed.ok else message
+        record.texts["answer"] = text_of(message)
+        record.blocked, record.value = True, message.additional_kwargs.get("parsed")
+        note = {"status": "blocked", "guardrails": [each.guardrail for each in verdict.failures]}
+        return with_note(message, note).model_copy(update={"id": new_id()})
