@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import replace
+from operator import is_
 from typing import Any
 
 from langchain_core.documents import Document
@@ -239,11 +240,13 @@ class InputCheck:
         checking = ChainCheck(self.chain, self.request.replace(**changes), self.record)
         checking.waiting.clear()
         checking.limit(max((len(each) for each in values if isinstance(each, str)), default=0))
-        values = yield from checking.redact_beside(
+        cleaned = yield from checking.redact_beside(
             values, redactors or self.chain.redactors, again=bool(redactors)
         )
-        self.verdicts.insert(0, verdict := (yield from checking.conclude()))
-        return values if verdict.ok else None
+        # A second look at a prompt is no check of a tool's result, unless it finds something.
+        idle = checking.request.source == "tool" and all(map(is_, values, cleaned))
+        self.verdicts.insert(0, verdict := (yield from checking.conclude(quietly=idle)))
+        return cleaned if verdict.ok else None
 
     def redact_data(self, value: Any) -> Steps[Any]:
         """Redact what the user did not write, such as a record. Gives `None` if that failed."""

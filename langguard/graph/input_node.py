@@ -14,7 +14,7 @@ from langguard.core.inputs import InputCheck
 from langguard.core.messages import is_question, is_system, note_of, turn_start, with_calls_closed
 from langguard.core.record import Record
 from langguard.core.redaction.editing import with_text
-from langguard.core.steps import Steps
+from langguard.core.steps import Call, Steps
 from langguard.core.verdict import Failure, Verdict
 from langguard.graph.state import OWN_KEYS
 from langguard.graph.turn import Node, Turn
@@ -86,6 +86,7 @@ class Question:
                 "key that holds it with InputGuard(..., variables=[...])"
             )
         self._supplied = self._supplied_ids()
+        self._supplied -= yield from self._resent_unchanged()
         self._dropped = yield from self._drop_what_was_paused()
         verdict, update = yield from self._decide(self._messages(), keys)
         yield from trace.catch_up(turn.config, turn.entered.announcements)
@@ -216,6 +217,18 @@ class Question:
         start = min(start, len(messages) - sum(not each.id for each in listed))
         return named | {each.id for each in messages[max(0, start) :]}
 
+    def _resent_unchanged(self) -> Steps[set[Any]]:
+        """Many clients send a thread's own messages back with their ids. They stay its own."""
+        turn, task = self._turn, self._turn.task
+        if task is None or task.checkpointer is None or self._first or len(self._supplied) < 2:
+            return set()
+        if self._supplied.isdisjoint(earlier := self._turn_and_before(turn.messages)):
+            return set()
+        saved = yield Call.method(task.checkpointer, "get_tuple", task.invocation.began_at)
+        stored = saved and saved.checkpoint["channel_values"].get("messages")
+        said = {each.id: _said(each) for each in shapes.messages_in(stored or [])}
+        return {m.id for m in turn.messages if m.id in earlier and said.get(m.id) == _said(m)}
+
     def _after_leftovers(self, messages: list[BaseMessage]) -> int:
         """Where this run's questions begin. One that a cancelled run left behind is history."""
         given = shapes.messages_in((self._given or {}).get("messages") or [], texts_too=True)
@@ -267,6 +280,10 @@ class Question:
 
     def _is_plain(self, key: str) -> bool:
         return isinstance(self._channels.get(key), LastValue | None)
+
+
+def _said(message: BaseMessage) -> Any:
+    return message.type, message.content, getattr(message, "tool_calls", None)
 
 
 def holds_text(value: Any) -> bool:

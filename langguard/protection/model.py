@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 from langchain_core.messages import ToolCall
 from pydantic import Field, SkipValidation
@@ -26,6 +26,8 @@ from langguard.runnables.guarded_model import GuardedModel
 
 class ProtectedModel(HidesInput, GuardedModel):
     """Made by `protect`. A blocked input or answer gives a refusal, not an exception."""
+
+    alone: ClassVar[bool] = True
 
     policies: SkipValidation[Policies] = Field(repr=False)
     judges_prompt: bool = True

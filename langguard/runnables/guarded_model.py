@@ -3,7 +3,8 @@
 import json
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import aclosing, closing, suppress
-from typing import Any, Self
+from functools import partial
+from typing import Any, ClassVar, Self
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
@@ -41,6 +42,9 @@ _CONFIG = "langguard_config"
 
 class GuardedModel(FlowRunnable, BaseChatModel):
     """Made by `OutputGuard.wrap`. In a trace it is one call, however many drafts it took."""
+
+    alone: ClassVar[bool] = False
+    """False if an input guard beside it in a plain sequence may have issued its placeholders."""
 
     inner: SkipValidation[Runnable[Any, Any]] = Field(repr=False)
     base: SkipValidation[BaseChatModel]
@@ -80,7 +84,7 @@ class GuardedModel(FlowRunnable, BaseChatModel):
         if self.callbacks:
             config = merge_configs(config, {"callbacks": self.callbacks})
         call = self._traced if listening(config) else self._untraced
-        return recorded(config, lambda record: call(value, config, streaming, kwargs, record))
+        return recorded(config, partial(call, value, config, streaming, kwargs), alone=self.alone)
 
     def begin(self, request: Request, record: Record) -> Steps[Answer]:
         """The answer to `request.history`. If it already has a verdict, no model is called."""
@@ -207,9 +211,8 @@ class GuardedModel(FlowRunnable, BaseChatModel):
 
     def _unannounced(self, messages: Any, streaming: bool, kwargs: Any) -> Flow[AIMessage]:
         config = ensure_config(kwargs.pop(_CONFIG, None))
-        return recorded(
-            config, lambda record: self._untraced(messages, config, streaming, kwargs, record)
-        )
+        call = partial(self._untraced, messages, config, streaming, kwargs)
+        return recorded(config, call, alone=self.alone)
 
     def _chat_model_stream_v3(self, input: Any, config: Any = None, **kwargs: Any) -> Any:
         return super()._chat_model_stream_v3(input, config, **kwargs, **{_CONFIG: config})
