@@ -30,7 +30,7 @@ from langgraph.types import Command, Interrupt
 
 from langguard import OutputGuard, Policy, ToolGuard, protect
 from langguard.graph import aread_review
-from langguard.guardrails import PII, Keywords, PromptLeak, Restore, Secrets, Vault
+from langguard.guardrails import PII, Keywords, PromptLeak, Secrets
 from langguard.testing import ModelRequest, ScriptedModel
 
 STAFF_KEY = os.environ.get("STAFF_KEY") or secrets.token_urlsafe()
@@ -84,10 +84,9 @@ agent = create_agent(
 
 
 def shop_policy(*, rival: str, refusal: str) -> Policy:
-    vault = Vault()
     checks = Secrets(), PII(keep_published=True), PromptLeak(), Keywords([rival])
     return Policy(
-        output=OutputGuard(*checks, Restore(vault, typed_only=True), stream="sentences"),
+        output=OutputGuard(*checks, stream="sentences"),
         tool_calls=ToolGuard(risk={"refund_order": "medium"}),
         fallback=refusal,
     )

@@ -6,7 +6,13 @@ from typing import Any
 
 from langchain_core.output_parsers import BaseLLMOutputParser
 from langchain_core.prompts import BasePromptTemplate
-from langchain_core.runnables import Runnable, RunnableBinding, RunnableParallel, RunnableSequence
+from langchain_core.runnables import (
+    Runnable,
+    RunnableBinding,
+    RunnableLambda,
+    RunnableParallel,
+    RunnableSequence,
+)
 
 from langguard.core.answer_rules import AnswerRules
 from langguard.core.models import chat_model_in, is_structured
@@ -79,4 +85,8 @@ def _stray_step(model: Step, following: Sequence[Step]) -> Step | None:
 def _is_parser(step: Step) -> bool:
     if isinstance(step, RunnableBinding):
         return _is_parser(step.bound)
+    if isinstance(step, RunnableLambda):  # older OpenAI clients parse in two steps
+        function = getattr(step, "func", None)
+        module = str(getattr(getattr(function, "func", function), "__module__", ""))
+        return module.startswith("langchain_openai.")
     return isinstance(step, BaseLLMOutputParser | ParsedOutput)
