@@ -86,7 +86,7 @@ def test_citations_point_at_the_same_words_after_a_redaction(server, provider, c
 @pytest.mark.parametrize("provider", [OpenAIResponses, Anthropic, Gemini, Bedrock])
 @pytest.mark.parametrize("wiring", [pipe, agent])
 def test_metadata_is_kept_and_redacted(server, wiring, mode):
-    server.script(Reply("Ask Kim", note=f"about {EMAIL}"))
+    server.script(Reply("Ask around", note=f"about {EMAIL}"))
     plain = Chat(wiring, server.model(), mode=mode).ask("Who?").response_metadata
     assert EMAIL in repr(plain)
     chat = Chat(wiring, server.model(), REDACTING, mode=mode)
