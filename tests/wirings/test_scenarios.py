@@ -650,3 +650,13 @@ def test_a_question_whose_check_was_cut_short_does_not_block_the_next(wiring):
     assert chat.say("Well?").text == "Fine."
     assert chat.prompt == "Hello\nFine.\nWell?"
     assert chat.outcomes == ["answered", "cancelled", "answered"]
+
+
+@pytest.mark.parametrize("wiring", GRAPHS)
+@pytest.mark.parametrize("judge", [rejects("crash"), broken], ids=["stricter", "broken"])
+def test_messages_that_are_resent_with_their_ids_stay_in_the_thread(wiring, judge):
+    chat = Chat(wiring, "invoke", NOTHING, threaded=True)
+    messages = chat.say("About the crash", "Yes?").state["messages"]
+    worker = chat.worker(NOTHING | {"input": judge})
+    worker.invoke({"messages": [*messages, HumanMessage("Well?")]}, chat.config)
+    assert [each.text for each in chat.stored] == ["About the crash", "Yes?", "Well?", "Fine."]
