@@ -201,6 +201,10 @@ class Chat:
         self.transcript += [] if reply.text is None else [AIMessage(reply.text)]
         return reply
 
+    def say_after_the_thread(self, text, *replies):
+        """As a client does that keeps a thread, and also resends its messages with their ids."""
+        return self._run(self.input([*self.stored, HumanMessage(text)]), replies)
+
     def resume(self, decision, *replies):
         return self._run(Command(resume=decision), replies)
 

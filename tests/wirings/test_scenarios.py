@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import tool
 from langchain_core.tracers import context
 from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command
 
 from langguard import Guardrail, InputGuard, Redactor, Result, ToolGuard
 from langguard.audit import FunctionAudit
@@ -650,6 +651,14 @@ def test_a_question_whose_check_was_cut_short_does_not_block_the_next(wiring):
     assert chat.say("Well?").text == "Fine."
     assert chat.prompt == "Hello\nFine.\nWell?"
     assert chat.outcomes == ["answered", "cancelled", "answered"]
+
+
+@pytest.mark.parametrize("wiring", GRAPHS)
+def test_a_decision_that_is_sent_twice_is_recorded_once(wiring, mode):
+    chat, _ = paused_chat(wiring, mode, "output")
+    chat.resume("approve")
+    outputs_of(chat.target, Command(resume="approve"), mode, chat.config)
+    assert chat.outcomes == ["answered"]
 
 
 @pytest.mark.parametrize("wiring", GRAPHS)

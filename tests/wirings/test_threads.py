@@ -117,6 +117,9 @@ class Thread:
     def ask_twice(self):
         self.answered(self.chat.say(self.question, "sloppy", self.answer))
 
+    def resend_the_thread(self):
+        self.answered(self.chat.say_after_the_thread(self.question, self.answer))
+
     def give_a_value(self):
         value = f"user{self.number}@example.com"
 
@@ -213,7 +216,7 @@ class Thread:
     ACTIONS = (
         *(ask, ask_twice, give_a_value, give_a_value, recall_a_value, recall_a_value),
         *(block_the_question, block_the_answer, lose_the_database, use_the_wrong_key),
-        *(let_values_expire, restart_a_worker, fail_in_the_model),
+        *(let_values_expire, restart_a_worker, fail_in_the_model, resend_the_thread),
         *(review_the_question, review_the_answer, review_a_call, review_a_call),
     )
 
