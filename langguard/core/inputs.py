@@ -165,7 +165,12 @@ class InputCheck:
                 keys = history.keys(messages, [i for i in results if i not in outcomes])
                 outcomes |= yield from history.judge(messages, keys)
         self.failed = {index for index, outcome in outcomes.items() if outcome is False}
-        return _without_failures(result, outcomes) if outcomes else result
+        if not outcomes:
+            return result
+        # What stands in for a message must not overwrite the thread's own, which has its id.
+        stored = {each.id for each in self.request.history} - {None}
+        cleaned = enumerate(_without_failures(result, outcomes))
+        return [None if i in outcomes and messages[i].id in stored else m for i, m in cleaned]
 
     def for_model(self, messages: Sequence[BaseMessage]) -> Steps[list[BaseMessage]]:
         """A prompt made of messages that are already accepted, redacted."""

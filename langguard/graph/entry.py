@@ -158,6 +158,8 @@ class Entry:
             yield from (
                 steps.passed_through(flow, lambda chunk: (restoring(chunk),)) if outermost else flow
             )
+            if outermost and isinstance(value, Command) and not (record.checks or record.texts):
+                record.paused = True  # a decision that is sent twice makes no second request
 
         return recorded(config, guarded, alone=True)
 
