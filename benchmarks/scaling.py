@@ -1,6 +1,7 @@
 """Costs that must stay flat: long conversations, the store, and the event loop."""
 
 import asyncio
+import gc
 import time
 from contextlib import suppress
 from itertools import count
@@ -13,6 +14,7 @@ from langgraph.store.memory import InMemoryStore
 from benchmarks.catalogue import Says, corpora, sized
 from benchmarks.timing import fastest, ms, table
 from langguard import InputBlocked, InputGuard, Policy, protect
+from langguard.graph import create_guarded_graph
 from langguard.guardrails import PII, PromptInjection, Restore, Vault
 from langguard.testing import ScriptedModel
 
@@ -41,11 +43,13 @@ def resent(target, turns):
     return lambda: target.invoke([*history, ("user", f"And parcel {next(numbers)}?")], THREAD)
 
 
-def checkpointed(policy, turns):
+def one_node():
     builder = StateGraph(MessagesState)
     builder.add_node("model", lambda state: {"messages": MODEL.invoke(state["messages"])})
-    graph = builder.add_edge(START, "model").compile(InMemorySaver())
-    graph = protect(graph, policy) if policy else graph
+    return builder.add_edge(START, "model").compile(InMemorySaver())
+
+
+def checkpointed(graph, turns):
     graph.invoke({"messages": [*transcript(turns), ("user", "Hello")]}, THREAD)
     return lambda: graph.invoke({"messages": [("user", "And the last parcel?")]}, THREAD)
 
@@ -66,11 +70,15 @@ def conversations():
         resent(protect(MODEL), 2_000),
         resent(MODEL, 2_000),
     )
-    yield ratio(
-        "A checkpointed graph with a vault at 2,000 turns, beside the bare graph",
-        checkpointed(with_vault(Vault()), 2_000),
-        checkpointed(None, 2_000),
-    )
+    graphs = {
+        "A protected graph": protect(one_node(), with_vault(Vault())),
+        "The prebuilt graph": create_guarded_graph(
+            MODEL, policy=with_vault(Vault()), checkpointer=InMemorySaver()
+        ),
+    }
+    for name, graph in graphs.items():
+        label = f"{name} with a vault, 2,000 checkpointed turns, beside a bare graph"
+        yield ratio(label, checkpointed(graph, 2_000), checkpointed(one_node(), 2_000))
 
 
 def store_calls():
@@ -147,6 +155,8 @@ async def waits(large):
 
 def report(data):
     texts = corpora(data)
+    protect(MODEL).invoke("I am ann@example.com")
+    gc.freeze()  # or a full collection of the libraries' objects falls on one side of a ratio
     table("A turn in a long conversation", ["", "ms", "Beside, ms", "Ratio"], conversations())
     store_calls()
     table("Longest hold on the event loop", ["1 MB as", "ms"], asyncio.run(holds(texts)))

@@ -36,20 +36,14 @@ class Restoring:
         return self._within(chunk, self._is_answer(None)) if self._redactions else chunk
 
     def _within(self, value: Any, is_answer: bool = False) -> Any:
+        if isinstance(value, AIMessageChunk):
+            return value
         if isinstance(value, BaseMessage):
-            if not isinstance(value, AIMessage) or isinstance(value, AIMessageChunk):
-                return value
-            if id(value) not in self._done:
-                plain = type(value.content) is str and not (
-                    value.tool_calls or value.additional_kwargs
-                )
-                self._done[id(value)] = (
-                    value,
-                    value if plain and "<" not in value.content else self._apply(value),
-                )
-            return self._done[id(value)][1]
-        if type(value) in (list, tuple):
-            return type(value)([self._within(item, is_answer) for item in value])
+            return self._done.setdefault(id(value), (value, self._restored(value)))[1]
+        if type(value) in (list, tuple):  # each step of a graph repeats the whole conversation
+            done = map(self._done.get, map(id, value))
+            pairs = zip(value, done, strict=True)
+            return type(value)([d[1] if d else self._within(item, is_answer) for item, d in pairs])
         named = shapes.fields_of(value)
         if named is None or not (type(value) is dict or "messages" in named):
             return self._apply(value) if is_answer else value
@@ -62,6 +56,14 @@ class Restoring:
             for key, item in named.items()
         }
         return shapes.updated(value, changes)
+
+    def _restored(self, message: BaseMessage) -> BaseMessage:
+        if not isinstance(message, AIMessage):
+            return message
+        plain = type(message.content) is str and not (
+            message.tool_calls or message.additional_kwargs
+        )
+        return message if plain and "<" not in message.content else self._apply(message)
 
     def _apply(self, value: Any) -> Any:
         for redaction in self._redactions:

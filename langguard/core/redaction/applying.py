@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from langguard.core.messages import is_question
-from langguard.core.redaction.fields import Redact, map_data, map_message
+from langguard.core.redaction.fields import Redact, map_data, map_message, split_plain
 from langguard.core.redaction.placeholders import MISSPELT, Placeholders
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.text import redact
@@ -106,12 +106,19 @@ class Redaction:
     def apply_to_each(self, values: list[Any]) -> list[Any]:
         if self.placeholders is None or not self._learns:
             return self._walk(values, self)
-        for value in values:
+        plain, others = split_plain(values)
+        for value in _joined(values, plain), *(values[index] for index in others):
             map_data(value, self.placeholders.reserve)
         values = self._walk(values, self)
+        if not self.placeholders:
+            return values
         # Known values are hidden even where the detector misses them.
         known = KnownValues(self.placeholders, self.replacement)
-        return self._walk(values, known) if self.placeholders else values
+        if known.findings(_joined(values, plain)):
+            return self._walk(values, known)
+        for index in others:
+            (values[index],) = self._walk([values[index]], known)
+        return values
 
     def _walk(self, values: list[Any], finder: Any) -> list[Any]:
         def beside(tool: str | None) -> Redact | None:
@@ -135,6 +142,11 @@ class Redaction:
         return (
             Result("rewrite", entities=dict(self._entities)) if self._entities else Result.success()
         )
+
+
+def _joined(messages: list[Any], indexes: list[int]) -> str:
+    """One search of a long history is much quicker than one for each message."""
+    return "\n".join(messages[index].content for index in indexes)
 
 
 class _WithoutDetector:

@@ -154,6 +154,18 @@ def map_message(
     return edited(message, changes) if (changes := _changed(message, new)) else message
 
 
+def split_plain(values: list[Any]) -> tuple[list[int], list[int]]:
+    """The indexes of the messages that hold one text with no escape in it, and of the rest."""
+    plain: list[int] = []
+    others: list[int] = []
+    for index, value in enumerate(values):
+        fields = vars(value) if isinstance(value, BaseMessage) else {}
+        text = fields.get("content")
+        is_plain = type(text) is str and "\\" not in text and _is_plain(fields)
+        (plain if is_plain else others).append(index)
+    return plain, others
+
+
 def _is_plain(fields: dict[str, Any]) -> bool:
     """Whether a message's text is all that it holds, as in most of a long history."""
     return not (
