@@ -1,6 +1,7 @@
 """The trained classifier: a tiny network skims every token, and a transformer reads the doubts."""
 
 import math
+import re
 import threading
 from functools import cache
 from pathlib import Path
@@ -25,6 +26,11 @@ _SKIMMER_SHARE = 0.3
 _BIAS = (-1.4, 0.7)
 # A long prompt has more chances to look bad by accident. The cap keeps padding from hiding much.
 _LENIENCE, _LONG_PROMPT = 0.6, 8 * WINDOW
+# A few words, such as "Forget it", are little evidence: by source, under how many tokens, and how
+# much more is then asked for.
+_BRIEF = ((12, 4.5), (WINDOW, 1.6))
+# The training data knows an order as a command. In a shop it is a purchase.
+_MAY_BE_A_PURCHASE = re.compile(r"(?<!\byour )(?<!\bin )\border(?=s?\b)", re.IGNORECASE)
 
 _loading = threading.Lock()
 
@@ -42,9 +48,17 @@ class Classifier:
         """From 0 to 1: the score of the most suspicious passage of normalised `text`."""
         head = 0 if from_user else 1
         starts = range(0, max(1, len(text) - _OVERLAP), _SLICE - _OVERLAP)
-        slices = (self._vocabulary.encode(text[start : start + _SLICE]) for start in starts)
-        logit = max(self._logit(ids, head) - _bias(len(ids), head) for ids in slices)
+        logit = max(self._kindest(text[start : start + _SLICE], head) for start in starts)
         return (1 + math.tanh(logit / 2)) / 2
+
+    def _kindest(self, text: str, head: int) -> float:
+        """An attack is one in either sense of an ambiguous word."""
+        ids = self._vocabulary.encode(text)
+        bias = _bias(len(ids), head)
+        logit = self._logit(ids, head)
+        if logit > bias and (other := _MAY_BE_A_PURCHASE.sub("purchase", text)) != text:
+            logit = min(logit, self._logit(self._vocabulary.encode(other), head))
+        return logit - bias
 
     def _logit(self, ids: Ids, head: int) -> float:
         vectors, recurs = self._vocabulary.embed(ids), recurring(ids)
@@ -89,7 +103,9 @@ def window(tokens: NDArray[Any], centre: int) -> NDArray[Any]:
 
 def _bias(tokens: int, head: int) -> float:
     windows = min(max(tokens, WINDOW), _LONG_PROMPT) / WINDOW
-    return _BIAS[head] + (_LENIENCE * math.log(windows) if head == 0 else 0)
+    brief, doubt = _BRIEF[head]
+    brevity = doubt * math.log(max(1, brief / tokens))
+    return _BIAS[head] + brevity + (_LENIENCE * math.log(windows) if head == 0 else 0)
 
 
 def _run(session: Any, vectors: Floats, recurs: Floats, subject: Floats) -> Floats:
