@@ -139,6 +139,11 @@ class Record:
             self.placeholders.setdefault(vault, opened)
         return self.placeholders[vault]
 
+    def opened(self, redactor: Redactor) -> Placeholders | None:
+        """What `open` gave, for a caller that cannot wait for the vault."""
+        vault = self.vault_of(redactor)
+        return None if vault is None else self.placeholders.get(vault)
+
     def reserve(self, stored: Any) -> Steps[None]:
         """Keep new placeholders clear of those in `stored`, which another worker may have made."""
         for redactor in {self.vault_of(each): each for each in self.redactors}.values():

@@ -88,8 +88,7 @@ def _placeholders_left(
         {
             placeholder
             for restorer in chain.restorers
-            if restorer.covers(tool)
-            and (known := record.placeholders.get(record.vault_of(restorer)))  # type: ignore[arg-type]
+            if restorer.covers(tool) and (known := record.opened(restorer))
             for placeholder, value in list(known.values.items())
             if value is not None
         }

@@ -70,6 +70,8 @@ class Question:
             shapes.fields_of(invocation.input) if invocation and not invocation.resumes else None
         )
         self._given = turn.state if invocation is None else given
+        self._given_messages = self._given and self._given.get("messages")
+        self._listed = shapes.messages_in(self._given_messages or [], texts_too=True)
         self._first = invocation is None or invocation.began_at is None
         self._channels = invocation.channels if invocation else {}
         self._may_be_empty = may_be_empty
@@ -154,7 +156,7 @@ class Question:
         if not verdict.ok and not (review and verdict.outcome == "review"):
             plain = [key for key in checking.failed_keys if self._is_plain(key)]
             at_fault = [each.id for each in messages] if len(trusted) < len(messages) else []
-            kept = self._turn_and_before(messages)
+            kept = self._already_in_thread(messages)
             return verdict, {
                 **{key: _emptied(keys[key]) for key in plain},
                 "messages": [i for i in at_fault if i not in kept],
@@ -204,17 +206,13 @@ class Question:
 
     def _supplied_ids(self) -> set[Any]:
         """The messages that are not the thread's own. In doubt, a message counts as supplied."""
-        messages, last = self._turn.messages, self._turn.earlier.get("question")
-        given = self._given and self._given.get("messages")
-        listed = shapes.messages_in(given, texts_too=True) if given else []
-        if self._first or (given and not listed):
+        messages, listed = self._turn.messages, self._listed
+        if self._first or (self._given_messages and not listed):
             return {each.id for each in messages}
-        start = turn_start(messages)
-        if (seen := next((i for i, m in enumerate(messages) if m.id == last), None)) is not None:
-            later = (i for i in range(seen + 1, len(messages)) if is_question(messages[i]))
-            start = next(later, len(messages))
         named = {each.id for each in listed if each.id}
-        start = min(start, len(messages) - sum(not each.id for each in listed))
+        start = min(
+            self._end_of_last_turn(messages), len(messages) - sum(not each.id for each in listed)
+        )
         return named | {each.id for each in messages[max(0, start) :]}
 
     def _resent_unchanged(self) -> Steps[set[Any]]:
@@ -222,7 +220,7 @@ class Question:
         turn, task = self._turn, self._turn.task
         if task is None or task.checkpointer is None or self._first or len(self._supplied) < 2:
             return set()
-        if self._supplied.isdisjoint(earlier := self._turn_and_before(turn.messages)):
+        if self._supplied.isdisjoint(earlier := self._already_in_thread(turn.messages)):
             return set()
         saved = yield Call.method(task.checkpointer, "get_tuple", task.invocation.began_at)
         stored = saved and saved.checkpoint["channel_values"].get("messages")
@@ -231,22 +229,26 @@ class Question:
 
     def _after_leftovers(self, messages: list[BaseMessage]) -> int:
         """Where this run's questions begin. One that a cancelled run left behind is history."""
-        given = shapes.messages_in((self._given or {}).get("messages") or [], texts_too=True)
-        asked, count = (
-            [i for i, m in enumerate(messages) if is_question(m)],
-            sum(map(is_question, given)),
-        )
+        asked = [index for index, each in enumerate(messages) if is_question(each)]
+        count = sum(map(is_question, self._listed))
         return asked[-count] if 0 < count < len(asked) else 0
 
-    def _turn_and_before(self, messages: list[BaseMessage]) -> set[Any]:
-        """The messages that stay when the turn is blocked: those that the thread already had."""
-        last = self._turn.earlier.get("question")
-        seen = next((i for i, each in enumerate(messages) if each.id == last), None)
-        start = turn_start(messages)
-        if seen is None:
-            return {each.id for each in messages[:start]} if not self._first else set()
+    def _already_in_thread(self, messages: list[BaseMessage]) -> set[Any]:
+        """The messages that stay when the turn is blocked."""
+        if self._first and self._last_question(messages) is None:
+            return set()
+        return {each.id for each in messages[: self._end_of_last_turn(messages)]}
+
+    def _end_of_last_turn(self, messages: list[BaseMessage]) -> int:
+        if (seen := self._last_question(messages)) is None:
+            return turn_start(messages)
         later = (i for i in range(seen + 1, len(messages)) if is_question(messages[i]))
-        return {each.id for each in messages[: next(later, len(messages))]}
+        return next(later, len(messages))
+
+    def _last_question(self, messages: list[BaseMessage]) -> int | None:
+        """The index of the question that the guards last decided on."""
+        last = self._turn.earlier.get("question")
+        return next((index for index, each in enumerate(messages) if each.id == last), None)
 
     def _drop_what_was_paused(self) -> Steps[set[str]]:
         """The ids of a question that waited for its reviewer in vain."""

@@ -31,7 +31,7 @@ class Restoring:
         self._redactions = [
             Redaction(restorer, known)
             for restorer in record.part(Entered).restorers or ()
-            if (known := record.placeholders.get(record.vault_of(restorer)))  # type: ignore[arg-type]
+            if (known := record.opened(restorer))
         ]
         return self._within(chunk, self._is_answer(None)) if self._redactions else chunk
 
@@ -39,7 +39,9 @@ class Restoring:
         if isinstance(value, AIMessageChunk):
             return value
         if isinstance(value, BaseMessage):
-            return self._done.setdefault(id(value), (value, self._restored(value)))[1]
+            if id(value) not in self._done:
+                self._done[id(value)] = value, self._restored(value)
+            return self._done[id(value)][1]
         if type(value) in (list, tuple):  # each step of a graph repeats the whole conversation
             done = map(self._done.get, map(id, value))
             pairs = zip(value, done, strict=True)

@@ -260,7 +260,7 @@ class _Step:
             )
         if isinstance(value, Mapping) and {"name", "args", "id"} <= value.keys():
             for restorer in restorers:
-                known = record.placeholders.get(record.vault_of(restorer))  # type: ignore[arg-type]
+                known = record.opened(restorer)
                 if known and (redaction := Redaction(restorer, known).beside(value["name"])):
                     value, self.has_values = {**value, "args": redaction.apply(value["args"])}, True
             return value
