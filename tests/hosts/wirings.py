@@ -14,7 +14,6 @@ from langguard import (
     InputGuard,
     OutputGuard,
     Policy,
-    Result,
     ToolGuard,
     guarded,
     protect,
@@ -202,14 +201,3 @@ class Chat:
 
 def is_refusal(message):
     return message.response_metadata.get("langguard", {}).get("status") == "blocked"
-
-
-def rejects(word, result=None):
-    """A guardrail that gives `result`, by default a failure, for text with `word` in it."""
-
-    def no_banned_word(request):
-        if word in request.text:
-            return result or Result.failure("has a banned word")
-        return Result.success()
-
-    return no_banned_word

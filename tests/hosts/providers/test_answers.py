@@ -20,7 +20,8 @@ from tests.hosts.providers.formats import (
     OpenAIResponses,
 )
 from tests.hosts.providers.server import Reply
-from tests.hosts.wirings import GRAPHS, TAKE_NO_TOOLS, Chat, Guards, agent, pipe, rejects
+from tests.hosts.wirings import GRAPHS, TAKE_NO_TOOLS, Chat, Guards, agent, pipe
+from tests.support.uses import rejects
 
 EMAIL, HIDDEN = "kim.longname@example.com", "<EMAIL_ADDRESS>"
 REDACTING = Guards(output=OutputGuard(PII()))

@@ -9,7 +9,8 @@ from langguard import InputGuard
 from langguard.guardrails import PII
 from tests.hosts.providers.formats import Anthropic, Bedrock, Gemini, OpenAIChat, OpenAIResponses
 from tests.hosts.providers.server import Reply
-from tests.hosts.wirings import Chat, Guards, agent, nodes, pipe, rejects
+from tests.hosts.wirings import Chat, Guards, agent, nodes, pipe
+from tests.support.uses import rejects
 
 EMAIL, PLAIN = "kim.lee@example.com", "text/plain"
 GUARD = InputGuard(PII(), rejects("Initech"))

@@ -9,7 +9,8 @@ from langguard import InputGuard, OutputGuard, Result, ToolGuard
 from langguard.guardrails import PII, Json
 from tests.hosts.providers.formats import OpenAIResponses
 from tests.hosts.providers.server import SIGNATURE, Reply
-from tests.hosts.wirings import GRAPHS, HIDE_THE_MODEL, RUN_TOOLS, WIRINGS, Chat, Guards, rejects
+from tests.hosts.wirings import GRAPHS, HIDE_THE_MODEL, RUN_TOOLS, WIRINGS, Chat, Guards
+from tests.support.uses import rejects
 
 THOUGHT = "Let me think."
 REPROMPT = Result.reprompt("names a rival", "Name no vendor.")

@@ -11,7 +11,8 @@ from langguard import InputGuard, OutputGuard
 from langguard.guardrails import PII, Secrets
 from tests.hosts.providers.formats import PROVIDERS, Gemini, OpenAIResponses
 from tests.hosts.providers.server import Reply
-from tests.hosts.wirings import TAKE_NO_TOOLS, Chat, Guards, agent, outputs_of, pipe, rejects, wrap
+from tests.hosts.wirings import TAKE_NO_TOOLS, Chat, Guards, agent, outputs_of, pipe, wrap
+from tests.support.uses import rejects
 
 THOUGHT = "The atlas will know."
 CITED = Reply("它在法国. It is Paris, I read.", THOUGHT, cited="Paris")

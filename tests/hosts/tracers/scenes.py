@@ -19,7 +19,8 @@ from langguard.testing import assert_no_leak
 from langguard.testing.channels import Recorder, Sink
 from tests.hosts.providers.formats import OpenAIChat
 from tests.hosts.providers.server import Reply, Server
-from tests.hosts.wirings import Chat, Guards, outputs_of, rejects
+from tests.hosts.wirings import Chat, Guards, outputs_of
+from tests.support.uses import rejects
 
 ASKER, CONTACT, OWNER = "ana.ruiz@example.com", "mara.voss@example.org", "otto.lind@example.net"
 RIVAL = "Initech"
