@@ -13,7 +13,7 @@ from langchain_core.messages.ai import add_usage
 from langchain_core.runnables import RunnableConfig
 
 from langguard.core import trace
-from langguard.core.answer_rules import AnswerRules
+from langguard.core.answer_rules import AnswerRules, refusal
 from langguard.core.background import Signal, sparing_the_loop
 from langguard.core.checking import ChainCheck, report
 from langguard.core.gate import Gate, Stopped, judged_as_written
@@ -32,6 +32,7 @@ from langguard.core.record import Record
 from langguard.core.redaction.chunks import add_up, ending
 from langguard.core.redaction.editing import unlinked, with_arguments
 from langguard.core.redaction.fields import map_data
+from langguard.core.redaction.thinking import as_signed, keep_signed
 from langguard.core.relay import Relay
 from langguard.core.request import Request
 from langguard.core.shapes import Draft
@@ -92,6 +93,11 @@ class Answer:
         """The model settings for this attempt."""
         given = self.rules.retry_settings if self.request.attempt else None
         return given(self.request.attempt) if callable(given) else given or {}
+
+    def prompt(self, messages: Sequence[BaseMessage] | None = None) -> list[BaseMessage]:
+        """What to send for this attempt: `messages`, by default the request's, and the feedback."""
+        asked = self.request.history if messages is None else messages
+        return as_signed([*asked, *self.feedback])
 
     @property
     def shown(self) -> bool:
@@ -154,6 +160,8 @@ class Answer:
             self._raw = draft.messages[draft.answers[-1]]  # type: ignore[assignment]
             self._spent.append(trace.emptied(self._raw))
             self._written.append(self.text)
+            if self.record.redactors:
+                keep_signed(self._raw)
             self.record.texts["raw_answer"] = self.text
             self._checking = self._begin(self._raw, draft.answer_call)
 
@@ -388,7 +396,8 @@ class Answer:
             yield from self._send(self._gate.cut_short())  # a redactor may still hold all of it
         gate = self._gate if self.shown else None
         if not verdict.ok:
-            message = self.with_usage((yield from self.rules.refusal(verdict, self.record)))
+            refusing = refusal(verdict, self.record, self.rules.fallback, self.chain.parsers)
+            message = self.with_usage((yield from refusing))
             if gate:  # the conversation keeps what the user saw
                 yield from self._send(gate.cut_short())
                 seen, said = "".join(map(text_of, gate.released)), text_of(message)

@@ -1,6 +1,6 @@
 """What an output guard does about a rejected answer: its budget, and its refusal."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -8,13 +8,8 @@ from langchain_core.messages import AIMessage
 
 from langguard.core.chain import Chain
 from langguard.core.checking import ChainCheck
-from langguard.core.messages import (
-    as_json,
-    new_id,
-    text_of,
-    with_note,
-    with_value,
-)
+from langguard.core.guardrail import Guardrail
+from langguard.core.messages import as_json, new_id, text_of, with_note, with_value
 from langguard.core.record import Record
 from langguard.core.request import Request
 from langguard.core.steps import Call, Steps
@@ -47,24 +42,25 @@ class AnswerRules:
                     f'{each.name} needs the whole answer: leave out stream="sentences"'
                 )
 
-    def refusal(self, verdict: Verdict, record: Record) -> Steps[AIMessage]:
-        """The fallback or refusal. It is parsed like an answer, so that a contract still holds."""
-        given = self.fallback
-        given = (yield Call.function(given, verdict)) if callable(given) else given
-        if given is None or isinstance(given, str):
-            message = AIMessage(verdict.reply if given is None else given)
-        else:
-            message = (
-                given
-                if isinstance(given, AIMessage)
-                else with_value(AIMessage(as_json(given)), given)
-            )
-        if self.chain.parsers and given is not None:
-            request = Request(text_of(message), source="model")
-            reading = ChainCheck(Chain(self.chain.parsers), request, Record({}))
-            parsed = yield from reading.conclude(quietly=True)
-            message = with_value(message, parsed.value) if parsed.ok else message
-        record.texts["answer"] = text_of(message)
-        record.blocked, record.value = True, message.additional_kwargs.get("parsed")
-        note = {"status": "blocked", "guardrails": [each.guardrail for each in verdict.failures]}
-        return with_note(message, note).model_copy(update={"id": new_id()})
+
+def refusal(
+    verdict: Verdict, record: Record, fallback: Fallback | None, parsers: Sequence[Guardrail] = ()
+) -> Steps[AIMessage]:
+    """The fallback or refusal. It is parsed like an answer, so that a contract still holds."""
+    given = (yield Call.function(fallback, verdict)) if callable(fallback) else fallback
+    if given is None or isinstance(given, str):
+        message = AIMessage(verdict.reply if given is None else given)
+    elif not isinstance(message := given, AIMessage):
+        message = with_value(AIMessage(as_json(given)), given)
+    if parsers and given is not None and (parsed := (yield from parse(text_of(message), parsers))):
+        message = with_value(message, parsed.value)
+    record.texts["answer"] = text_of(message)
+    record.blocked, record.value = True, message.additional_kwargs.get("parsed")
+    note = {"status": "blocked", "guardrails": [each.guardrail for each in verdict.failures]}
+    return with_note(message, note).model_copy(update={"id": new_id()})
+
+
+def parse(text: str, parsers: Sequence[Guardrail]) -> Steps[Verdict]:
+    """Read a text that no model wrote. It leaves no trace in the request's record."""
+    reading = ChainCheck(Chain(parsers), Request(text, source="model"), Record({}))
+    return reading.conclude(quietly=True)

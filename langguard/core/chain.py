@@ -23,6 +23,7 @@ GuardrailLike: TypeAlias = Guardrail | type[Guardrail] | GuardrailFunction
 Factory: TypeAlias = Callable[[type[Any]], Any]
 
 MAX_CHARS = 5_000_000
+_CLASHES = 20
 _REMEMBERED = 50_000
 # Shorter stretches than this turn up in any message by chance.
 _QUOTE = 8
@@ -121,12 +122,15 @@ class Chain:
         again: bool = False,
     ) -> Steps[tuple[list[Any], Redaction]]:
         """Apply one redactor to `values`, and keep any new placeholders in its vault."""
-        redaction = yield from self.redaction(redactor, request, record, again)
-        work = partial(redaction.apply_to_each, values)
-        values = yield from _with_redactor(redactor, work, request, record)
-        if record.placeholders:
-            yield from record.save()
-        return values, redaction
+        for _ in range(_CLASHES):
+            redaction = yield from self.redaction(redactor, request, record, again)
+            withdrawn, work = record.withdrawn, partial(redaction.apply_to_each, values)
+            redacted = yield from _with_redactor(redactor, work, request, record)
+            if record.placeholders:
+                yield from record.save()
+            if record.withdrawn == withdrawn:
+                return redacted, redaction
+        raise TimeoutError("other workers keep taking the same placeholders")
 
     def clean(
         self,

@@ -71,9 +71,9 @@ class History:
         elif verdict is None or (verdict.ok and not self._chain.rewrote(verdict)):
             self._chain.memory.put(key, True)
 
-    def remember_passed(self, message: BaseMessage) -> None:
-        """For an answer or a result that a guard has released."""
-        self.remember(self.keys([message], [0]).get(0))
+    def remember_passed(self, *messages: BaseMessage) -> None:
+        """For the last of `messages`, which a guard or a reviewer has released."""
+        self.remember(self.keys(messages, [last := len(messages) - 1]).get(last))
 
     def judge(
         self, messages: Sequence[BaseMessage], keys: Mapping[int, bytes]

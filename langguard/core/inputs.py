@@ -1,9 +1,10 @@
 """Check an input of any shape, and give the same shape back."""
 
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import replace
+from functools import wraps
 from operator import is_
-from typing import Any
+from typing import Any, TypeVar
 
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
@@ -14,7 +15,15 @@ from langguard.core.background import sparing_the_loop
 from langguard.core.chain import MAX_CHARS, Chain
 from langguard.core.checking import ChainCheck
 from langguard.core.history import History, Outcome
-from langguard.core.messages import as_json, is_question, is_result, is_system, text_of, turn_start
+from langguard.core.messages import (
+    as_json,
+    is_question,
+    is_result,
+    is_system,
+    text_of,
+    turn_start,
+    without_orphans,
+)
 from langguard.core.record import Record
 from langguard.core.redaction.editing import with_text
 from langguard.core.redaction.placeholders import PLACEHOLDER
@@ -25,7 +34,27 @@ from langguard.core.steps import Steps
 from langguard.core.table import digest
 from langguard.core.verdict import Verdict
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
 _WITHHELD = "[This message was withheld by a safety check.]"
+
+
+def _entry_point(method: Method) -> Method:
+    """The outermost call of an `InputCheck` spares the event loop, and notes what was asked."""
+
+    @wraps(method)
+    def run(self: "InputCheck", value: Any, *args: Any, **kwargs: Any) -> Steps[Any]:
+        steps = method(self, value, *args, **kwargs)
+        if self._is_running:
+            return (yield from steps)
+        self._is_running = True
+        value, self._is_running = (yield from sparing_the_loop(value, steps)), False
+        if self._asked:  # for the audit sinks that ask for content
+            self.record.texts.setdefault("input", "\n".join(raw for raw, _ in self._asked))
+            self.record.texts.setdefault("redacted_input", "\n".join(c for _, c in self._asked))
+        return value
+
+    return run  # type: ignore[return-value]
 
 
 class InputCheck:
@@ -57,6 +86,9 @@ class InputCheck:
         self.doubted = -1
         self.failed: set[int] = set()
         self._asked: list[tuple[str, str]] = []
+        self.in_subgraph = False
+        """Whether a parent graph will take the messages for its own that have the same ids."""
+        self._is_running = False
         record.join(chain)
 
     @property
@@ -77,14 +109,7 @@ class InputCheck:
             checks=tuple(done for each in self.verdicts for done in each.checks),
         )
 
-    def run(self, value: Any, steps: Steps[Any] | None = None) -> Steps[Any]:
-        """Check `value`, by its shape or by the given method of this class."""
-        value = yield from sparing_the_loop(value, steps or self.any(value))
-        if self._asked:  # for the audit sinks that ask for content
-            self.record.texts.setdefault("input", "\n".join(raw for raw, _ in self._asked))
-            self.record.texts.setdefault("redacted_input", "\n".join(c for _, c in self._asked))
-        return value
-
+    @_entry_point
     def any(self, value: Any) -> Steps[Any]:
         if isinstance(value, str):
             return (yield from self._text(self.request.replace(text=value))).text
@@ -109,6 +134,7 @@ class InputCheck:
             )
         return shapes.spelled_like(value, messages, (yield from self.messages(messages)))
 
+    @_entry_point
     def messages(
         self,
         messages: Sequence[BaseMessage],
@@ -169,14 +195,13 @@ class InputCheck:
             return result
         # What stands in for a message must not overwrite the thread's own, which has its id.
         stored = {each.id for each in self.request.history} - {None}
-        cleaned = enumerate(_without_failures(result, outcomes))
+        cleaned = enumerate(_without_failures(result, outcomes, self.in_subgraph))
         return [None if i in outcomes and messages[i].id in stored else m for i, m in cleaned]
 
-    def for_model(self, messages: Sequence[BaseMessage]) -> Steps[list[BaseMessage]]:
-        """A prompt made of messages that are already accepted, redacted."""
+    def for_model(self, messages: Sequence[BaseMessage]) -> Steps[list[BaseMessage | None]]:
+        """As `messages`, for a prompt made of those that are already accepted."""
         trusted = {i for i, each in enumerate(messages) if not (self._results and is_result(each))}
-        cleaned = yield from self.run(messages, self.messages(messages, trusted, asks=False))
-        return [message for message in cleaned if message is not None]
+        return self.messages(messages, trusted, asks=False)
 
     def _new(
         self, messages: Sequence[BaseMessage], supplied: list[int], history: History, keys: Any
@@ -238,6 +263,7 @@ class InputCheck:
                     learnt |= len(known) > size
         return learnt
 
+    @_entry_point
     def redact(
         self, values: list[Any], redactors: Sequence[Redactor] | None = None, **changes: Any
     ) -> Steps[list[Any] | None]:
@@ -264,6 +290,7 @@ class InputCheck:
             self._asked.append((request.text, verdict.text))
         return verdict
 
+    @_entry_point
     def documents(self, documents: Sequence[Document]) -> Steps[list[Document]]:
         """Keep, redact or drop each document. A broken guardrail blocks the request instead."""
         kept = []
@@ -281,6 +308,7 @@ class InputCheck:
             (self.verdicts if verdict.ok or broken else self.dropped).append(verdict)
         return kept
 
+    @_entry_point
     def variables(
         self, given: Mapping[str, Any], *, of_state: bool = False, strict: bool = True
     ) -> Steps[dict[str, Any]]:
@@ -318,13 +346,14 @@ class InputCheck:
                 if key not in asked:
                     self.request = self.request.replace(history=[m for m in cleaned if m])
             else:
-                result[key] = yield from self.any(value) if key in asked else self.data(key, value)
+                result[key] = yield from self.any(value) if key in asked else self.data(value, key)
             if of_state and strict and key in texts and key not in (*named, "messages"):
                 _refuse_identifier(key, value, result[key])
             self.failed_keys += [key] * (not all(self.verdicts[before:]))
         return result
 
-    def data(self, key: str, value: Any) -> Steps[Any]:
+    @_entry_point
+    def data(self, value: Any, key: str) -> Steps[Any]:
         """A variable that comes with the question: documents, or other data."""
         if isinstance(value, Document):
             return next(iter((yield from self.documents([value]))), Document(""))
@@ -356,9 +385,12 @@ def withheld(message: BaseMessage, text: str = _WITHHELD) -> BaseMessage:
 
 
 def _without_failures(
-    messages: list[BaseMessage], outcomes: dict[int, Outcome]
+    messages: list[BaseMessage], outcomes: dict[int, Outcome], drops: bool
 ) -> list[BaseMessage | None]:
-    """A question that failed takes with it the replies that answered nothing else."""
+    """A question that failed takes with it the replies that answered nothing else.
+
+    Any other message that failed is withheld, or if `drops`, left out with its calls and results.
+    """
     result: list[BaseMessage | None] = []
     asked, answered, dropping = False, True, False
     for index, message in enumerate(messages):
@@ -373,8 +405,8 @@ def _without_failures(
         elif isinstance(outcome, str):
             result.append(with_text(message, outcome))
         else:
-            result.append(message if outcome else withheld(message))
-    return result
+            result.append(message if outcome else None if drops else withheld(message))
+    return without_orphans(result) if drops else result
 
 
 def _refuse_identifier(key: str, given: str, redacted: Any) -> None:

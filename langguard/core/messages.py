@@ -87,6 +87,15 @@ def with_calls_closed(messages: Sequence[BaseMessage], why: str) -> list[BaseMes
     return result
 
 
+def without_orphans(messages: Sequence[Any]) -> list[BaseMessage | None]:
+    """With `None` for each call that has lost a result, and each result that has lost its call."""
+    answered = {getattr(each, "tool_call_id", "") for each in messages}
+    calls = [{call["id"] for call in getattr(each, "tool_calls", ())} for each in messages]
+    whole = {None}.union(*(ids for ids in calls if ids <= answered))
+    pairs = zip(messages, calls, strict=True)
+    return [m if {getattr(m, "tool_call_id", None), *ids} <= whole else None for m, ids in pairs]
+
+
 def error_result(call: ToolCall, why: str, **fields: Any) -> ToolMessage:
     return ToolMessage(
         f"Error: {why}", tool_call_id=call["id"] or "", name=call["name"], status="error", **fields

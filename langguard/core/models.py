@@ -16,7 +16,7 @@ from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.configurable import DynamicRunnable
 
 from langguard.host.callbacks import handlers_of
-from langguard.host.parts import STRUCTURED
+from langguard.host.parts import structured_keyword
 
 
 def wrapped_by(runnable: object) -> list[Any]:
@@ -46,7 +46,7 @@ def chat_model_in(runnable: object) -> BaseChatModel | None:
 
 def is_structured(runnable: object) -> bool:
     if isinstance(runnable, RunnableBindingBase):
-        return STRUCTURED in runnable.kwargs or is_structured(runnable.bound)
+        return structured_keyword() in runnable.kwargs or is_structured(runnable.bound)
     return isinstance(runnable, RunnableWithFallbacks) and is_structured(runnable.runnable)
 
 

@@ -83,6 +83,12 @@ class Record:
         self.value: Any = None
         """What a guardrail parsed from the accepted answer."""
         self.chains: list[Chain] = []
+        self.guards: dict[Any, None] = {}
+        """The policies and tool rules of the graphs that are running, in order."""
+        self.drafts: dict[str, Any] = {}
+        """Answers that no guardrail has accepted yet, by the id that the graph's state has."""
+        self.failed: set[str] = set()
+        """The ids of earlier requests that ended in an error, and from which this one goes on."""
         self.sinks: list[Audit] = []
         self.checks: dict[tuple[Any, ...], Check] = {}
         self.placeholders: dict[Vault, Placeholders] = {}
@@ -156,12 +162,22 @@ class Record:
             for vault, placeholders in list(self.placeholders.items()):
                 yield from vault.save(scope, placeholders)
 
+    @property
+    def withdrawn(self) -> int:
+        return sum(each.withdrawn for each in list(self.placeholders.values()))
+
     def conceal(self, value: T) -> T:
         """Undo `Restore`, for what goes to a model, a checkpoint or a log."""
         for vault in {self.vault_of(each) for each in self.restorers} if self.placeholders else ():
             if vault is not None and (known := self.placeholders.get(vault)):
                 value = map_data(value, KnownValues(known).text)
         return value
+
+    def cache_scope(self) -> str:
+        """A result holds for the same guards and the same values behind its placeholders."""
+        values = [dict(known.values) for known in list(self.placeholders.values())]
+        same = self.id if self.blocked else repr([[*map(id, self.guards)], values])
+        return hmac.digest(_PROCESS_KEY, same.encode(), "sha256").hex()
 
     @property
     def _scope(self) -> Scope | None:

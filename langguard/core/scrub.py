@@ -6,11 +6,14 @@ import re
 import traceback
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import BaseMessage
 from pydantic import ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from langguard.core.verdict import Failure
 
 Clean = Callable[[str], str]
 
@@ -107,6 +110,8 @@ def _cleaned(value: Any, clean: Clean, seen: frozenset[int]) -> Any:
     if isinstance(value, list | tuple):
         items = [_cleaned(item, clean, seen) for item in value]
         return items if isinstance(value, list) else tuple(items)
+    if isinstance(value, Failure):
+        return replace(value, message=clean(value.message))
     if isinstance(value, BaseMessage):
         return value.model_construct(content="")
     return None

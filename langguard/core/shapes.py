@@ -140,17 +140,21 @@ def conversation_of(value: Any) -> list[BaseMessage]:
     return [HumanMessage(value)] if isinstance(value, str) else messages_in(value, texts_too=True)
 
 
-def with_feedback(value: Any, feedback: Sequence[BaseMessage]) -> Any:
+def with_feedback(
+    value: Any, feedback: Sequence[BaseMessage], prepare: Callable[[Any], Any] | None = None
+) -> Any:
     """An input with the rejected answer and the instruction after it, in the same shape."""
-    if not feedback:
-        return value
     if isinstance(value, str):
-        return f"{value}\n\nYour previous answer:\n" + "\n\n".join(map(text_of, feedback))
+        said = "\n\n".join(map(text_of, feedback))
+        return f"{value}\n\nYour previous answer:\n{said}" if feedback else value
+    if not (feedback or prepare):
+        return value
     if (named := fields_of(value)) is not None and (key := question_key(named)):
-        return updated(value, {key: with_feedback(named[key], feedback)})
+        new = with_feedback(named[key], feedback, prepare)
+        return value if new is named[key] else updated(value, {key: new})
     if not (history := conversation_of(value)):
         return value
-    return spelled_like(value, history, [*history, *feedback])
+    return spelled_like(value, history, (prepare or list)([*history, *feedback]))
 
 
 @dataclass(repr=False)

@@ -4,13 +4,14 @@ import json
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from langchain_core.messages import BaseMessage, ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig
 
 from langguard.core.chain import Chain
 from langguard.core.checking import ChainCheck, check, report
-from langguard.core.messages import as_json, error_result
+from langguard.core.messages import as_json, error_result, is_result, note_of
 from langguard.core.record import Record
 from langguard.core.redaction.applying import Respelling
 from langguard.core.redaction.placeholders import PLACEHOLDER
@@ -160,6 +161,15 @@ def placeholder_check(
 def is_fatal(verdict: Verdict) -> bool:
     """Whether a verdict on a tool call also ends the turn."""
     return any(f.outcome == "fatal" and f.guardrail != "max_chars" for f in verdict.failures)
+
+
+def fatal_call_in(messages: Sequence[BaseMessage]) -> Verdict | None:
+    """The verdict with which a `ToolGuard` has just ended the turn, if one has."""
+    for note in map(note_of, takewhile(is_result, reversed(messages))):
+        if reply := note.get("reply"):
+            failures = tuple(Failure(name, why, "fatal", reply) for name, why in note["failures"])
+            return Verdict("block", "", failures=failures)
+    return None
 
 
 def denial(call: ToolCall, verdict: Verdict) -> ToolMessage:

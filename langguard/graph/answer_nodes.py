@@ -11,17 +11,18 @@ from langgraph.types import Command
 
 from langguard.core import shapes
 from langguard.core.answer import Answer
+from langguard.core.answer_rules import AnswerRules
 from langguard.core.chain import Chain
 from langguard.core.guardrail import Guardrail
-from langguard.core.invocations import Drafts
 from langguard.core.messages import calls_tools, new_id
 from langguard.core.models import chat_model_in, own_callbacks, uncached, with_settings
-from langguard.core.record import Record
 from langguard.core.shapes import Draft
 from langguard.core.steps import Call, Steps
 from langguard.core.tool_calls import placeholder_check
 from langguard.core.verdict import Verdict
-from langguard.graph.turn import Node, Turn, same_messages
+from langguard.graph.input_node import prompt_for_model
+from langguard.graph.transcript import applied, changes
+from langguard.graph.turn import Node, Turn
 from langguard.host.parts import picks_model
 from langguard.host.tasks import Task
 from langguard.review import answers
@@ -36,32 +37,28 @@ NO_DRAFT = (
 
 
 class _AnswerNode(Node):
-    guard: OutputGuard
+    def __init__(self, guard: OutputGuard) -> None:
+        super().__init__("output", guard, OutputGuard)
 
-    def output_guard(self, config: RunnableConfig, record: Record) -> OutputGuard:
-        return self.guard
-
-    def chains_for(self, config: RunnableConfig, record: Record) -> list[Chain]:
-        return [self.output_guard(config, record).chain]
+    def rules(self, turn: Turn) -> AnswerRules:
+        return self.policies(turn.config, turn.record).output.rules  # type: ignore[no-any-return]
 
     def new_answer(self, turn: Turn) -> Answer:
-        answer = Answer(
-            self.output_guard(turn.config, turn.record).rules, turn.request, turn.record
-        )
+        answer = Answer(self.rules(turn), turn.request, turn.record)
         conceals = turn.entered.restorers is not None
         answer.check_call = placeholder_check(turn.config, turn.record, conceals=conceals)
         return answer
 
     def waiting(self, turn: Turn) -> tuple[Answer, str | None] | None:
         """The answer that this turn is at, and the node that wrote it. A restart loses it."""
-        found = turn.record.part(Drafts).waiting.get(turn.kept.get("draft") or "")
+        found = turn.record.drafts.get(turn.kept.get("draft") or "")
         if found is not None:
             found[0].move_to(turn.config, turn.record)
         return found
 
     def release(self, answer: Answer, verdict: Verdict, turn: Turn, node: str | None) -> Steps[Any]:
         """The update that puts the answer, or a refusal, into the state."""
-        turn.record.part(Drafts).waiting.pop(turn.kept.get("draft") or "", None)
+        turn.record.drafts.pop(turn.kept.get("draft") or "", None)
         if (refusal := (yield from turn.settle(answer, verdict, node))) is not None:
             return refusal
         message, output = answer.draft.messages[answer.draft.answers[-1]], answer.draft.closed()
@@ -93,19 +90,17 @@ class DraftNode(_AnswerNode):
         *,
         prompt: Callable[[Any], Sequence[BaseMessage]] | None = None,
     ) -> None:
-        self.require(guard, OutputGuard)
-        self.guard, self._prompt = guard, prompt
-        self._node, self._callbacks = uncached(node), own_callbacks(node)
+        super().__init__(guard)
+        self._node, self._callbacks, self._prompt = uncached(node), own_callbacks(node), prompt
         self._takes_messages = bool(prompt or chat_model_in(node) or picks_model(node))
         self._parameters = () if isinstance(node, Runnable) else inspect.signature(node).parameters
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
         answer, _ = self.waiting(turn) or (self.new_answer(turn), None)
-        messages, verdict = yield from turn.prompt(turn.messages)
-        stopped = turn.fatal_tool_call() if verdict.ok else verdict
-        if stopped is not None:
-            return (yield from turn.refuse(stopped, answer.rules.fallback or turn.input_fallback))
-        if not same_messages(messages, turn.messages):
+        messages, refusal = yield from prompt_for_model(turn, turn.messages, answer.rules.fallback)
+        if refusal is not None:
+            return refusal
+        if messages != turn.state.get("messages", []):
             turn.messages, state = messages, shapes.updated(state, {"messages": messages})
         if not answer.draft.messages:
             history = self._prompt(state) if self._prompt else messages
@@ -129,20 +124,19 @@ class DraftNode(_AnswerNode):
                 )
                 break
         turn.retries += answer.request.attempt - retries
-        drafts = turn.record.part(Drafts).waiting
+        drafts = turn.record.drafts
         drafts.pop(turn.kept.get("draft") or "", None)
         drafts[key := new_id()] = answer, node
         return {"failures": [], **turn.update("pass", draft=key)}
 
     def _write(self, answer: Answer, state: Any, turn: Turn) -> Steps[Draft]:
-        known = [*turn.messages, *answer.feedback]
+        known = answer.prompt(turn.messages)
 
         def call(config: RunnableConfig) -> Call:
             if self._takes_messages:
                 model, settings = with_settings(self._node, answer.settings)
-                prompt = [*answer.request.history, *answer.feedback]
-                return Call.method(model, "invoke", prompt, config, **settings)
-            given = shapes.updated(state, {"messages": known}) if answer.feedback else state
+                return Call.method(model, "invoke", answer.prompt(), config, **settings)
+            given = state if known == turn.messages else shapes.updated(state, {"messages": known})
             config["configurable"].update(answer.settings)
             if isinstance(self._node, Runnable):
                 return Call.method(self._node, "invoke", given, config)
@@ -158,7 +152,9 @@ class DraftNode(_AnswerNode):
             return Call.function(self._node, given, **wanted)
 
         output = yield from answer.pushed(call, self._callbacks, late=True)
-        draft = Draft.of(_as_update(output, known))
+        stored = {each.id: each for each in known}
+        output = _as_update(output, known[: len(turn.messages)], answer.feedback)
+        draft = Draft.of(output, lambda message: stored.get(message.id) == message)
         update: Any = draft.rest.update if isinstance(draft.rest, Command) else draft.rest
         if not (draft.answers and any("messages" in draft.places[i][0] for i in draft.answers)):
             raise TypeError(
@@ -184,17 +180,9 @@ class OutputGuardNode(_AnswerNode):
     def __init__(
         self, guard: OutputGuard, *, only: Guardrail | str | Callable[..., Any] | None = None
     ) -> None:
-        self.require(guard, OutputGuard)
-        self.guard = guard
-        self._only = (
-            None
-            if only is None
-            else [
-                each
-                for each in guard.guardrails
-                if only in (each, each.name, getattr(each, "function", each))
-            ]
-        )
+        super().__init__(guard)
+        named = [g for g in guard.guardrails if only in (g, g.name, getattr(g, "function", g))]
+        self._only = None if only is None else named
         if self._only == []:
             raise ValueError(f"{guard!r} has no guardrail {only!r}")
 
@@ -203,7 +191,7 @@ class OutputGuardNode(_AnswerNode):
             raise TypeError(NO_DRAFT)
         if not (key := turn.kept.get("draft")):  # a tool call or a refusal, already in the state
             return {}
-        chain = self.output_guard(turn.config, turn.record).chain
+        chain = self.rules(turn).chain
         review = Review.of(turn.config, turn.record, "output") if chain.judges else None
         if (waiting := self.waiting(turn)) is None:  # it is with a reviewer, or a restart lost it
             answer = self.new_answer(turn)
@@ -222,7 +210,7 @@ class OutputGuardNode(_AnswerNode):
             turn.progress("retrying")
             return turn.update("retry", draft=key)
         if review and verdict.outcome == "review":
-            del turn.record.part(Drafts).waiting[key]
+            del turn.record.drafts[key]
             turn.progress("review")
             yield from answers.ask(answer, verdict, review, node=node)
         return (yield from self.release(answer, verdict, turn, node))
@@ -232,20 +220,14 @@ def _identities(chain: Chain) -> list[int]:
     return [id(getattr(each, "function", each)) for each in chain.guardrails]
 
 
-def _as_update(output: Any, known: Sequence[BaseMessage]) -> Any:
-    """What a node returned as a dict or a `Command`, without the messages that it was given."""
+def _as_update(output: Any, given: list[BaseMessage], feedback: list[BaseMessage]) -> Any:
+    """What a node returned as a dict or a `Command`, with only the messages that it changed."""
     if isinstance(output, Command):
-        return replace(output, update=_as_update(output.update, known))
-    update: Mapping[str, Any] = (
-        {"messages": output}
-        if isinstance(output, BaseMessage | list)
-        else shapes.fields_of(output) or {}
-    )
-    given = {each.id: each for each in known}
+        return replace(output, update=_as_update(output.update, given, feedback))
+    is_bare = isinstance(output, BaseMessage | list)
+    update: Mapping[str, Any] = {"messages": output} if is_bare else shapes.fields_of(output) or {}
     listed = shapes.messages_in(update.get("messages") or [], texts_too=True)
-    new = [
-        each for each in listed if each.id is None or each.type == "remove" or each.id not in given
-    ]
-    if new and not isinstance(new[-1], AIMessage):
-        new = []
-    return {**{key: value for key, value in update.items() if key != "messages"}, "messages": new}
+    rejected = {each.id for each in feedback}
+    after = [each for each in applied(given, listed) if each.id not in rejected]
+    answered = after and isinstance(after[-1], AIMessage)
+    return {**update, "messages": changes(given, after) if answered else []}

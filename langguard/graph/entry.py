@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.pregel import Pregel
-from langgraph.types import Command
+from langgraph.types import Command, Send
 
 from langguard.core import invocations, shapes, steps, trace
 from langguard.core.background import sparing_the_loop
-from langguard.core.chain import Chain
 from langguard.core.errors import InputBlocked
 from langguard.core.inputs import InputCheck
 from langguard.core.messages import new_id
@@ -24,10 +23,11 @@ from langguard.graph import wrapped_nodes
 from langguard.graph.answer_nodes import NO_DRAFT, DraftNode, OutputGuardNode
 from langguard.graph.input_node import holds_text, refused_input
 from langguard.graph.restoring import Restoring
-from langguard.graph.state import OWN_KEYS
+from langguard.graph.state import OWN_KEYS, Latest
 from langguard.graph.turn import Entered
 from langguard.host.parts import parts_of
 from langguard.host.tasks import checkpointer_of, graph_config, in_graph
+from langguard.policy.policy import Policies, Policy
 from langguard.review.decision import is_decision
 from langguard.runnables.base import HidesInput
 from langguard.runnables.input_guard import InputGuard
@@ -50,11 +50,10 @@ def guard_graph(graph: Graph, guard: InputGuard, *, keep: Collection[str] = ()) 
         raise TypeError("guard_graph takes a compiled graph: guard_graph(builder.compile(), guard)")
     if not isinstance(guard, InputGuard):
         raise TypeError(f"guard_graph takes an InputGuard, not {type(guard).__name__}")
-    return with_entry(graph, lambda config, record: guard, keep)
+    return with_entry(graph, Policies(Policy.only(input=guard)), keep)
 
 
-def with_entry(graph: Graph, guard_for: Any, keep: Collection[str] = ()) -> Graph:
-    """`guard_graph`, with a function of the config and the record that gives the guard."""
+def with_entry(graph: Graph, policies: Policies, keep: Collection[str] = ()) -> Graph:
     parts = list(parts_of(graph.nodes))
     kinds = {
         kind for kind in (DraftNode, OutputGuardNode) if any(isinstance(p, kind) for p in parts)
@@ -63,13 +62,9 @@ def with_entry(graph: Graph, guard_for: Any, keep: Collection[str] = ()) -> Grap
         raise TypeError(NO_DRAFT)
     if kinds == {DraftNode}:
         raise TypeError("a DraftNode needs an OutputGuardNode after it, which releases its answer")
-    has_node = any(hasattr(type(part), "input_guard") for part in parts)
-    nodes = wrapped_nodes.revealing(graph.nodes, parts)
-    if not has_node:
-        nodes = wrapped_nodes.wrapped(nodes, graph.channels)
-    return Entry(guard_for, frozenset([keep] if isinstance(keep, str) else keep), has_node).around(
-        graph, nodes
-    )
+    has_node = any(hasattr(type(part), "checks_input") for part in parts)
+    nodes = wrapped_nodes.wrapped(wrapped_nodes.revealing(graph.nodes, parts), graph.channels)
+    return Entry(policies, keep, has_node).around(graph, nodes)
 
 
 class GuardedGraph(HidesInput):
@@ -121,11 +116,13 @@ class Entry:
 
     Attributes:
         has_node: Whether a node of the graph checks the input as well, and gives any refusal.
+        protects: Whether it is that of `protect`, which knows nothing of the state's keys.
     """
 
-    guard_for: Callable[[RunnableConfig, Record], InputGuard]
-    keep: frozenset[str]
-    has_node: bool
+    policies: Policies
+    keep: Collection[str]
+    has_node: bool = False
+    protects: bool = False
 
     def around(self, graph: Graph, nodes: Mapping[str, Any]) -> Graph:
         attributes = {
@@ -148,7 +145,7 @@ class Entry:
             entered = record.part(Entered)
             outermost = entered.restorers is None
             entered.restorers = [] if outermost else entered.restorers
-            entered.keep |= self.keep
+            entered.keep.update([self.keep] if isinstance(self.keep, str) else self.keep)
             checked = yield from self._enter(graph, value, record.share(config), record)
             inner = record.share(given or RunnableConfig())
             restoring = Restoring(record, self.holds_answer(value))
@@ -163,33 +160,25 @@ class Entry:
 
         return recorded(config, guarded, alone=True)
 
-    def chains_for(self, config: RunnableConfig, record: Record) -> list[Chain]:
-        return [self.guard_for(config, record).chain]
-
-    def join(self, graph: Any, config: RunnableConfig, record: Record) -> list[Any]:
-        """Tell the request of every guard, and give those that the graph has for its input."""
-        parts = invocations.join_parts(record, graph.nodes, config)
-        outputs = [
-            p.output_guard(config, record) for p in parts if hasattr(type(p), "output_guard")
-        ]
-        restorers = record.part(Entered).restorers
-        assert restorers is not None
-        restorers += [r for g in outputs for r in g.chain.restorers if r not in restorers]
-        return [p.input_guard(config, record) for p in parts if hasattr(type(p), "input_guard")]
-
-    def refuses(self, guard: InputGuard) -> bool:
-        """Whether a block ends in a refusal where the graph has no node to give one."""
-        return guard.fallback is not None
+    def guards_for(self, config: RunnableConfig, record: Record) -> Policy:
+        return self.policies(config, record)
 
     def holds_answer(self, given: Any) -> Callable[[Any], bool]:
-        """Whether a state key holds an answer."""
-        return lambda key: key == "structured_response"
+        """Whether a state key holds an answer. Under `protect` any may, but the caller's own."""
+        filled = {key for key, value in (shapes.fields_of(given) or {}).items() if value}
+        supplied = {*filled, *shapes.DOCUMENT_KEYS, "__interrupt__"} - {*shapes.ANSWER_KEYS}
+        return lambda key: key not in supplied if self.protects else key == "structured_response"
 
     def _enter(self, graph: Any, value: Any, config: RunnableConfig, record: Record) -> Steps[Any]:
-        guard, entered = self.guard_for(config, record), record.part(Entered)
-        inner = [each for other in self.join(graph, config, record) for each in other.guardrails]
+        guard, entered = self.policies(config, record).input, record.part(Entered)
+        inner = [p for p in parts_of(graph.nodes) if hasattr(type(p), "checks_input")]
+        inner = [g for part in inner for g in part.guards_for(config, record).input.guardrails]
+        invocations.join_parts(record, graph.nodes, config, self)
+        outputs = (each.output for each in record.guards if isinstance(each, Policy))
+        restorers = (restorer for each in outputs for restorer in each.chain.restorers)
+        entered.restorers = list(dict.fromkeys([*(entered.restorers or ()), *restorers]))
         entered.chains.append(guard.chain)
-        record.join(*self.chains_for(config, record))
+        entered.has_node = self.has_node
         if value is None:
             return None
         resumes, chain = isinstance(value, Command), guard.chain
@@ -204,15 +193,17 @@ class Entry:
         # No run has started that events could belong to, so the graph's first node sends them.
         request = request_in(configured(config, {trace.LATER: entered.announcements}))
         checking = InputCheck(chain, record, request, guard.variables)
+        checking.in_subgraph = in_graph(config)
         yield from self._recall_thread(graph, value, checking)
-        checked = yield from checking.run(value, self._checked(value, checking, guard))
+        own = {key for key in OWN_KEYS if isinstance(graph.channels.get(key), Latest)}
+        checked = yield from self._checked(value, checking, guard, entered.keep | own)
         verdict = checking.verdict
         if self.has_node and not resumes:
             if verdict.ok:
                 return checked
             entered.refused = verdict
             return {"messages": [refused_input(verdict)]}
-        if not verdict.ok and (resumes or not self.refuses(guard)):
+        if not verdict.ok and (resumes or not (self.protects or guard.fallback is not None)):
             raise InputBlocked.of(verdict)
         return (
             yield from wrapped_nodes.opening(graph, value, checked, verdict, guard, config, record)
@@ -235,27 +226,31 @@ class Entry:
         checking.request = checking.request.replace(
             history=shapes.messages_in(stored.get("messages") or [])
         )
-        record.part(wrapped_nodes.Opening).was_paused = bool(state.next)
+        record.part(Entered).was_paused = bool(state.next) and not self.has_node
         yield from sparing_the_loop(stored, record.reserve(state.values))
 
-    def _checked(self, value: Any, checking: InputCheck, guard: InputGuard) -> Steps[Any]:
+    def _checked(
+        self, value: Any, checking: InputCheck, guard: InputGuard, skipped: set[str]
+    ) -> Steps[Any]:
+        check = partial(self._checked, checking=checking, guard=guard, skipped=skipped)
         if isinstance(value, Command):
-            update = yield from self._checked(value.update, checking, guard)
-            return replace(
-                value, update=update, resume=(yield from _resume(value.resume, checking))
-            )
+            goto = [value.goto] if isinstance(value.goto, str | Send) else [*value.goto]
+            for index, each in enumerate(goto):
+                if isinstance(each, Send):
+                    goto[index] = Send(each.node, (yield from check(each.arg)))
+            update, resume = (yield from check(value.update)), value.resume
+            resume = yield from _resume(resume, checking)
+            return replace(value, update=update, goto=goto, resume=resume)
         named = shapes.fields_of(value)
         if named is None:
             asked = isinstance(value, str) or shapes.messages_in(value)
             return (
-                (yield from checking.any(value) if asked else checking.data("input", value))
+                (yield from checking.any(value) if asked else checking.data(value, "input"))
                 if holds_text(value)
                 else value
             )
         entered = checking.record.part(Entered)
-        given = {
-            k: v for k, v in named.items() if k not in entered.keep | OWN_KEYS and holds_text(v)
-        }
+        given = {k: v for k, v in named.items() if k not in skipped and holds_text(v)}
         remembers = self.has_node and guard.chain.judges_first
         if remembers and (
             messages := shapes.messages_in(given.get("messages") or [], texts_too=True)
@@ -304,5 +299,5 @@ def _resume(resume: Any, checking: InputCheck) -> Steps[Any]:
     return (
         redacted
         if is_decision(resume) or redacted is None
-        else (yield from checking.data("", redacted))
+        else (yield from checking.data(redacted, ""))
     )

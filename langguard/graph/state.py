@@ -26,9 +26,13 @@ class TurnStatus(Latest):
     While the graph is still running, the value is kept in a list.
     """
 
+    was_finished = False
+    """Whether this run found the thread at the end of a turn. No checkpoint holds it."""
+
     def update(self, values: Sequence[Any]) -> bool:
         if values:
             return super().update([[values[-1]]])
+        self.was_finished |= isinstance(self.value, str)
         return isinstance(self.value, str) and super().update([None])
 
     def finish(self) -> bool:

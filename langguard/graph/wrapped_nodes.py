@@ -1,31 +1,30 @@
 """Give a graph with no guard nodes a way to refuse, to ask a reviewer, and to stop."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
-from langchain_core.runnables.config import ensure_config
+from langgraph.channels import LastValue
 from langgraph.func import entrypoint
 from langgraph.graph import START
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, Send
 
-from langguard.core import invocations, shapes, trace
-from langguard.core.answer_rules import AnswerRules
+from langguard.core import answer_rules, invocations, shapes, trace
 from langguard.core.chain import Chain
 from langguard.core.errors import InputBlocked
 from langguard.core.messages import is_question, text_of, with_calls_closed
 from langguard.core.record import Record
 from langguard.core.redaction.editing import with_text
-from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.core.steps import Call, Steps
 from langguard.core.verdict import Failure, Verdict
 from langguard.graph.input_node import NOT_RUN
 from langguard.graph.turn import Entered
 from langguard.host.parts import with_tools
 from langguard.host.tasks import Task, checkpointer_of
 from langguard.review.review import Review, drop_paused
+from langguard.runnables.base import StepRunnable
 from langguard.runnables.input_guard import InputGuard
 from langguard.tools.guarded_tool import GuardedTool, ToolRules
 
@@ -34,13 +33,6 @@ Around: TypeAlias = Callable[["WrappedNode", Any, RunnableConfig, Record], Steps
 _REFUSAL = "__langguard_refusal__"
 _ENDED = "ended"
 _CUT_OFF = "this call did not finish, because a safety check ended the turn."
-
-
-@dataclass
-class Opening:
-    """What the entry has found out for the first step of a graph that has no input node."""
-
-    was_paused: bool = False
 
 
 def opening(
@@ -55,7 +47,7 @@ def opening(
     """The graph's input: what was checked, or in place of a blocked one, its refusal."""
     if verdict.ok:
         return checked
-    refusal = yield from AnswerRules(Chain([]), fallback=guard.fallback).refusal(verdict, record)
+    refusal = yield from answer_rules.refusal(verdict, record, guard.fallback)
     if START in graph.nodes and refusal_update(graph.channels, refusal) is None:
         raise InputBlocked(verdict.failures, text_of(refusal))
     stopped: dict[str, Any] = {_REFUSAL: refusal, "form": form_of(given)}
@@ -121,7 +113,7 @@ def revealing(nodes: Mapping[str, Any], parts: list[Any]) -> dict[str, Any]:
     }
 
 
-class WrappedNode(Runnable[Any, Any]):
+class WrappedNode(StepRunnable):
     """A user's node, which joins the request before it runs.
 
     Args:
@@ -144,17 +136,14 @@ class WrappedNode(Runnable[Any, Any]):
         """Whether it is the one node of an `@entrypoint`."""
         return self._speaker == self.name
 
-    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return drive(self._steps(input, ensure_config(config)))
-
-    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return await adrive(self._steps(input, ensure_config(config)))
-
-    def _steps(self, value: Any, config: RunnableConfig) -> Steps[Any]:
+    def run(self, value: Any, config: RunnableConfig) -> Steps[Any]:
         record = invocations.record_of(config)
-        yield from trace.catch_up(config, record.part(Entered).announcements)
-        task, opened = Task(config), record.part(Opening)
+        task, opened = Task(config), record.part(Entered)
+        if not opened.has_node:
+            yield from trace.catch_up(config, opened.announcements)
         stopped = isinstance(value, dict) and _REFUSAL in value
+        if _ENDED in task.invocation.notes:  # a refusal in one branch has ended them all
+            return value[_REFUSAL] if stopped else None
         if self._speaker and opened.was_paused:
             opened.was_paused = False
             yield from drop_paused(config, record)
@@ -166,7 +155,7 @@ class WrappedNode(Runnable[Any, Any]):
             value = yield from _reviewed(value, config, record)
             if isinstance(value, dict) and _REFUSAL in value:
                 yield from trace.announce_answer(config, value[_REFUSAL], None)
-                return self.refusing(value[_REFUSAL], value["form"], config)
+                return self.refusing(value[_REFUSAL], value["form"], config, alone=True)
             if not self.is_workflow:  # the input takes the way that it would have taken at once
                 value = _with_calls_closed(value, task.read("messages"))
                 for writer in task.invocation.nodes[START].writers:
@@ -177,17 +166,36 @@ class WrappedNode(Runnable[Any, Any]):
             return (yield Call.method(self.wrapped_node, "invoke", value, config))
         return (yield from self.around(self, value, config, record))
 
-    def refusing(self, refusal: AIMessage, form: str | None, config: RunnableConfig) -> Any:
-        """The output with which this node ends the run. `None` if the state has no room for it."""
+    def refusing(
+        self,
+        refusal: AIMessage,
+        form: str | None,
+        config: RunnableConfig,
+        done: Sequence[BaseMessage] = (),
+        alone: bool = False,
+    ) -> Any:
+        """The output with which this node ends the run. `None` if the state has no room for it.
+
+        `done` are the tool calls and results that came before the refusal.
+        """
         task = Task(config)
         if self.is_workflow:
             forms = {"text": text_of(refusal), "state": {"messages": [refusal]}, None: refusal}
             return entrypoint.final(value=forms[form], save=task.runtime.previous)
-        task.invocation.notes[_ENDED] = True
-        if "messages" not in (update := refusal_update(self.channels, refusal) or {}):
-            return update or None
-        stored = shapes.messages_in(task.read("messages") or [])[-1:]
-        return {"messages": with_calls_closed([*stored, refusal], _CUT_OFF)[len(stored) :]}
+        update = refusal_update(self.channels, refusal)
+        if task.invocation.notes.setdefault(_ENDED, task) is not task:
+            return update and {}
+        if update is None or "messages" not in update:
+            # The key takes one value in a step, and another branch may be writing it in this one.
+            later: Any = Command(goto=Send(self.name or "", {_REFUSAL: update}))
+            return update if alone or update is None else later
+        stored = shapes.messages_in(task.read("messages") or [])
+        known = {each.id for each in stored} - {None}
+        new = [*(each for each in done if each.id not in known and each not in stored), refusal]
+        last = stored[-1:]
+        new = with_calls_closed([*last, *new], _CUT_OFF)[len(last) :]
+        appends = not isinstance(self.channels["messages"], LastValue)
+        return {"messages": new if appends else [*stored, *new]}
 
 
 def _reviewed(stopped: dict[str, Any], config: RunnableConfig, record: Record) -> Steps[Any]:
@@ -244,6 +252,6 @@ class _UnlessEnded(Runnable[Any, Any]):
 
 
 def _has_ended(config: RunnableConfig | None) -> bool:
-    task = Task.of(config or {})
+    task = Task.running(config or {})  # `update_state` follows edges too, outside any run
     notes = task.invocation.notes if task else {}
     return bool(task and (_ENDED in notes or (_ENDED, task.namespace) in notes))

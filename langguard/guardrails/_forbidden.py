@@ -33,7 +33,7 @@ class Forbidden(Redactor):
         if action == "reprompt":
             options["on_fail"] = "reprompt"
         super().__init__(**options)
-        self.entity, self.instruction = entity, instruction
+        self.entity, self.entities, self.instruction = entity, {entity}, instruction
 
     def spans(self, text: str) -> Iterable[tuple[int, int]]:
         raise NotImplementedError

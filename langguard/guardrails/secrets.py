@@ -16,6 +16,7 @@ class Secrets(Redactor):
     """
 
     blocking = False
+    entities = secrets.ENTITIES
     lookbehind = secrets.LOOKBEHIND
 
     def __init__(self, *, allow: Sequence[str] = (), **options: Unpack[RedactorOptions]) -> None:

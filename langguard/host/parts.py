@@ -2,24 +2,41 @@
 
 import copy
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Any
+
+from langchain_core.language_models import BaseChatModel
 
 from langguard.host import private
 from langguard.host.tasks import is_graph
 
-STRUCTURED = "ls_structured_output_format"
-"""The keyword that `with_structured_output` binds."""
+_STRUCTURED = "ls_structured_output_format"
+
+
+@cache
+def structured_keyword() -> str:
+    """The keyword that `with_structured_output` binds."""
+    return private(_names_in(BaseChatModel.with_structured_output), _STRUCTURED)  # type: ignore[no-any-return]
+
+
+def _names_in(function: Any) -> dict[str, str]:
+    """The keywords that a function passes, and the functions that it defines."""
+    constants = inspect.unwrap(function).__code__.co_consts
+    names = (n for c in constants for n in (c if type(c) is tuple else [getattr(c, "co_name", c)]))
+    return {name: name for name in names if isinstance(name, str)}
 
 
 def picks_model(runnable: object) -> bool:
     """Whether this is what `init_chat_model` gives, to build the model from each call's config."""
-    return type(runnable).__name__ == "_ConfigurableModel"
+    module = sys.modules.get("langchain.chat_models.base")
+    return module is not None and isinstance(runnable, private(module, "_ConfigurableModel"))
 
 
 def model_details(model: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """What a chat model would tell `on_chat_model_start` of a call: itself, and the keywords."""
-    kwargs = {key: value for key, value in kwargs.items() if key != STRUCTURED}
+    kwargs = {key: value for key, value in kwargs.items() if key != structured_keyword()}
     parameters = private(model, "_get_invocation_params")(**kwargs)
     metadata = {**private(model, "_get_ls_params")(**kwargs), **(model.metadata or {})}
     options = {key: parameters[key] for key in kwargs.keys() & parameters.keys()}
@@ -57,11 +74,14 @@ def with_tools(node: Any, swap: Callable[[Any], Any]) -> Any:
 
 def response_format_of(node: Any) -> Any:
     """The `response_format` of the model node of an agent, or `None`."""
-    function = getattr(node, "func", None)
-    if getattr(function, "__qualname__", "").endswith("create_agent.<locals>.model_node"):
-        assert function is not None
-        return private(inspect.getclosurevars(function).nonlocals, "initial_response_format")
-    return None
+    function: Any = getattr(node, "func", None)
+    if getattr(function, "__module__", None) != "langchain.agents.factory":
+        return None
+    from langchain.agents import create_agent
+
+    if function.__name__ != private(_names_in(create_agent), "model_node"):
+        return None
+    return private(inspect.getclosurevars(function).nonlocals, "initial_response_format")
 
 
 def schemas_of(response_format: Any) -> dict[str, Any]:

@@ -92,6 +92,11 @@ class Task:
     def of(cls, config: RunnableConfig) -> "Task | None":
         return cls(config) if in_graph(config) else None
 
+    @classmethod
+    def running(cls, config: RunnableConfig) -> "Task | None":
+        """As `of`, for a caller that has been through it if there is a task."""
+        return cls(config) if _CALL in config.get("configurable", ()) else None
+
     @property
     def _task(self) -> Any:
         return self._call.args[0]()
@@ -111,6 +116,10 @@ class Task:
             return private(self._configurable, "__pregel_read")(key)
         except KeyError:
             return None
+
+    def write(self, key: str, value: Any) -> None:
+        """Write to the graph's state, ahead of what the node returns."""
+        private(self._configurable, "__pregel_send")([(key, value)])
 
     def with_subtasks(self, wrap: Callable[[Any], Any]) -> dict[str, Any]:
         """A `configurable` under which the function of each `@task` goes through `wrap`."""
@@ -138,6 +147,14 @@ class Invocation:
         return private(self._loop, "input")
 
     @property
+    def given(self) -> Any:
+        """What the caller wrote to the state: the input, or the update of a `Command`."""
+        if type(self.input).__name__ != "Command":
+            return None if self.resumes else self.input
+        update = self.input.update
+        return dict(update) if isinstance(update, list | tuple) else update
+
+    @property
     def resumes(self) -> bool:
         """Whether the outermost graph goes on from a checkpoint, rather than from new input."""
         if (parent := self.parent) is not None:
@@ -150,7 +167,7 @@ class Invocation:
 
     @property
     def channels(self) -> Mapping[str, Any]:
-        return private(self._loop, "specs")  # type: ignore[no-any-return]
+        return private(self._loop, "channels")  # type: ignore[no-any-return]
 
     @property
     def parent(self) -> "Invocation | None":
@@ -163,6 +180,28 @@ class Invocation:
         config = private(self._loop, "_initial_checkpoint_config")["configurable"]
         keys = "thread_id", "checkpoint_ns", "checkpoint_id"
         return {"configurable": {k: config[k] for k in keys}} if config.get(keys[-1]) else None
+
+    def readers(self, saved: Any, key: str) -> list[Any]:
+        """The sync and the async way to rebuild a channel from a checkpoint, or from its deltas."""
+        from langgraph.pregel import _checkpoint
+
+        read = private(_checkpoint, "channels_from_checkpoint")
+        aread = private(_checkpoint, "achannels_from_checkpoint")
+        given = {key: private(self._loop, "specs")[key]}, saved.checkpoint
+        options = {"saver": self._loop.checkpointer, "config": saved.config}
+        return [partial(each, *given, **options) for each in (read, aread)]
+
+    def has_work_left(self, saved: Any) -> bool:
+        """Whether a run had yet to end at the checkpoint `saved`."""
+        from langgraph._internal import _constants
+
+        triggers = {*private(self._loop, "trigger_to_nodes"), private(_constants, "TASKS")}
+        return not triggers.isdisjoint(saved.checkpoint.get("updated_channels") or ())
+
+    def scope_cache(self, scope: Callable[[], str]) -> None:
+        """Let cached nodes share results only with runs for which `scope` gives the same."""
+        if (cache := private(self._loop, "cache")) is not None:
+            self._loop.cache = _ScopedCache(cache, scope)
 
     @property
     def status(self) -> str:
@@ -198,6 +237,29 @@ class Invocation:
             name: node.copy({"bound": last, "writers": node.writers[:1], "cache_policy": None})
             for name, node in self.nodes.items()
         }
+
+
+class _ScopedCache:
+    def __init__(self, cache: Any, scope: Callable[[], str]) -> None:
+        self._cache, self._scope = cache, scope
+
+    def _scoped(self, values: Mapping[Any, Any]) -> dict[Any, Any]:
+        scope = self._scope()
+        return {(space, f"{key} {scope}"): value for (space, key), value in values.items()}
+
+    def get(self, keys: Any) -> Any:
+        scoped = self._scoped({key: key for key in keys})
+        return {scoped[key]: value for key, value in self._cache.get([*scoped]).items()}
+
+    async def aget(self, keys: Any) -> Any:
+        scoped = self._scoped({key: key for key in keys})
+        return {scoped[key]: value for key, value in (await self._cache.aget([*scoped])).items()}
+
+    def set(self, pairs: Any) -> None:
+        self._cache.set(self._scoped(pairs))
+
+    async def aset(self, pairs: Any) -> None:
+        await self._cache.aset(self._scoped(pairs))
 
 
 def notes_in(writes: Any) -> list[Any]:

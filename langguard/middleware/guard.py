@@ -50,6 +50,7 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
     """
 
     state_schema = GuardedAgentState
+    checks_input = True
 
     def __init__(
         self,
@@ -79,14 +80,8 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         """The policy, unless a function picks one for each run."""
         return self._policies.fixed
 
-    def chains_for(self, config: RunnableConfig, record: Record) -> list[Chain]:
-        return self._policies(config, record).chains
-
-    def input_guard(self, config: RunnableConfig, record: Record) -> InputGuard:
-        return self._policies(config, record).input
-
-    def output_guard(self, config: RunnableConfig, record: Record) -> OutputGuard:
-        return self._policies(config, record).output
+    def guards_for(self, config: RunnableConfig, record: Record) -> Policy:
+        return self._policies(config, record)
 
     def call_chain(self, tool: str, config: RunnableConfig, record: Record) -> Chain:
         return self._policies(config, record).tool_rules.calls
@@ -122,7 +117,7 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
             for call in last.tool_calls:  # put in by the caller
                 verdict = yield from policy.tool_rules.check(call, turn.request, turn.record)
                 denials += [] if verdict.ok else [denial(call, verdict)]
-        update = yield from Question(turn, policy.input, node="model", may_be_empty=True).check()
+        update = yield from Question(turn, policy.input).check("model")
         if update["status"] == "blocked":
             return {**update, "jump_to": "end"}
         return {**update, "messages": [*update["messages"], *denials]}

@@ -19,6 +19,7 @@ from langguard.core.scrub import without
 from langguard.core.shapes import Draft
 from langguard.core.steps import Call, Steps
 from langguard.core.verdict import Verdict
+from langguard.graph.input_node import prompt_for_model
 from langguard.graph.turn import Turn
 from langguard.host.parts import schemas_of
 from langguard.policy.policy import Policy
@@ -33,9 +34,10 @@ def respond(
 ) -> Steps[Any]:
     """The handler runs under a relay, so it does not matter which model other middleware picks."""
     system = [request.system_message] if request.system_message else []
-    prompt, verdict = yield from turn.prompt([*system, *request.messages])
-    if (stopped := turn.fatal_tool_call() if verdict.ok else verdict) is not None:
-        return _response((yield from turn.refuse(stopped, policy.fallback)))
+    asked = [*system, *request.messages]
+    prompt, refusal = yield from prompt_for_model(turn, asked, policy.fallback)
+    if refusal is not None:
+        return _response(refusal)
     answer = Answer(policy.output.rules, turn.request.replace(history=prompt), turn.record)
     chain, schemas = answer.chain, schemas_of(request.response_format)
     restores = bool(chain.restorers and any(turn.record.placeholders.values()))
@@ -49,7 +51,7 @@ def respond(
         given = request.override(
             model=model,
             system_message=prompt[0] if system else None,  # type: ignore[arg-type]
-            messages=[*prompt[len(system) :], *answer.feedback],  # type: ignore[list-item]
+            messages=answer.prompt()[len(system) :],  # type: ignore[arg-type]
             model_settings={**request.model_settings, **settings},
         )
         listens = bool(not chain.streams or turn.record.sinks)

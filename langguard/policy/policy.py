@@ -91,7 +91,9 @@ class Policy:
     def only(cls, **guards: Any) -> "Policy":
         """A policy with no defaults."""
         sections: Any = {name: [] if guards.get(name) is None else guards[name] for name in GUARDS}
-        return cls(**sections)
+        policy = cls(**sections)
+        policy.output = OutputGuard() if guards.get("output") is None else policy.output
+        return policy
 
     @classmethod
     def irreversible(cls) -> "Policy":

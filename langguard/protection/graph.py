@@ -16,13 +16,11 @@ from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolNode
 from pydantic import Field, SkipValidation
 
-from langguard.core import shapes, trace
+from langguard.core import answer_rules, shapes, trace
 from langguard.core.answer import Answer
-from langguard.core.answer_rules import AnswerRules
-from langguard.core.chain import Chain
 from langguard.core.errors import GuardrailError
 from langguard.core.inputs import InputCheck
-from langguard.core.messages import text_of
+from langguard.core.messages import calls_tools, is_result, text_of
 from langguard.core.record import RECORD_KEY, Record
 from langguard.core.redaction.applying import Redaction
 from langguard.core.request import Request, configured, request_in
@@ -31,7 +29,6 @@ from langguard.core.steps import Call, Steps, adrive, drive
 from langguard.core.tool_calls import ToolCalls, key_of
 from langguard.core.verdict import Verdict
 from langguard.graph.entry import Entry
-from langguard.graph.turn import Entered
 from langguard.graph.wrapped_nodes import WrappedNode, form_of, wrapped
 from langguard.host import interception
 from langguard.host.parts import parts_of, response_format_of, schemas_of
@@ -40,15 +37,12 @@ from langguard.policy.policy import Policies, Policy
 from langguard.protection.model import ProtectedModel
 from langguard.review.answers import decide
 from langguard.review.review import Review
-from langguard.runnables.input_guard import InputGuard
 from langguard.tools.results import screen_result
 
 
 def protect_graph(graph: Any, policies: Policies, keep: Collection[str]) -> Any:
     interception.install()
-    kept = frozenset([keep] if isinstance(keep, str) else keep)
-    entry = _Entry(lambda config, record: policies(config, record).input, kept, False, policies)
-    return entry.around(graph, _protected_nodes(graph, policies))
+    return Entry(policies, keep, protects=True).around(graph, _protected_nodes(graph, policies))
 
 
 def _protected_nodes(graph: Any, policies: Policies) -> dict[str, Any]:
@@ -58,30 +52,6 @@ def _protected_nodes(graph: Any, policies: Policies) -> dict[str, Any]:
         name for part in parts for name in schemas_of(response_format_of(part))
     )
     return wrapped(graph.nodes, graph.channels, _Protection(policies, tools, answer_tools))
-
-
-@dataclass(frozen=True)
-class _Entry(Entry):
-    policies: Policies
-
-    def chains_for(self, config: RunnableConfig, record: Record) -> list[Chain]:
-        return self.policies(config, record).chains
-
-    def join(self, graph: Any, config: RunnableConfig, record: Record) -> list[Any]:
-        restorers = record.part(Entered).restorers
-        assert restorers is not None
-        restorers += [
-            r for r in self.policies(config, record).output.chain.restorers if r not in restorers
-        ]
-        return super().join(graph, config, record)
-
-    def refuses(self, guard: InputGuard) -> bool:
-        return True
-
-    def holds_answer(self, given: Any) -> Callable[[Any], bool]:
-        """Any key may, but for those that the caller filled."""
-        supplied = {*(shapes.fields_of(given) or ()), *shapes.DOCUMENT_KEYS, "__interrupt__"}
-        return lambda key: key not in supplied
 
 
 @dataclass
@@ -95,6 +65,12 @@ class _Progress:
 
 def _identity(message: BaseMessage) -> Any:
     return text_of(message), *(key_of(call) for call in getattr(message, "tool_calls", ()))
+
+
+def _has_passed(message: BaseMessage, record: Record) -> bool:
+    if isinstance(message, ToolMessage):
+        return message.tool_call_id in record.part(ToolCalls).screened
+    return _identity(message) in record.part(_Progress).accepted
 
 
 @dataclass(frozen=True)
@@ -128,11 +104,13 @@ class _Protection:
             verdict = Verdict(
                 "block", "", failures=tuple(replace(f, reply=error.reply) for f in error.failures)
             )
-            rules = AnswerRules(Chain([]), fallback=step.policy.fallback)
-            progress.refusal = yield from rules.refusal(verdict, record)
+            fallback = step.policy.fallback
+            progress.refusal = yield from answer_rules.refusal(verdict, record, fallback)
         if (refusal := progress.refusal) is None or (node.is_workflow and error is None):
             return output
-        if (output := node.refusing(refusal, form_of(value), config)) is None:
+        made = (each for each in Draft.of(output).messages if calls_tools(each) or is_result(each))
+        done = [each for each in made if _has_passed(each, record)]
+        if (output := node.refusing(refusal, form_of(value), config, done)) is None:
             failures = progress.verdict.failures if progress.verdict is not None else ()
             raise error or GuardrailError(failures, text_of(refusal))
         return output
@@ -178,10 +156,7 @@ class _Step:
         known: set[Any] = set()
 
         def is_checked(message: BaseMessage) -> bool:
-            if isinstance(message, ToolMessage):
-                if message.tool_call_id in record.part(ToolCalls).screened:
-                    return True
-            elif not isinstance(message, AIMessage) or _identity(message) in progress.accepted:
+            if not isinstance(message, AIMessage | ToolMessage) or _has_passed(message, record):
                 return True
             if not known:
                 task = Task.of(config)
@@ -236,7 +211,7 @@ class _Step:
         """`output`, in which documents that no retriever gave are kept, redacted or dropped."""
         if shapes.are_documents(output):
             checking = InputCheck(self.policy.documents.chain, self.record, request_in(config))
-            kept = yield from checking.run(output, checking.documents(output))
+            kept = yield from checking.documents(output)
             if not checking.verdict.ok:
                 raise GuardrailError.of(checking.verdict)
             return kept

@@ -41,10 +41,8 @@ class ProtectedModel(HidesInput, GuardedModel):
         source: Any = "user" if self.judges_prompt else "tool"
         asked = request.replace(history=(), source=source)
         checking = InputCheck(policy.input.chain, record, asked, results=rules.results)
-        if self.judges_prompt:
-            checked = yield from checking.run(messages, checking.messages(messages))
-        else:
-            checked = yield from checking.for_model(messages)
+        check = checking.messages if self.judges_prompt else checking.for_model
+        checked = yield from check(messages)
         verdict = checking.verdict
         prompt = [each for each in checked if each is not None] if verdict.ok else []
 

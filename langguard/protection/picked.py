@@ -32,7 +32,7 @@ class PickedTool(GuardedTool):
     def of(cls, tool: BaseTool, policies: Policies) -> "PickedTool":
         return cls.around(tool, ToolRules(Chain([])), policies=policies)
 
-    def rules_for(self, config: RunnableConfig, record: Record) -> ToolRules:
+    def guards_for(self, config: RunnableConfig, record: Record) -> ToolRules:
         return self.policies(config, record).tool_rules
 
 

@@ -7,9 +7,8 @@ from typing import Any
 from langchain_core.messages import AIMessage
 
 from langguard.core.answer import Answer
-from langguard.core.chain import Chain
+from langguard.core.answer_rules import parse
 from langguard.core.checking import ChainCheck
-from langguard.core.record import Record
 from langguard.core.redaction.editing import with_arguments
 from langguard.core.shapes import Draft
 from langguard.core.steps import Flow, Steps
@@ -73,8 +72,7 @@ def resume(answer: Answer, review: Review) -> Steps[Verdict | None]:
     # No guardrail changes what was approved, but for putting values back.
     checking = ChainCheck(chain.subset(chain.restorers), request, record, answer.draft.answer_call)
     if not call_id and decided.text != request.text:
-        reading = ChainCheck(Chain(chain.parsers), request.replace(text=decided.text), Record({}))
-        checking.rewrite(decided.text, (yield from reading.conclude(quietly=True)).value)
+        checking.rewrite(decided.text, (yield from parse(decided.text, chain.parsers)).value)
         yield from answer.bring_in_line(checking, request.text, ())
     verdict = yield from checking.conclude()
     if verdict.ok and call_id and decided.ok:

@@ -144,10 +144,10 @@ class Review:
 
 def drop_paused(
     config: RunnableConfig, record: Record, open_record: Any = None
-) -> Steps[list[dict[str, Any]]]:
+) -> Steps[list[Stage]]:
     """A new message has come instead of a decision: delete the drafts, and record the request.
 
-    Returns what was stored with the dropped reviews.
+    Returns the stages of the dropped reviews.
     """
     task = Task.of(config)
     if task is None or task.checkpointer is None or task.invocation.resumes:
@@ -168,5 +168,6 @@ def drop_paused(
     records = notes_in(writes) or [item["record"] for item in items if "record" in item]
     if not records and open_record and interrupts_in(writes):
         records = [open_record]
-    yield from invocations.cancel(records[-1:], config, record)
-    return items
+    if records and not records[-1]["outcome"]:
+        yield from invocations.cancel(records[-1], config, record)
+    return [item["question"]["stage"] for item in items]

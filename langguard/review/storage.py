@@ -11,11 +11,12 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.base import BaseStore, GetOp, PutOp
 
-from langguard.core.redaction.vault import cipher, expiry, store_batch
+from langguard.core.redaction.store import cipher, expiry, store_batch
 from langguard.core.steps import Call, Steps
 
 FORMAT = 2
 _NAMESPACE = ("langguard", "review")
+_STATE_KEY = "state key "
 _MONTH = 30 * 24 * 3600
 
 
@@ -85,10 +86,20 @@ def _unseal(value: dict[str, Any], ticket: str, serde: SerializerProtocol) -> di
         raise ValueError("this review was written by a newer langguard: upgrade to resume it")
     kind, data = json.loads(cipher(ticket).decrypt(value["sealed"]))
     item: dict[str, Any] = serde.loads_typed((kind, base64.b64decode(data)))
-    return _from_format_1(item) if value["format"] == 1 and "message" in item else item
+    if value["format"] == 1 and "messages" in item:
+        return _question_of_format_1(item)
+    return _draft_of_format_1(item) if value["format"] == 1 and "message" in item else item
 
 
-def _from_format_1(item: dict[str, Any]) -> dict[str, Any]:
+def _question_of_format_1(item: dict[str, Any]) -> dict[str, Any]:
+    """There, the whole conversation was stored, with a message for each key of the state."""
+    messages = [each for each in item["messages"] if not each.id.startswith(_STATE_KEY)]
+    keys = {m.id.removeprefix(_STATE_KEY): m.text for m in item["messages"][len(messages) :]}
+    doubted = [*(each.id for each in messages if each.type == "human"), *keys][-1]
+    return {**item, "update": {**keys, "messages": messages}, "doubted": doubted}
+
+
+def _draft_of_format_1(item: dict[str, Any]) -> dict[str, Any]:
     """There, a graph's draft and an agent's each had a layout of their own."""
     if "update" in item:
         messages = [*item["update"]["messages"], item["message"]]

@@ -99,7 +99,7 @@ class Guard:
         if request.history and chain.judges and chain.redactors and not is_answer:
             before = InputCheck(chain, record, Request("", config=request.config))
             history = yield from before.for_model(request.history)
-            request = request.replace(history=history if before.verdict.ok else ())
+            request = request.replace(history=[*filter(None, history)] if before.verdict.ok else ())
         verdict = yield from check(chain, request, record)
         record.texts.setdefault("raw_answer" if is_answer else "input", request.text)
         if verdict.ok or not is_answer:

@@ -34,7 +34,7 @@ from langguard.core.tool_calls import placeholder_check
 from langguard.core.trace import ModelRun
 from langguard.core.verdict import Failure, Verdict
 from langguard.host.callbacks import listening
-from langguard.host.parts import STRUCTURED, model_details, prompt_of
+from langguard.host.parts import model_details, prompt_of, structured_keyword
 from langguard.runnables.base import FlowRunnable
 
 _CONFIG = "langguard_config"
@@ -159,7 +159,7 @@ class GuardedModel(FlowRunnable, BaseChatModel):
         self, answer: Answer, streaming: bool, whole: bool, kwargs: Any, run: ModelRun | None = None
     ) -> Flow[AIMessage]:
         kwargs = {k: v for k, v in kwargs.items() if k != "stream" and (k != "stop" or v)}
-        structured = STRUCTURED in kwargs or is_structured(self.inner)
+        structured = structured_keyword() in kwargs or is_structured(self.inner)
         structured |= 0 < len(kwargs.get("tools") or ()) <= len(self.answer_tools)
         restores = answer.chain.restorers and any(answer.record.placeholders.values())
         if (structured or self.answer_tools) and restores:
@@ -176,11 +176,10 @@ class GuardedModel(FlowRunnable, BaseChatModel):
 
         def write() -> Flow[Draft]:
             model, settings = with_settings(uncached(self.inner), answer.settings)
-            prompt = [*answer.request.history, *answer.feedback]
 
             def call(method: str, config: RunnableConfig) -> Call:
                 self.hidden(answer)
-                return Call.method(model, method, prompt, config, **kwargs | settings)
+                return Call.method(model, method, answer.prompt(), config, **kwargs | settings)
 
             draft = Draft.of(
                 (yield from answer.pulled(call, live, announce=False, provider=provider))

@@ -17,6 +17,7 @@ from langguard.core.errors import OutputBlocked
 from langguard.core.messages import text_of
 from langguard.core.models import own_callbacks, parts_in, uncached
 from langguard.core.record import Record, recorded
+from langguard.core.redaction.thinking import as_signed
 from langguard.core.request import configured, request_in
 from langguard.core.shapes import Draft
 from langguard.core.steps import Call, Flow
@@ -81,7 +82,7 @@ class GuardedRunnable(FlowRunnable):
         answer = Answer(self.rules, request, record)
 
         def call(method: str, hidden: RunnableConfig) -> Call:
-            value = shapes.with_feedback(given, answer.feedback)
+            value = shapes.with_feedback(given, answer.feedback, as_signed)
             return Call.method(
                 self.inner, method, value, configured(hidden, answer.settings), **kwargs
             )

@@ -1,14 +1,13 @@
 """A sequence with guards in it."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence
 from langchain_core.runnables.base import coerce_to_runnable
 
 from langguard.core import trace
-from langguard.core.answer_rules import AnswerRules, Fallback
+from langguard.core.answer_rules import Fallback, refusal
 from langguard.core.chain import Chain
 from langguard.core.errors import InputBlocked
 from langguard.core.inputs import InputCheck
@@ -57,9 +56,9 @@ class ChecksInput(_Pipes):
         self, value: Any, config: RunnableConfig, record: Record, *, of_state: bool = False
     ) -> Steps[tuple[Any, Verdict]]:
         checking = InputCheck(self.chain, record, request_in(config), self.variables)
-        is_state = of_state and isinstance(value, Mapping)
-        steps = checking.variables(value, of_state=True) if is_state else None
-        return (yield from checking.run(value, steps)), checking.verdict
+        if of_state and isinstance(value, Mapping):
+            return (yield from checking.variables(value, of_state=True)), checking.verdict
+        return (yield from checking.any(value)), checking.verdict
 
 
 class Pipe(_Pipes):
@@ -164,8 +163,9 @@ class Pipe(_Pipes):
             raise InputBlocked.of(verdict)
         last = max((i for i in self._models if i > index), default=len(self.steps) - 1)
         step, after = self.steps[last], last + 1
-        rules = getattr(chat_model_in(step) or step, "rules", AnswerRules(Chain([])))
-        value: Any = yield from replace(rules, fallback=guard.fallback).refusal(verdict, record)
+        rules = getattr(chat_model_in(step) or step, "rules", None)
+        parsers = rules.chain.parsers if rules else ()
+        value: Any = yield from refusal(verdict, record, guard.fallback, parsers)
         if is_graph(step):
             value = {"messages": [value], "status": "blocked"}
         elif _gives_text(step):

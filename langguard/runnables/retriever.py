@@ -60,7 +60,7 @@ class GuardedRetriever(FlowRunnable):
         except Exception as caught:
             error: BaseException = caught
         else:
-            kept = yield from checking.run(found, checking.documents(found))
+            kept = yield from checking.documents(found)
             yield trace.tell(manager, "on_retriever_end", kept).within(context)
             return kept, checking
         if not is_interrupt(error):

@@ -14,7 +14,7 @@ from langgraph.prebuilt import ToolRuntime
 from pydantic import SkipValidation
 
 from langguard.core import trace
-from langguard.core.answer_rules import AnswerRules, Fallback
+from langguard.core.answer_rules import Fallback, refusal
 from langguard.core.chain import Chain
 from langguard.core.errors import ToolBlocked
 from langguard.core.hidden_call import HiddenCall
@@ -130,14 +130,11 @@ class GuardedTool(BaseTool):
     async def arun(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
         return await adrive(self._steps(tool_input, kwargs))
 
-    def rules_for(self, config: RunnableConfig, record: Record) -> ToolRules:
+    def guards_for(self, config: RunnableConfig, record: Record) -> ToolRules:
         return self.rules
 
-    def chains_for(self, config: RunnableConfig, record: Record) -> list[Chain]:
-        return self.rules_for(config, record).chains
-
     def call_chain(self, tool: str, config: RunnableConfig, record: Record) -> Chain | None:
-        return self.rules_for(config, record).calls if tool == self.name else None
+        return self.guards_for(config, record).calls if tool == self.name else None
 
     def _steps(self, tool_input: Any, kwargs: Mapping[str, Any]) -> Steps[Any]:
         given: Any = kwargs.get("config") or {"callbacks": kwargs.get("callbacks")}
@@ -162,7 +159,7 @@ class GuardedTool(BaseTool):
         record: Record,
         in_turn: bool,
     ) -> Steps[Any]:
-        rules, task = self.rules_for(config, record), Task.of(config)
+        rules, task = self.guards_for(config, record), Task.of(config)
         record.join(*rules.chains)
         request = request_for(call, config, record).replace(tool=self.inner)
         judged = rules.calls.judges and not rules.has_cleared(call, record)
@@ -197,19 +194,15 @@ class GuardedTool(BaseTool):
             raise ToolBlocked.of(verdict)
         record.blocked |= not in_turn
         if task and is_fatal(verdict) and not in_turn:  # no guard node follows that could refuse
-            refusal = yield from AnswerRules(Chain([]), fallback=rules.fallback).refusal(
-                verdict, record
-            )
-            task.invocation.end_with(
-                RunnableLambda(lambda _: {"messages": [refusal]}, name="refusal")
-            )
+            update = {"messages": [(yield from refusal(verdict, record, rules.fallback))]}
+            task.invocation.end_with(RunnableLambda(lambda _: update, name="refusal"))
         return rules.denial(call, verdict, request, record)
 
     def _switched(
         self, made: ToolCall, call: ToolCall, node: Any, request: Request, record: Record
     ) -> Steps[Any]:
         """Run the tool that a reviewer chose instead, unless the guard denies that one outright."""
-        rules = self.rules_for(request.config, record)
+        rules = self.guards_for(request.config, record)
         verdict = yield from check_call(rules.calls, call, request, record)
         if verdict.outcome == "block":
             return denial(made, verdict)

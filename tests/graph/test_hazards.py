@@ -6,6 +6,7 @@ import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import ModelResponse, wrap_model_call
 from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.tools import tool
 from langgraph.cache.memory import InMemoryCache
 from langgraph.func import entrypoint
 from langgraph.graph import END, START, MessagesState, StateGraph
@@ -37,6 +38,13 @@ VALUES = {
 
 def one_node(node, state):
     return StateGraph(state).add_node("node", node).add_edge(START, "node").compile()
+
+
+def cached(node, policy=None, **options):
+    by_question = CachePolicy(key_func=lambda state: state["messages"][-1].text)
+    builder = StateGraph(MessagesState).add_node("node", node, cache_policy=by_question)
+    graph = builder.add_edge(START, "node").compile(cache=InMemoryCache())
+    return protect(graph, policy, **options)
 
 
 @pytest.mark.parametrize("key", VALUES)
@@ -143,18 +151,28 @@ def test_a_cache_policy_is_refused(mode):
 
 
 @pytest.mark.parametrize("mode", ["invoke", "ainvoke"])
-def test_a_cached_node_of_a_protected_graph_gives_nobody_another_users_value(mode):
-    model = ScriptedModel("Hi <EMAIL_ADDRESS_1>.")
-    builder = StateGraph(MessagesState).add_node(
-        "model",
-        lambda state: {"messages": [model.invoke(state["messages"])]},
-        cache_policy=CachePolicy(key_func=lambda state: state["messages"][-1].text),
-    )
-    graph = protect(builder.add_edge(START, "model").compile(cache=InMemoryCache()))
-    for address in EMAIL, "bob.ray@example.com":
+def test_a_cached_node_of_a_protected_graph_gives_nobody_another_users_result(mode):
+    @tool
+    def find(email: str) -> str:
+        """Find an order."""
+        return "Insulin" if email == EMAIL else "Socks"
+
+    def reply(request):
+        last = request.messages[-1]
+        return last.text if last.type == "tool" else model.call("find", email=last.text.split()[-1])
+
+    agent = create_agent(model := ScriptedModel(reply), [find])
+    graph = cached(lambda state: agent.invoke(state), reveal=["find"])
+    for address, order in [(EMAIL, "Insulin"), ("bob.ray@example.com", "Socks")] * 2:
         (state,) = outputs_of(graph, {"messages": [("user", f"I am {address}")]}, mode)
-        assert state["messages"][-1].text == f"Hi {address}."
-    assert len(model.requests) == 1
+        assert state["messages"][-1].text == order
+    assert len(model.requests) == 4
+
+
+def test_a_refusal_is_not_cached():
+    model, policy = ScriptedModel(["bad", "good"]), Policy(output=rejects("bad"), fallback="No.")
+    graph = cached(lambda state: {"messages": [model.invoke(state["messages"])]}, policy)
+    assert [graph.invoke(HI)["messages"][-1].text for _ in range(2)] == ["No.", "good"]
 
 
 def test_a_retried_node_of_a_protected_graph_is_guarded_each_time():

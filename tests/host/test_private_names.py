@@ -13,6 +13,7 @@ import pytest
 from langchain.agents import create_agent
 from langchain_core.callbacks import manager
 from langchain_core.tools import tool
+from langgraph.types import Command
 
 import langguard
 from langguard import Result, ToolGuard
@@ -53,12 +54,14 @@ def rename(name, monkeypatch):
         return f"{name}_gone" if type(value) is str and value == name else value
 
     monkeypatch.setattr(manager, "_configure", manager._configure)
+    parts.structured_keyword.cache_clear()
     monkeypatch.setattr(callbacks, "_wrap_once", inspect.unwrap(callbacks._wrap_once))
     for module in HOST:
         classes = [each for each in vars(module).values() if inspect.isclass(each)]
         for owner in module, *classes:
             for key, value in list(vars(owner).items()):
                 function = getattr(value, "fget", None) or getattr(value, "__func__", value)
+                function = getattr(function, "__wrapped__", function)
                 if inspect.isfunction(function) and function.__module__ == module.__name__:
                     monkeypatch.setattr(function, "__code__", respelt(function.__code__))
                 elif owner is module and type(value) is str and value == name:
@@ -113,7 +116,14 @@ def conversation(wiring):
     return scene
 
 
+def update_on_resume():
+    yield (chat := Chat("bare_nodes", "invoke", guards(), threaded=True, tools=[send]))
+    assert chat.say("Mail them", ScriptedModel.call("send", to="them")).review
+    chat.target.invoke(Command(resume="approve", update={"messages": ["Hi"]}), chat.config)
+
+
 SCENES = [
+    update_on_resume,
     plain_call,
     agent_inside_a_draft_node,
     *map(conversation, ["nodes", "middleware", "protected_agent"]),

@@ -1,18 +1,18 @@
 """`protect` around a graph that nobody edited."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain_core.documents import Document
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.runtime import Runtime
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, Field
@@ -292,3 +292,68 @@ def test_the_original_and_the_models_of_others_stay_unguarded():
     graph = create_agent(model)
     assert last(protect(graph, Policy(output=OutputGuard(PII()))).invoke(HI)) == "<EMAIL_ADDRESS>"
     assert last(graph.invoke(HI)) == model.invoke("hi").text == OTHER
+
+
+class Branches(TypedDict, total=False):
+    question: str
+    answer: str
+    messages: Annotated[list, add_messages]
+
+
+class Answers(TypedDict, total=False):
+    question: str
+    answer: str
+
+
+@pytest.mark.parametrize("state", [Branches, Answers])
+@pytest.mark.parametrize("other", ["bad", "good"])
+def test_parallel_branches_end_in_one_refusal(state, other):
+    first, second = ScriptedModel("bad"), ScriptedModel(other)
+    builder = StateGraph(state).add_node("first", lambda s: first.invoke("Hi") and {})
+    builder.add_node("second", lambda s: {"answer": second.invoke("Hi").text})
+    builder.add_edge(START, "first").add_edge(START, "second")
+    policy = Policy(output=rejects("bad"))
+    graph = protect(builder.compile(checkpointer=InMemorySaver()), policy)
+    result = graph.invoke({"question": "Hi"}, THREAD)
+    said = [each.text for each in result["messages"]] if state is Branches else [result["answer"]]
+    assert said == [REFUSAL]
+    first.replies[:] = second.replies[:] = ["good"]
+    assert graph.invoke({"question": "Hi"}, THREAD)["answer"] == "good"
+
+
+def test_a_refusal_is_added_to_messages_that_have_no_reducer():
+    def node(state):
+        return {"messages": [*state["messages"], AIMessage("ok")]}
+
+    graph = one_node(node, TypedDict("State", {"messages": list}), checkpointer=InMemorySaver())
+    graph = protect(graph, Policy(fallback="No."))
+    before = graph.invoke({"messages": [HumanMessage("hi")]}, THREAD)["messages"]
+    after = graph.invoke({"messages": [*before, HumanMessage(ATTACK)]}, THREAD)["messages"]
+    assert [each.text for each in after] == ["hi", "ok", "No."]
+
+
+def test_what_a_sub_agent_did_before_its_answer_was_blocked_stays():
+    inner = create_agent(ScriptedModel([ScriptedModel.call("find", email="x"), "bad"]), [find])
+    state = protect(one_node(inner), Policy(output=rejects("bad"))).invoke(HI)
+    assert [each.type for each in state["messages"]] == ["human", "ai", "tool", "ai"]
+    assert last(state) == REFUSAL
+
+
+def test_a_denied_tool_that_a_node_calls_itself_ends_in_a_refusal():
+    graph = one_node(lambda _: {"answer": find.invoke({"email": "x"})}, Answers)
+    graph = protect(graph, Policy(tool_calls=ToolGuard(deny=["find"])))
+    assert (graph.invoke({"question": "Hi"})["answer"], RAN) == (REFUSAL, [])
+
+
+@pytest.mark.parametrize("key", ["status", "failures", "guard", "structured_response"])
+def test_a_key_with_the_name_of_a_guards_own_is_judged(key):
+    seen, state = [], TypedDict("State", dict.fromkeys(["question", "answer", key], str))
+    protect(one_node(seen.append, state)).invoke({"question": "Hi", key: ATTACK})
+    assert seen == []
+
+
+@pytest.mark.parametrize("key", ["answer", "reply"])
+def test_an_answer_is_restored_under_a_key_that_the_caller_left_empty(key):
+    model, state = ScriptedModel("Hi <EMAIL_ADDRESS_1>"), {"question": str, key: str}
+    graph = one_node(lambda s: {key: model.invoke(s["question"]).text}, TypedDict("State", state))
+    assert protect(graph).invoke({"question": f"I am {EMAIL}", key: ""})[key] == f"Hi {EMAIL}"

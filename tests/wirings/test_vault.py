@@ -2,9 +2,11 @@
 
 import json
 import pickle
+import random
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier, Lock, get_ident
 
 import pytest
 from langchain.agents import create_agent
@@ -12,6 +14,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.base import PutOp
 from langgraph.store.memory import InMemoryStore
 
 from langguard import InputGuard, OutputGuard, Redactor, Result, ToolGuard
@@ -247,3 +250,32 @@ def test_a_pickle_holds_no_values():
     assert EMAIL.encode() not in data
     before, after = pickle.loads(data)
     assert after.check(before.invoke(OTHER, THREAD), config=THREAD).text == OTHER
+
+
+class Crowded(InMemoryStore):
+    """Holds each worker's first write until all have come, and lets them on in a seeded order."""
+
+    def __init__(self, workers, seed):
+        super().__init__()
+        self.meeting, self.random, self.met = Barrier(workers), random.Random(seed), set()
+        self.lock = Lock()
+
+    def batch(self, ops):
+        if isinstance(ops[0], PutOp) and get_ident() not in self.met:
+            self.met.add(get_ident())
+            self.meeting.wait(5)
+        time.sleep(self.random.choice([0, 0.001, 0.003]))
+        with self.lock:
+            return super().batch(ops)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("count", [2, 4])
+def test_workers_that_serve_one_thread_at_once_issue_no_placeholder_twice(count, seed):
+    store, values = Crowded(count, seed), [f"user{number}@example.com" for number in range(count)]
+    vaults = [Vault(store, key=KEY) for _ in values]
+    with ThreadPoolExecutor(count) as pool:
+        issued = list(pool.map(hide, vaults, values))
+    assert len(set(issued)) == count
+    for vault in *vaults, Vault(store, key=KEY):
+        assert [restore(vault, each) for each in issued] == values

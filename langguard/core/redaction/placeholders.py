@@ -31,6 +31,7 @@ class Placeholders:
         self.typed: set[str] = set()
         """Those whose values the user wrote."""
         self.unsaved: list[str] = []
+        self.withdrawn = 0
         self.highest: Counter[str] = Counter(highest)
         self._unnumbered: set[str] = set()
         self._issued: dict[str, str] = {}
@@ -72,7 +73,7 @@ class Placeholders:
         entity = re.sub(r"[^A-Z0-9]+", "_", entity.upper()).strip("_0123456789") or "VALUE"
         with self._lock:
             known = self._issued.get(_same(entity, value))
-            if known is None or self.values[known] is None:
+            if known is None or self.values.get(known) is None:
                 if len(self) >= MAX_VALUES:
                     raise OverflowError(f"a vault holds at most {MAX_VALUES:,} values per thread")
                 self.add(known := f"<{entity}_{self.highest[entity] + 1}>", value, typed)
@@ -81,6 +82,19 @@ class Placeholders:
                 self.typed.add(known)
                 self.unsaved.append(known)
             return known
+
+    def withdraw(self, placeholder: str, skip: int) -> None:
+        """Give up a number that no text has left with, and pass over `skip` more."""
+        with self._lock:
+            self.values.pop(placeholder, None)
+            self.typed.discard(placeholder)
+            self._issued = {key: each for key, each in self._issued.items() if each != placeholder}
+            self.highest[placeholder[1:].rpartition("_")[0]] += skip
+            self.withdrawn += 1
+
+    def saved(self, placeholders: list[str]) -> None:
+        with self._lock:
+            self.unsaved = [*(Counter(self.unsaved) - Counter(placeholders)).elements()]
 
     def find(self, text: str) -> list[Finding]:
         """Every known value in `text`, except as part of a longer word or number."""

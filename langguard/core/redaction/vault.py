@@ -1,28 +1,21 @@
 """Where reversible placeholders keep their values."""
 
-import base64
-import hashlib
-import hmac
-import json
 import time
 import uuid
 import weakref
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from langguard.core.redaction.placeholders import MAX_VALUES, Placeholders
-from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.core.redaction.placeholders import Placeholders
+from langguard.core.steps import Steps, adrive, drive
 from langguard.core.table import Table
 from langguard.findings import Finding
 
 if TYPE_CHECKING:
-    from cryptography.fernet import Fernet
     from langgraph.store.base import BaseStore
 
-FORMAT = 1
-_COUNTS = ("langguard", "issued")
-_YEAR = 365 * 24 * 3600
+    from langguard.core.redaction.store import StoredThread
 
 
 class Scope(NamedTuple):
@@ -30,18 +23,6 @@ class Scope(NamedTuple):
 
     key: str
     is_thread: bool
-
-
-def cipher(secret: str | bytes) -> "Fernet":
-    from cryptography.fernet import Fernet
-
-    material = secret.encode() if isinstance(secret, str) else secret
-    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(material).digest()))
-
-
-def expiry(store: "BaseStore", seconds: float) -> dict[str, Any]:
-    """Keywords that make `store.put` drop the item in time, if this store can."""
-    return {"ttl": seconds / 60} if store.supports_ttl else {}
 
 
 class Vault:
@@ -92,13 +73,13 @@ class Vault:
         if now - entry.used > self.ttl:
             entry = table.put(scope.key, _Entry(entry))
         entry.used = now
-        if self.store is None or not scope.is_thread:
+        if (thread := self._stored(scope)) is None:
             return entry.placeholders
         renewal = self.ttl / 10  # not on every use, which would cost a write per request
         stored = set(entry.stored)
-        items, highest = yield from self._read(scope)
+        items, highest = yield from thread.read()
         if items and now - max(value["time"] for value in items.values()) > self.ttl + renewal:
-            yield from self._delete(self._namespace(scope), items)
+            yield from thread.write(dict.fromkeys(items))
             items = {}
         if not stored <= items.keys():  # expired, or forgotten by another worker
             entry = table.put(scope.key, _Entry(entry))
@@ -107,89 +88,56 @@ class Vault:
         for key, value in items.items():
             stale = now - value["time"] > renewal
             if stale or key not in entry.stored:
-                placeholder, text = self._decrypt(value)
+                placeholder, text = thread.unseal(value)
                 placeholders.add(placeholder, text, value.get("typed", False))
                 entry.stored.add(key)
                 placeholders.unsaved += [placeholder] * stale
         yield from self.save(scope, placeholders)
         return placeholders
 
-    def save(self, scope: Scope, placeholders: Placeholders) -> Steps[None]:
-        unsaved = placeholders.unsaved[:]
-        if unsaved and self.store is not None and scope.is_thread:
-            from langgraph.store.base import PutOp
+    def save(self, scope: Scope, known: Placeholders) -> Steps[None]:
+        """Store the new placeholders, and withdraw any that another worker issued meanwhile.
 
-            namespace, options = self._namespace(scope), expiry(self.store, self.ttl * 2)
-            writes = [
-                PutOp(namespace, *self._item(each, placeholders), False, **options)
-                for each in unsaved
-                if placeholders.values[each] is not None
-            ]
-            # The counts outlive the values, so that no number is used again after they expire.
-            counts = {"format": FORMAT, "highest": dict(placeholders.highest)}
-            lasting = expiry(self.store, self.ttl + _YEAR)
-            counting = PutOp(_COUNTS, namespace[-1], counts, False, **lasting)
-            yield from store_batch(self.store, [*writes, counting])
-            self._threads.ensure(scope.key, _Entry).stored.update(write.key for write in writes)
-        del placeholders.unsaved[: len(unsaved)]
+        A store has no locks. But each worker reads after it writes, so of two that take the same
+        number, at least one sees the other's.
+        """
+        unsaved = known.unsaved[:]
+        if unsaved and (thread := self._stored(scope)) is not None:
+            values = ((each, known.values.get(each)) for each in unsaved)
+            own = {p: thread.seal(p, v, p in known.typed, time.time()) for p, v in values if v}
+            yield from thread.write(dict(own.values()), known.highest)
+            stored = self._threads.ensure(scope.key, _Entry).stored
+            new = {placeholder: key for placeholder, (key, _) in own.items() if key not in stored}
+            items, lost = (yield from thread.read())[0] if new else {}, []
+            for key in (others := items.keys() - stored - {*new.values()}):
+                placeholder, value = thread.unseal(items[key])
+                if known.reserve(placeholder) in new and known.values.get(placeholder) != value:
+                    # Both may withdraw, and should then not pick the same number again.
+                    known.withdraw(placeholder, skip=new[placeholder] > key)
+                    lost.append(new.pop(placeholder))
+            stored.update(new.values())
+            if others:
+                yield from thread.write(dict.fromkeys(lost), known.highest)
+        known.saved(unsaved)
 
     def _forget(self, scope: Scope) -> Steps[None]:
         if (entry := self._threads.pop(scope.key)) is not None:
             self._threads.put(scope.key, _Entry(entry))
-        if self.store is not None:
-            yield from self._delete(self._namespace(scope), (yield from self._read(scope))[0])
-            yield from self._delete(_COUNTS, self._namespace(scope)[-1:])
+        if (thread := self._stored(scope)) is not None:
+            yield from thread.write(dict.fromkeys((yield from thread.read())[0]), Counter())
 
-    def _delete(self, namespace: tuple[str, ...], keys: Iterable[str]) -> Steps[None]:
-        from langgraph.store.base import PutOp
+    def _stored(self, scope: Scope) -> "StoredThread | None":
+        if self.store is None or not scope.is_thread:
+            return None
+        from langguard.core.redaction.store import StoredThread  # it imports LangGraph
 
-        assert self.store is not None
-        yield from store_batch(self.store, [PutOp(namespace, key, None) for key in keys])
-
-    def _read(self, scope: Scope) -> Steps[tuple[dict[str, Any], Counter[str]]]:
-        from langgraph.store.base import GetOp, SearchOp
-
-        assert self.store is not None
-        namespace = self._namespace(scope)
-        search = SearchOp(namespace, limit=3 * MAX_VALUES, refresh_ttl=False)
-        items, counts = yield from store_batch(self.store, [search, GetOp(_COUNTS, namespace[-1])])
-        return {item.key: item.value for item in items}, Counter(counts and counts.value["highest"])
-
-    def _namespace(self, scope: Scope) -> tuple[str, ...]:
-        # Hashed, because stores match by prefix and forbid some characters.
-        return "langguard", "vault", hashlib.sha256(scope.key.encode()).hexdigest()
-
-    def _item(self, placeholder: str, placeholders: Placeholders) -> tuple[str, dict[str, Any]]:
-        """The key and the value under which the store holds one placeholder."""
-        pair = json.dumps([placeholder, placeholders.values[placeholder]]).encode()
-        typed = placeholder in placeholders.typed
-        sealed = cipher(self._key).encrypt(pair).decode()
-        value = {"format": FORMAT, "time": time.time(), "sealed": sealed, "typed": typed}
-        return hmac.digest(self._key, pair + b"typed" * typed, "sha256").hex(), value
-
-    def _decrypt(self, item: dict[str, Any]) -> tuple[str, str]:
-        from cryptography.fernet import InvalidToken
-
-        if item["format"] > FORMAT:
-            raise ValueError("this vault was written by a newer langguard: upgrade to read it")
-        try:
-            placeholder, value = json.loads(cipher(self._key).decrypt(item["sealed"]))
-        except InvalidToken:
-            raise ValueError("the vault's key does not open this thread's values") from None
-        return placeholder, value
+        return StoredThread(self.store, self._key, self.ttl, scope.key)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _revive, (self._id, self.store is not None, self.ttl, self.max_threads)
 
     def __repr__(self) -> str:
         return f"Vault(store={type(self.store).__name__ if self.store else None})"
-
-
-def store_batch(store: "BaseStore", operations: list[Any]) -> Steps[Any]:
-    try:
-        return (yield Call.method(store, "batch", operations))
-    except NotImplementedError:  # the sync SQL stores, under an async caller
-        return (yield Call(lambda: store.batch(operations)))
 
 
 class _Entry:

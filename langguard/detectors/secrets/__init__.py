@@ -18,6 +18,7 @@ from langguard.findings import Finding, merge
 
 _Rule = Callable[[str], Iterator[Finding]]
 
+ENTITIES = frozenset({*FORMATS, "PASSWORD", "PRIVATE_KEY", "SECRET"})
 LOOKBEHIND = passwords.REACH + 100
 """The longest name, command or user in a URL that can introduce a secret."""
 

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables import Runnable
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
 from langguard.core.answer_rules import Fallback
-from langguard.core.chain import Chain
-from langguard.core.record import Record
 from langguard.core.steps import Steps
 from langguard.graph.answer_nodes import DraftNode, OutputGuardNode
 from langguard.graph.entry import with_entry
@@ -20,7 +18,7 @@ from langguard.graph.rag.prompt import Prompt, prompt_builder
 from langguard.graph.rag.retrieval import CheckDocuments, RagState, Retrieve
 from langguard.graph.rag.search import Search
 from langguard.graph.state import GuardState, route_guard
-from langguard.graph.turn import Turn
+from langguard.graph.turn import Node, Turn
 from langguard.policy.policy import Policies, Policy, PolicyLike
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard
@@ -83,18 +81,18 @@ def create_guarded_graph(
     gate = "check_documents" if retrieves else "classify"
     builder.add_conditional_edges(gate, route_guard, {"pass": "generate", "block": END})
     guard = policies.fixed.output if policies.fixed else OutputGuard()
-    generate = _Generate(llm, guard, prompt=prompt_builder(prompt, retrieves))
-    builder.add_node("generate", generate.under(policies))
+    generate = DraftNode(llm, guard, prompt=prompt_builder(prompt, retrieves))
+    builder.add_node("generate", _under(policies, generate))
     names: list[str] = []
     for guardrail in guard.guardrails or [None]:
         names.append(_unused(guardrail.name if guardrail else "answer", list(builder.nodes)))
-        builder.add_node(names[-1], _CheckAnswer(guard, only=guardrail).under(policies))
+        builder.add_node(names[-1], _under(policies, OutputGuardNode(guard, only=guardrail)))
     builder.add_edge("generate", names[0])
     for node, following in zip(names, [*names[1:], END], strict=True):
         routes: Any = {"pass": following, "retry": "generate", "block": END}
         builder.add_conditional_edges(node, route_guard, routes)
     graph = builder.compile(checkpointer=checkpointer, store=store, name=name)
-    return with_entry(graph, lambda config, record: policies(config, record).input)
+    return with_entry(graph, policies)
 
 
 def _unused(name: str, taken: Sequence[str]) -> str:
@@ -103,45 +101,21 @@ def _unused(name: str, taken: Sequence[str]) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
-class _UnderPolicy:
-    policies: Policies
-
-    def under(self, policies: Policies) -> Any:
-        self.policies = policies
-        return self
-
-    def output_guard(self, config: RunnableConfig, record: Record) -> OutputGuard:
-        return self.policies(config, record).output
-
-
-class _Generate(_UnderPolicy, DraftNode):
-    pass
-
-
-class _CheckAnswer(_UnderPolicy, OutputGuardNode):
-    pass
+def _under(policies: Policies, node: Node) -> Node:
+    node.policies = policies
+    return node
 
 
 class _Classify(InputGuardNode):
     def __init__(self, policies: Policies, retrieves: bool) -> None:
-        self._policies, self._retrieves = policies, retrieves
-
-    def input_guard(self, config: RunnableConfig, record: Record) -> InputGuard:
-        return self._policies(config, record).input
-
-    def chains_for(self, config: RunnableConfig, record: Record) -> list[Chain]:
-        policy = self._policies(config, record)
-        return [policy.input.chain, policy.documents.chain]
+        self.policies, self._retrieves = policies, retrieves
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
-        guard = self.input_guard(turn.config, turn.record)
-        late = self._retrieves and any(each.needs_documents for each in guard.guardrails)
-        early = (
-            guard.chain.subset(g for g in guard.guardrails if not g.needs_documents)
-            if late
-            else None
-        )
+        guard = self.policies(turn.config, turn.record).input
+        early = [each for each in guard.guardrails if not each.needs_documents]
+        waits = self._retrieves and len(early) < len(guard.guardrails)
         turn.state = {**turn.state, "documents": []}  # those were for the previous question
-        update = yield from Question(turn, guard, early, "generate").check()
+        question = Question(turn, guard, guard.chain.subset(early) if waits else None)
+        update = yield from question.check("generate", is_last=not waits)
         dropped = {"dropped_documents": 0} if self._retrieves else {}
         return {"structured_response": None, **update, "documents": [], **dropped}

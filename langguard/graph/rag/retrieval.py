@@ -45,7 +45,7 @@ class Retrieve(Node):
     """Retrieves and screens in one node, so that no unscreened document is ever in the state."""
 
     def __init__(self, policies: Policies, search: Search) -> None:
-        self._policies, self._search = policies, search
+        self.policies, self._search = policies, search
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
         if turn.question is not None and note_of(turn.question).get("refused"):
@@ -55,7 +55,7 @@ class Retrieve(Node):
             last = None  # that turn has been deleted
         if last and _needs_no_search(turn):
             return {"retrieved": last}
-        policy, request = self._policies(turn.config, turn.record), turn.request.replace(attempt=0)
+        policy, request = self.policies(turn.config, turn.record), turn.request.replace(attempt=0)
         query = yield from self._search.query(turn, policy.input.chain)
         retriever = policy.documents.wrap(self._search.retriever(turn))
         try:
@@ -81,12 +81,12 @@ class Retrieve(Node):
 
 class CheckDocuments(Node):
     def __init__(self, policies: Policies, no_documents: Fallback | None) -> None:
-        self._policies, self._no_documents = policies, no_documents
+        self.policies, self._no_documents = policies, no_documents
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
         if route_guard(state) == "block":
             return {"retrieved": None}
-        policy, retrieved = self._policies(turn.config, turn.record), state["retrieved"]
+        policy, retrieved = self.policies(turn.config, turn.record), state["retrieved"]
         documents, question = retrieved["documents"], question_of(turn.messages)
         own = {"retrieved": None, "dropped_documents": retrieved["dropped"]}
         failures = [Failure(name, message, "error") for name, message in retrieved["broken"]]
@@ -100,7 +100,7 @@ class CheckDocuments(Node):
         turn.state = {**turn.state, "documents": documents}
         update, guard = turn.update("pass"), policy.input
         if late := [each for each in guard.guardrails if each.needs_documents]:
-            update = yield from Question(turn, guard, guard.chain.subset(late), "generate").check()
+            update = yield from Question(turn, guard, guard.chain.subset(late)).check("generate")
         if update["guard"]["route"] != "pass":
             return update | own | {"documents": []}
         return update | own | {"documents": documents, "last_search": retrieved}

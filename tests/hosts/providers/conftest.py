@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from langguard.core.table import Table
 from tests.hosts.providers.formats import PROVIDERS
 from tests.hosts.providers.server import Server
 from tests.hosts.wirings import WIRINGS
@@ -43,3 +44,9 @@ def wiring(request):
 @pytest.fixture(params=["invoke", "stream"])
 def mode(request):
     return request.param
+
+
+@pytest.fixture(autouse=True)
+def _no_earlier_thinking(monkeypatch):
+    """Real signatures differ, and those of the server do not."""
+    monkeypatch.setattr("langguard.core.redaction.thinking._originals", Table(10))

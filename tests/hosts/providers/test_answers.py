@@ -40,14 +40,16 @@ def send(to: str) -> str:
 def test_the_next_request_is_the_unguarded_one_but_for_the_address(server, guards, version, mode):
     def next_request(address, guards):
         call = ("send", {"to": address})
-        server.script(Reply(f"Asking {address}", f"I should ask {address}", call), "Done")
+        thought = f"I should ask {EMAIL if is_signed else address}"
+        server.script(Reply(f"Asking {address}", thought, call), "Done")
         llm = server.model(output_version=version) if version else server.model()
         chat = Chat(pipe, llm, guards, tools=[send], mode=mode)
         chat.ask("Ask Kim")
         assert address != HIDDEN or HIDDEN in repr(chat.messages)
-        assert EMAIL not in repr([chat.messages, chat.chunks])
+        assert not guards or EMAIL not in repr([chat.messages, chat.chunks])
         return server.requests[-1]
 
+    is_signed = isinstance(server.provider, Anthropic | Bedrock)  # they refuse altered thinking
     assert next_request(EMAIL, guards) == next_request(HIDDEN, None)
 
 

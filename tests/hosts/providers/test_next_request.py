@@ -7,9 +7,17 @@ from langgraph.types import Command
 
 from langguard import InputGuard, OutputGuard, Result, ToolGuard
 from langguard.guardrails import PII, Json
-from tests.hosts.providers.formats import OpenAIResponses
+from tests.hosts.providers.formats import Anthropic, Bedrock, OpenAIResponses
 from tests.hosts.providers.server import SIGNATURE, Reply
-from tests.hosts.wirings import GRAPHS, HIDE_THE_MODEL, RUN_TOOLS, WIRINGS, Chat, Guards
+from tests.hosts.wirings import (
+    GRAPHS,
+    HIDE_THE_MODEL,
+    RUN_TOOLS,
+    TAKE_NO_TOOLS,
+    WIRINGS,
+    Chat,
+    Guards,
+)
 from tests.support.uses import rejects
 
 THOUGHT = "Let me think."
@@ -145,3 +153,25 @@ def test_a_stored_draft_that_a_reviewer_edited_is_not_continued(server, wiring, 
     chat.ask("Refund?")
     chat.send(Command(resume={"type": "edit", "text": "No refund"}))
     assert_goes_on_from(chat, server, "No refund", "900")
+
+
+@pytest.mark.parametrize("provider", [Anthropic, Bedrock])
+@pytest.mark.parametrize("wiring", [each for each in WIRINGS if each not in TAKE_NO_TOOLS])
+def test_thinking_that_was_redacted_goes_back_as_it_was_signed(server, wiring, mode):
+    thought = "These are the notes of kim@example.com, I think."
+    server.script(Reply(thought=thought, call=CALL.call), "Done")
+    guards = Guards(InputGuard(PII()), OutputGuard(PII()))
+    chat = Chat(wiring, server.model(), guards, tools=[delete], mode=mode)
+    chat.ask("Tidy up")
+    assert thought in str(server.requests[-1])
+    assert "kim@" not in str([chat.messages, chat.chunks])
+    chat.ask("Thanks")
+    assert "These are the notes" not in str(server.requests[-1])
+
+
+@pytest.mark.parametrize("provider", [Anthropic])
+def test_thinking_that_another_process_redacted_is_left_out(server):
+    thought = {"type": "thinking", "thinking": "It is <EMAIL_ADDRESS>.", "signature": "unknown"}
+    answer = AIMessage([thought, {"type": "text", "text": "Hello"}])
+    server.script("Goodbye")
+    assert OutputGuard(PII()).wrap(server.model()).invoke(["Hi", answer, "Bye"]).text == "Goodbye"
