@@ -18,6 +18,7 @@ from langguard.core.background import Signal, sparing_the_loop
 from langguard.core.checking import ChainCheck, report
 from langguard.core.gate import Gate, Stopped, judged_as_written
 from langguard.core.guardrail import Guardrail
+from langguard.core.hidden_call import with_clean_errors
 from langguard.core.history import History
 from langguard.core.messages import (
     as_json,
@@ -40,7 +41,6 @@ from langguard.core.steps import Call, Flow, Steps, each_item, result_of
 from langguard.core.table import digest
 from langguard.core.tool_calls import ToolCalls, denial, is_fatal, key_of
 from langguard.core.verdict import Check, Failure, Verdict
-from langguard.host.tasks import is_interrupt
 
 CallCheck: TypeAlias = Callable[[ToolCall, Request], Steps[Verdict]]
 
@@ -63,10 +63,9 @@ class Answer:
         self,
         rules: AnswerRules,
         request: Request,
-        record: Record,
         check_call: CallCheck | None = None,
     ) -> None:
-        self.rules, self.chain, self.record = rules, rules.chain, record
+        self.rules, self.chain = rules, rules.chain
         self.request = request.replace(source="model")
         self.check_call = check_call
         self.feedback: list[BaseMessage] = []
@@ -86,7 +85,11 @@ class Answer:
         self._written: list[str] = []
         self._spent: list[AIMessage] = []
         self._denials: list[BaseMessage] = []
-        record.join(self.chain)
+        self.record.join(self.chain)
+
+    @property
+    def record(self) -> Record:
+        return self.request.record
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -120,9 +123,9 @@ class Answer:
         """Whether the draft was rejected for its tool calls."""
         return bool(self._denials)
 
-    def move_to(self, config: RunnableConfig, record: Record) -> None:
-        """Go on in another node of a graph."""
-        self.request, self.record = self.request.replace(config=config), record
+    def revise(self, **changes: Any) -> None:
+        """Change the request, as for another attempt or in another node of a graph."""
+        self.request = self.request.replace(**changes)
 
     def loop(self, write: Callable[[], Flow[Draft]]) -> Flow[Verdict]:
         """Ask until an answer is accepted, refused or the budget is spent."""
@@ -137,22 +140,20 @@ class Answer:
         """Take the draft that `writing` makes through `pushed` or `pulled`."""
         self._gate = self.relay = self.verdict = self.doubted_call = self._settled = None
         self._denials = []
-        error: BaseException | None = None
+
+        def clean(error: Exception) -> Steps[BaseException]:
+            written = [*self._written, *(self.relay.written() if self.relay else ())]
+            return self.chain.scrub(error, written, self.request)
+
         try:
-            self.take((yield from writing))
+            self.take((yield from with_clean_errors(writing, clean)))
         except Stopped:
             self.take(Draft([AIMessage("".join(self._gate.written if self._gate else ()))]))
         except GeneratorExit:
             raise
-        except BaseException as caught:
-            error = caught
-        if error is not None:
+        except BaseException:
             yield from self.end_calls()
-            if isinstance(error, Exception) and not is_interrupt(error):
-                # Provider and parser errors may hold the raw answer.
-                written = [*self._written, *(self.relay.written() if self.relay else ())]
-                error = yield from self.chain.scrub(error, written, self.request, self.record)
-            raise error
+            raise
 
     def take(self, draft: Draft) -> None:
         self.draft, self._checking = draft, None
@@ -178,7 +179,7 @@ class Answer:
         streams = self.may_stream and (self.chain.streams or signal is not None)
         opener = partial(self._open_gate, signal) if streams else None
         self.relay = relay = Relay(
-            self.chain, self.request, self.record, opener, callbacks, late=late and not streams
+            self.chain, self.request, opener, callbacks, late=late and not streams
         )
         call = make(relay.config)
         heard = listens or relay.heard
@@ -207,7 +208,7 @@ class Answer:
         provider: str | None = None,
     ) -> Flow[Any]:
         """Call `invoke` or `stream`. What the gate releases is yielded, as text if it was text."""
-        self.relay = relay = Relay(self.chain, self.request, self.record)
+        self.relay = relay = Relay(self.chain, self.request)
         relay.heard &= announce
         signal = self._signal(streaming)
         gate = (
@@ -252,9 +253,7 @@ class Answer:
 
     def _open_gate(self, signal: Signal | None, provider: str | None) -> Steps[Gate | None]:
         holds_calls = self.check_call is not None
-        self._gate = yield from Gate.open(
-            self.chain, self.request, self.record, signal, holds_calls, provider
-        )
+        self._gate = yield from Gate.open(self.chain, self.request, signal, holds_calls, provider)
         return self._gate
 
     @property
@@ -265,9 +264,7 @@ class Answer:
 
     def _begin(self, message: BaseMessage, call: ToolCall | None = None) -> ChainCheck:
         text = as_json(call["args"]) if call else text_of(message)
-        return ChainCheck(
-            self.chain, self.request.replace(text=text, message=message), self.record, call
-        )
+        return ChainCheck(self.chain, self.request.replace(text=text, message=message), call)
 
     def check(self, only: Iterable[Guardrail] | None = None) -> Steps[Verdict | None]:
         """The verdict on the draft, or `None` while guardrails beyond `only` have yet to run."""
@@ -284,7 +281,6 @@ class Answer:
         closed = gate.verdict if gate else None
         if closed is not None and closed.checks:
             return self._once_shown(closed)
-        checking.record = self.record
         checking.request = checking.request.replace(config=self.request.config)
         for guardrail in only or ():
             yield from checking.apply(guardrail)
@@ -299,7 +295,7 @@ class Answer:
             (failure,) = closed.failures
             attempt = self.request.attempt
             done = Check("output", failure.guardrail, "1", attempt, failure.outcome, True, 0)
-            yield from report([done], self.request, self.record)
+            yield from report([done], self.request)
             return verdict.stopped(failure)
         for index in draft.answers[:-1] if verdict.outcome in ("pass", "review") else ():
             other = yield from self._begin(draft.messages[index]).conclude()
@@ -373,7 +369,7 @@ class Answer:
         if self.rules.backoff:
             pause = min(self.rules.backoff * 2**number, _MAX_BACKOFF)
             yield Call(partial(time.sleep, pause), partial(asyncio.sleep, pause))
-        self.request = self.request.replace(attempt=number + 1)
+        self.revise(attempt=number + 1)
         self.feedback = self._denials
         if verdict.instruction is not None:
             self.feedback = [AIMessage(verdict.text or "…"), HumanMessage(verdict.instruction)]
@@ -454,7 +450,7 @@ class Answer:
         record, text = self.record, text_of(message).strip()
         for chain in record.chains:
             if chain.judges and chain is not self.chain:
-                History(chain, self.request, record).remember_passed(message)
+                History(chain, self.request).remember_passed(message)
         for vault, known in record.placeholders.items() if self.chain.restorers else ():
             if found := known.find(text):
                 vault.restored.put(digest(text), found)

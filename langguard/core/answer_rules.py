@@ -62,5 +62,5 @@ def refusal(
 
 def parse(text: str, parsers: Sequence[Guardrail]) -> Steps[Verdict]:
     """Read a text that no model wrote. It leaves no trace in the request's record."""
-    reading = ChainCheck(Chain(parsers), Request(text, source="model"), Record({}))
-    return reading.conclude(quietly=True)
+    request = Request(text, source="model", config=Record({}).share({}))
+    return ChainCheck(Chain(parsers), request).conclude(quietly=True)

@@ -90,17 +90,17 @@ class Chain:
         return value
 
     def redaction(
-        self, redactor: Redactor, request: Request, record: Record, again: bool = False
+        self, redactor: Redactor, request: Request, again: bool = False
     ) -> Steps[Redaction]:
         """`again` says that the texts will come back in later turns."""
         informed, for_tools = redactor.for_request(request), []
         if request.source == "model" and not request.tool_call and not redactor.restores:
-            for restorer in record.restorers:
+            for restorer in request.record.restorers:
                 if getattr(restorer, "tools", None):
-                    for_tools.append((restorer, (yield from record.open(restorer))))
+                    for_tools.append((restorer, (yield from request.record.open(restorer))))
         return Redaction(
             informed,
-            (yield from record.open(redactor)),
+            (yield from request.record.open(redactor)),
             typed=request.source == "user" and not request.callers,
             for_tools=for_tools,  # type: ignore[arg-type]
             remembered=self.memory if again and informed is redactor else None,
@@ -118,17 +118,16 @@ class Chain:
         redactor: Redactor,
         values: list[Any],
         request: Request,
-        record: Record,
         again: bool = False,
     ) -> Steps[tuple[list[Any], Redaction]]:
         """Apply one redactor to `values`, and keep any new placeholders in its vault."""
         for _ in range(_CLASHES):
-            redaction = yield from self.redaction(redactor, request, record, again)
-            withdrawn, work = record.withdrawn, partial(redaction.apply_to_each, values)
-            redacted = yield from _with_redactor(redactor, work, request, record)
-            if record.placeholders:
-                yield from record.save()
-            if record.withdrawn == withdrawn:
+            redaction = yield from self.redaction(redactor, request, again)
+            withdrawn, work = request.record.withdrawn, partial(redaction.apply_to_each, values)
+            redacted = yield from _with_redactor(redactor, work, request)
+            if request.record.placeholders:
+                yield from request.record.save()
+            if request.record.withdrawn == withdrawn:
                 return redacted, redaction
         raise TimeoutError("other workers keep taking the same placeholders")
 
@@ -137,16 +136,15 @@ class Chain:
         target: T,
         apply: Callable[[T, Callable[[str], str]], T],
         request: Request,
-        record: Record,
         skip: Sequence[Guardrail] = (),
     ) -> Steps[T]:
         """Pass the strings of `target` through each redactor. If one breaks, they are blanked."""
-        target = apply(target, record.conceal) if record.placeholders else target
+        target = apply(target, request.record.conceal) if request.record.placeholders else target
         for redactor in self.redactors:
             if redactor not in skip and redactor.strategies != {"block"}:
                 work = partial(apply, target, Redaction(redactor).text)
                 try:
-                    target = yield from _with_redactor(redactor, work, request, record)
+                    target = yield from _with_redactor(redactor, work, request)
                 except Exception:
                     target = apply(target, lambda _: "[withheld]")
         return target
@@ -156,21 +154,20 @@ class Chain:
         error: BaseException,
         texts: Iterable[str],
         request: Request,
-        record: Record,
         skip: Sequence[Guardrail] = (),
     ) -> Steps[BaseException]:
         """`error` without what redactors find in it, and without any stretch of `texts`."""
         quoted = [*texts, *raw_answers(error)]
-        error = yield from self.clean(error, scrub, request, record, skip)
+        error = yield from self.clean(error, scrub, request, skip)
         return scrub(error, partial(without, texts=quoted, run=_QUOTE))
 
 
-def validate(guardrail: Guardrail, request: Request, record: Record) -> Steps[Result]:
+def validate(guardrail: Guardrail, request: Request) -> Steps[Result]:
     """Call one guardrail: hidden, off the event loop, within its time."""
     if not guardrail.blocking and guardrail.timeout is None:
         result = guardrail.validate(request)
     else:
-        hidden = HiddenCall(request.config, record, judge=True)
+        hidden = HiddenCall(request.config, judge=True)
         call = guardrail.call(request.replace(config=hidden.config))
         result = yield from hidden.run(call._replace(timeout=guardrail.timeout))
     if not isinstance(result, Result):
@@ -179,9 +176,7 @@ def validate(guardrail: Guardrail, request: Request, record: Record) -> Steps[Re
     return result
 
 
-def _with_redactor(
-    redactor: Redactor, work: Callable[[], T], request: Request, record: Record
-) -> Steps[T]:
+def _with_redactor(redactor: Redactor, work: Callable[[], T], request: Request) -> Steps[T]:
     if not (redactor.blocking or redactor.timeout or redactor.is_async):
         return work()
 
@@ -190,7 +185,7 @@ def _with_redactor(
         return await asyncio.wrap_future(in_thread(work))
 
     call = Call(work, beside_the_loop if redactor.is_async else None, redactor.timeout)
-    return (yield from HiddenCall(request.config, record, judge=True).run(call))  # type: ignore[no-any-return]
+    return (yield from HiddenCall(request.config, judge=True).run(call))  # type: ignore[no-any-return]
 
 
 def _as_guardrail(given: Any, factory: Factory | None) -> Guardrail:

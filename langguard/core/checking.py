@@ -15,7 +15,6 @@ from langguard.core.background import Job, sparing_the_loop
 from langguard.core.chain import Chain, validate
 from langguard.core.guardrail import Guardrail, Stepwise
 from langguard.core.messages import as_json, calls_tools, reparse, text_of, with_value
-from langguard.core.record import Record
 from langguard.core.redaction.blocks import attached_text
 from langguard.core.redaction.editing import with_arguments, with_text
 from langguard.core.redaction.fields import map_data
@@ -33,14 +32,14 @@ MISFIT = Failure("structured_output", "the guarded answer no longer fits its sch
 _LONG_QUOTE = 32
 
 
-def check(chain: Chain, request: Request, record: Record) -> Steps[Verdict]:
-    steps = ChainCheck(chain, request, record).conclude()
+def check(chain: Chain, request: Request) -> Steps[Verdict]:
+    steps = ChainCheck(chain, request).conclude()
     return sparing_the_loop(request.message or request.text, steps)
 
 
-def report(checks: Sequence[Check], request: Request, record: Record) -> Steps[None]:
+def report(checks: Sequence[Check], request: Request) -> Steps[None]:
     for each in checks:
-        record.add(each)
+        request.record.add(each)
     return trace.announce_checks(request.config, checks)
 
 
@@ -51,10 +50,8 @@ class ChainCheck:
         answer_call: The message's tool call whose arguments are the text: structured output.
     """
 
-    def __init__(
-        self, chain: Chain, request: Request, record: Record, answer_call: ToolCall | None = None
-    ) -> None:
-        self.chain, self.request, self.record = chain, request, record
+    def __init__(self, chain: Chain, request: Request, answer_call: ToolCall | None = None) -> None:
+        self.chain, self.request = chain, request
         self.waiting = list(chain.guardrails)
         self._original, self._answer_call = request.text, answer_call
         self._failures: list[Failure] = []
@@ -117,13 +114,13 @@ class ChainCheck:
         instruction = self._retry.instruction if self._retry else None
         if self._failures:
             yield from self._hide_rejected()
-            instruction = self.record.conceal(instruction)
+            instruction = self.request.record.conceal(instruction)
         request, outcomes = self.request, {failure.outcome for failure in self._failures}
         outcome: Any = "review" if outcomes == {"review"} else "block" if outcomes else "pass"
         if self._retry is not None and "error" not in outcomes:
             outcome = "retry"
         if outcome != "pass" or not quietly:
-            yield from report(self._checks, request, self.record)
+            yield from report(self._checks, request)
         verdict = Verdict(
             outcome,
             request.text,
@@ -156,9 +153,7 @@ class ChainCheck:
 
         def hide(redactor: Redactor) -> Steps[Result]:
             nonlocal values
-            values, done = yield from self.chain.redact(
-                redactor, values, self.request, self.record, again
-            )
+            values, done = yield from self.chain.redact(redactor, values, self.request, again)
             return done.replaced()
 
         for redactor in redactors:
@@ -217,7 +212,7 @@ class ChainCheck:
 
     def _failure(self, guardrail: Guardrail, result: Result) -> Steps[Failure]:
         texts = {self._original, self.request.text}
-        where = self.request, self.record, self._broken
+        where = self.request, self._broken
         message = yield from self.chain.clean(result.message, lambda text, f: f(text), *where)
         cause = result.cause and (yield from self.chain.scrub(result.cause, texts, *where))
         reply = None if result.outcome == "error" else result.reply or guardrail.reply
@@ -259,17 +254,17 @@ class ChainCheck:
             request = yield from self._hidden(request, later)
         attached, result = "" if judge.parser else self._attached(request), Result.success()
         if request.text or not attached:
-            result = yield from validate(judge, request, self.record)
+            result = yield from validate(judge, request)
         if attached and result.ok:
             source = "document" if request.source == "user" else request.source
             beside = request.replace(text=attached, message=None, source=source)
-            if not (second := (yield from validate(judge, beside, self.record))).ok:
+            if not (second := (yield from validate(judge, beside))).ok:
                 return second
         return result
 
     def _respell(self) -> Steps[None]:
         try:
-            respellings = yield from self.chain.respellings(self.record)
+            respellings = yield from self.chain.respellings(self.request.record)
         except Exception:  # `Restore` meets the same error, and reports it
             return
         for each in respellings:
@@ -292,7 +287,7 @@ class ChainCheck:
     def _redacted(self, redactor: Redactor, request: Request) -> Steps[tuple[Request, Result]]:
         if request.tool_call and not redactor.covers(request.tool_call["name"]):
             return request, Result.success()
-        redact = partial(self.chain.redact, redactor, request=request, record=self.record)
+        redact = partial(self.chain.redact, redactor, request=request)
         message = request.message
         subject: Any = request.text if message is None or self._answer_call else message
         (new,), done = yield from redact([subject])
@@ -320,7 +315,7 @@ class ChainCheck:
                 yield from self._attempt(guardrail, partial(self._parse_again, guardrail))
 
     def _parse_again(self, parser: Guardrail) -> Steps[Result]:
-        result = yield from validate(parser, self.request, self.record)
+        result = yield from validate(parser, self.request)
         self.request = self.request.replace(value=result.value)
         return Result.success() if result.ok else result
 
@@ -329,7 +324,7 @@ class ChainCheck:
         return _in_step(request.replace(text=text, message=message, value=value))
 
     def _concealed(self, request: Request) -> Request:
-        return self._mapped(request, self.record.conceal) if self.chain.restorers else request
+        return self._mapped(request, request.record.conceal) if self.chain.restorers else request
 
     def _hidden(self, request: Request, waiting: Sequence[Guardrail]) -> Steps[Request]:
         """`request` as it would be after every redactor, with nothing restored."""

@@ -13,7 +13,6 @@ from langguard.core.background import Job, Signal
 from langguard.core.chain import Chain
 from langguard.core.checking import ChainCheck
 from langguard.core.messages import as_chunk, is_text, text_of
-from langguard.core.record import Record
 from langguard.core.redaction.chunks import ChunkStream, ending
 from langguard.core.request import Request
 from langguard.core.steps import Call, Flow, Steps
@@ -44,12 +43,11 @@ class Gate:
         self,
         chain: Chain,
         request: Request,
-        record: Record,
         chunks: ChunkStream,
         signal: Signal | None,
         holds_calls: bool,
     ) -> None:
-        self._chain, self._request, self._record = chain, request, record
+        self._chain, self._request = chain, request
         self._chunks, self._signal, self._holds_calls = chunks, signal, holds_calls
         self._blocking = any(each.blocking for each in chain.replacers)
         self.written: list[str] = []
@@ -67,18 +65,17 @@ class Gate:
         cls,
         chain: Chain,
         request: Request,
-        record: Record,
         signal: Signal | None,
         holds_calls: bool,
         provider: str | None,
     ) -> Steps["Gate | None"]:
         try:
-            redactions: list[Any] = yield from chain.respellings(record)
+            redactions: list[Any] = yield from chain.respellings(request.record)
             for redactor in chain.replacers:
-                redactions.append((yield from chain.redaction(redactor, request, record)))
+                redactions.append((yield from chain.redaction(redactor, request)))
         except Exception:  # the answer is held, and its check reports the error
             return None
-        return cls(chain, request, record, ChunkStream(redactions, provider), signal, holds_calls)
+        return cls(chain, request, ChunkStream(redactions, provider), signal, holds_calls)
 
     @property
     def has_passed_some(self) -> bool:
@@ -200,7 +197,7 @@ class Gate:
         chain = self._chain.subset(
             each for each in self._chain.guardrails if each.mode == "enforce"
         )
-        verdict = yield from ChainCheck(chain, request, self._record).conclude(quietly=True)
+        verdict = yield from ChainCheck(chain, request).conclude(quietly=True)
         return None if verdict.ok and not chain.rewrote(verdict) else verdict
 
     def _release(self, end: int) -> list[AIMessageChunk]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextvars import copy_context
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -11,12 +11,16 @@ from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables.config import RunnableConfig
 
 from langguard.core import trace
-from langguard.core.record import RECORD_KEY, Record
-from langguard.core.steps import Call, Steps
+from langguard.core.record import Record
+from langguard.core.request import RECORD_KEY
+from langguard.core.steps import Call, Flow, Steps, result_of
 from langguard.core.trace import ModelRun
 from langguard.host import interception
 from langguard.host.callbacks import hide_from_callbacks
-from langguard.host.tasks import detached
+from langguard.host.tasks import detached, is_interrupt
+
+T = TypeVar("T")
+Clean = Callable[[Exception], Steps[BaseException]]
 
 _COUNTED = "__langguard_counted"
 _JUDGE = "langguard_judge"
@@ -37,13 +41,13 @@ class HiddenCall(BaseCallbackHandler):
     def __init__(
         self,
         config: RunnableConfig,
-        record: Record,
         send: Callable[[Any, Any], None] | None = None,
         *,
         judge: bool = False,
         listens: bool = True,
     ) -> None:
-        self.outer, self.record, self._judge = config, record, judge
+        self.outer, self._judge = config, judge
+        self.record = record = Record.of(config)
         self.runs: dict[UUID, ModelRun] = {}
         configurable = detached(config, send)
         # Inside another hidden call, tokens reach that one's handler, which counts them.
@@ -59,10 +63,11 @@ class HiddenCall(BaseCallbackHandler):
         if judge:
             self.context.run(interception.stand_in.set, None)
 
-    def run(self, call: Call) -> Steps[Any]:
-        """Make `call`, and report the tokens of the models in it."""
+    def run(self, call: Call, clean: Clean | None = None) -> Steps[Any]:
+        """Make `call`, and report the tokens of the models in it. `clean` gets its error."""
         try:
-            return (yield call.within(self.context))
+            made = result_of(call.within(self.context))
+            return (yield from with_clean_errors(made, clean) if clean else made)
         finally:
             answered = [run for run in self.runs.values() if run.reply]
             self.count([r.reply for r in answered if _JUDGE not in (r.details.get("tags") or ())])
@@ -81,3 +86,14 @@ class HiddenCall(BaseCallbackHandler):
         first = next((each[0] for each in response.generations if each), None)
         if isinstance(first, ChatGeneration) and isinstance(first.message, AIMessage):
             self.runs.setdefault(run_id, ModelRun()).reply = first.message
+
+
+def with_clean_errors(flow: Flow[T], clean: Clean) -> Flow[T]:
+    """An error from a provider, a parser or a tool may quote what is to stay hidden."""
+    try:
+        return (yield from flow)
+    except Exception as caught:
+        if is_interrupt(caught):
+            raise
+        error = caught
+    raise (yield from clean(error))  # outside the handler, or the raw one would be its context

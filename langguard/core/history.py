@@ -8,7 +8,6 @@ from langguard.core.chain import MAX_CHARS, Chain
 from langguard.core.checking import ChainCheck
 from langguard.core.guardrail import Guardrail
 from langguard.core.messages import as_json, is_question, is_result, text_of
-from langguard.core.record import Record
 from langguard.core.redaction.blocks import attached_text
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.request import Request, Source
@@ -28,8 +27,8 @@ _PER_REQUEST = ("__", "checkpoint_", "run_id", "langgraph_request_id")
 class History:
     """One chain's verdicts on earlier messages. They are remembered by digest."""
 
-    def __init__(self, chain: Chain, request: Request, record: Record) -> None:
-        self._chain, self._request, self._record = chain, request, record
+    def __init__(self, chain: Chain, request: Request) -> None:
+        self._chain, self._request = chain, request
         self._breaks = 0
         self._unjudged: set[int] = set()
         self.judges = [each for each in chain.guardrails if _judges_history(each)]
@@ -92,7 +91,7 @@ class History:
                 if index in self._unjudged:  # it is left out this time, and tried again the next
                     continue
                 # A rewritten text may hold placeholders that are right for this request alone.
-                if isinstance(outcome, bool) or not self._record.placeholders:
+                if isinstance(outcome, bool) or not self._request.record.placeholders:
                     self._chain.memory.put(keys[index], outcome)
         return {i: each for i, each in outcomes.items() if each is not True and each is not None}
 
@@ -128,7 +127,7 @@ class History:
             return dict.fromkeys(batch, False)
         text = "\n\n".join(texts[index] for index in batch)
         request = self._request.replace(text=text, message=None, source=source, history=())
-        verdict = yield from ChainCheck(chain, request, self._record).conclude(quietly=True)
+        verdict = yield from ChainCheck(chain, request).conclude(quietly=True)
         broken = any(failure.broken for failure in verdict.failures)
         self._breaks += broken
         if verdict.ok and not chain.rewrote(verdict):

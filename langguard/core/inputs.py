@@ -24,7 +24,6 @@ from langguard.core.messages import (
     turn_start,
     without_orphans,
 )
-from langguard.core.record import Record
 from langguard.core.redaction.editing import with_text
 from langguard.core.redaction.placeholders import PLACEHOLDER
 from langguard.core.redaction.redactor import Redactor
@@ -68,12 +67,11 @@ class InputCheck:
     def __init__(
         self,
         chain: Chain,
-        record: Record,
         request: Request,
         variables: Collection[str] | None = None,
         results: Chain | None = None,
     ) -> None:
-        self.chain, self.record, self.request = chain, record, request
+        self.chain, self.record, self.request = chain, request.record, request
         self._variables, self._results = variables, results
         self.verdicts: list[Verdict] = []
         self.dropped: list[Verdict] = []
@@ -89,7 +87,7 @@ class InputCheck:
         self.in_subgraph = False
         """Whether a parent graph will take the messages for its own that have the same ids."""
         self._is_running = False
-        record.join(chain)
+        self.record.join(chain)
 
     @property
     def verdict(self) -> Verdict:
@@ -158,7 +156,7 @@ class InputCheck:
             if index not in trusted and not is_system(each) and each.type != "remove"
         ]
         results = [i for i in supplied if is_result(messages[i])] if self._results else []
-        history = History(self.chain, self.request, self.record)
+        history = History(self.chain, self.request)
         supplied = sorted(set(supplied).difference(results)) if results else supplied
         keys = history.keys(messages, supplied)
         recent = [index for index in supplied if index >= since] if asks else []
@@ -187,7 +185,7 @@ class InputCheck:
             keys = {index: key for index, key in keys.items() if index not in outcomes}
             outcomes |= yield from history.judge(messages, keys)
             if self._results and results:
-                history = History(self._results, self.request, self.record)
+                history = History(self._results, self.request)
                 keys = history.keys(messages, [i for i in results if i not in outcomes])
                 outcomes |= yield from history.judge(messages, keys)
         self.failed = {index for index, outcome in outcomes.items() if outcome is False}
@@ -268,7 +266,7 @@ class InputCheck:
         self, values: list[Any], redactors: Sequence[Redactor] | None = None, **changes: Any
     ) -> Steps[list[Any] | None]:
         """Redact without judging. Gives `None` if that failed."""
-        checking = ChainCheck(self.chain, self.request.replace(**changes), self.record)
+        checking = ChainCheck(self.chain, self.request.replace(**changes))
         checking.waiting.clear()
         checking.limit(max((len(each) for each in values if isinstance(each, str)), default=0))
         cleaned = yield from checking.redact_beside(
@@ -284,7 +282,7 @@ class InputCheck:
         return ((yield from self.redact([value], source="document")) or [None])[0]
 
     def _text(self, request: Request) -> Steps[Verdict]:
-        verdict = yield from ChainCheck(self.chain, request, self.record).conclude()
+        verdict = yield from ChainCheck(self.chain, request).conclude()
         self.verdicts.append(verdict)
         if request.source == "user":
             self._asked.append((request.text, verdict.text))
@@ -298,7 +296,7 @@ class InputCheck:
             request = self.request.replace(
                 text=document.page_content, source="document", documents=documents
             )
-            checking = ChainCheck(self.chain, request, self.record)
+            checking = ChainCheck(self.chain, request)
             sides = {"id": document.id, "metadata": document.metadata}
             (sides,) = yield from checking.redact_beside([sides], self.chain.redactors)
             verdict = yield from checking.conclude()

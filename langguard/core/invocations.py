@@ -8,7 +8,8 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 
 from langguard.core.messages import is_question, text_of
-from langguard.core.record import RECORD_KEY, Record
+from langguard.core.record import Record
+from langguard.core.request import RECORD_KEY
 from langguard.core.shapes import messages_in
 from langguard.core.steps import Steps, adrive, drive
 from langguard.core.table import Table
@@ -22,23 +23,23 @@ _paused: Table[tuple[dict[str, str], list[Any], dict[str, Any]]] = Table(2_000)
 """What a checkpoint must not hold. A request that is resumed elsewhere goes on without it."""
 
 
-def record_of(config: RunnableConfig) -> Record:
-    """The record of the graph run that `config` belongs to. It is written when the run ends."""
-    task = Task.of(config)
-    if task is None:
-        return Record.shared(config) or Record(config)
+def in_request(config: RunnableConfig) -> RunnableConfig:
+    """`config` with the record of the graph run that it belongs to, written when the run ends."""
+    if (task := Task.of(config)) is None:
+        return (Record.shared(config) or Record(config)).share(config)
     notes = task.invocation.notes
     with _attaching:
         if RECORD_KEY not in notes:
             notes[RECORD_KEY] = _attach(task, config)
-    return notes[RECORD_KEY]  # type: ignore[no-any-return]
+    return notes[RECORD_KEY].share(config)  # type: ignore[no-any-return]
 
 
-def join_parts(record: Record, nodes: Any, config: RunnableConfig, *others: Any) -> None:
-    """Tell `record` of every guard in a graph's nodes, middleware and tools."""
+def join_parts(config: RunnableConfig, nodes: Any, *others: Any) -> None:
+    """Tell the request of every guard in a graph's nodes, middleware and tools."""
+    record = Record.of(config)
     for part in *others, *parts_of(nodes):
         if hasattr(type(part), "guards_for"):
-            record.guards[guards := part.guards_for(config, record)] = None
+            record.guards[guards := part.guards_for(config)] = None
             record.join(*guards.chains)
 
 
@@ -57,10 +58,10 @@ def go_on_from(record: Record, stored: Any, messages: Any = None) -> None:
         record.texts.setdefault("redacted_input", text_of(question))
 
 
-def cancel(stored: Any, config: RunnableConfig, like: Record) -> Steps[None]:
+def cancel(stored: Any, config: RunnableConfig) -> Steps[None]:
     """Write the record of a paused request that will never be resumed."""
     record = Record(config)
-    record.join(*like.chains)
+    record.join(*Record.of(config).chains)
     go_on_from(record, stored)
     return record.finish(asyncio.CancelledError())
 
@@ -84,7 +85,7 @@ def _attach(task: Task, config: RunnableConfig) -> Record:
         record.failed |= {note["request_id"] for note in notes if note["outcome"]}
         for stored in notes[-1:]:
             go_on_from(record, stored, task.read("messages"))
-    join_parts(record, invocation.nodes, config)
+    join_parts(record.share(config), invocation.nodes)
     invocation.scope_cache(record.cache_scope)
 
     def end(error: BaseException | None) -> Steps[None]:

@@ -22,7 +22,7 @@ from langguard.core.redaction.fields import map_data
 from langguard.core.redaction.placeholders import Placeholders
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.vault import Scope, Vault
-from langguard.core.request import configured
+from langguard.core.request import RECORD_KEY, configured
 from langguard.core.results import Outcome
 from langguard.core.steps import Call, Flow, Steps, adrive, drive
 from langguard.core.verdict import Check
@@ -34,8 +34,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 FORMAT = 1
-RECORD_KEY = "__langguard_record"
-"""The `configurable` key under which the guards of one request share its record."""
 KEY_VARIABLE = "LANGGUARD_AUDIT_KEY"
 
 Status: TypeAlias = Literal["answered", "blocked", "cancelled", "error"]
@@ -107,7 +105,12 @@ class Record:
         return record if isinstance(record, Record) and record.status is None else None
 
     def share(self, config: RunnableConfig) -> RunnableConfig:
+        """Inside the engine, every config has been through this."""
         return configured(config, {RECORD_KEY: self})
+
+    @staticmethod
+    def of(config: RunnableConfig) -> "Record":
+        return config["configurable"][RECORD_KEY]  # type: ignore[no-any-return]
 
     def part(self, kind: type[T]) -> T:
         """The request's one instance of `kind`, for what a wiring has to keep in mind."""
@@ -279,14 +282,14 @@ class Record:
 
 
 def recorded(
-    config: RunnableConfig, flow: Callable[[Record], Flow[T]], *, alone: bool = False
+    config: RunnableConfig, flow: Callable[[RunnableConfig], Flow[T]], *, alone: bool = False
 ) -> Flow[T]:
     """Run `flow` as part of the request that `config` belongs to, or else as one of its own."""
     if record := Record.shared(config):
-        return (yield from flow(record))
+        return (yield from flow(record.share(config)))
     record = Record(config, alone=alone)
     try:
-        result = yield from flow(record)
+        result = yield from flow(record.share(config))
     except GeneratorExit:
         raise
     except BaseException as error:

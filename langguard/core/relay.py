@@ -19,7 +19,6 @@ from langguard.core.chain import Chain
 from langguard.core.gate import Gate, Stopped
 from langguard.core.hidden_call import HiddenCall
 from langguard.core.messages import as_json, text_of
-from langguard.core.record import Record
 from langguard.core.redaction.chunks import add_up
 from langguard.core.request import Request
 from langguard.core.steps import Call, Steps, adrive, drive
@@ -40,13 +39,12 @@ class Relay(HiddenCall):
         self,
         chain: Chain,
         request: Request,
-        record: Record,
         open_gate: Callable[[str | None], Steps[Gate | None]] | None = None,
         callbacks: Sequence[BaseCallbackHandler] = (),
         *,
         late: bool = False,
     ) -> None:
-        super().__init__(request.config, record, self._write, listens=False)
+        super().__init__(request.config, self._write, listens=False)
         if callbacks:
             self.outer = merge_configs(self.outer, {"callbacks": list(callbacks)})
         self.heard = listening(self.outer)

@@ -13,6 +13,8 @@ from langguard.core.verdict import Stage
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
+    from langguard.core.record import Record
+
 Source: TypeAlias = Literal["user", "document", "tool", "model"]
 STAGES: dict[Source, tuple[Stage, ...]] = {
     "user": ("input",),
@@ -20,6 +22,10 @@ STAGES: dict[Source, tuple[Stage, ...]] = {
     "tool": ("tool_result",),
     "model": ("output", "tool_call"),
 }
+RECORD_KEY = "__langguard_record"
+"""The `configurable` key under which the guards of one request share its record."""
+REQUEST_KEY = "__langguard_request"
+"""The one under which documents, variables and callers reach later guards."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,6 +57,11 @@ class Request:
     offset: int = 0
     """When an answer is judged sentence by sentence, how many characters came before `text`."""
 
+    @property
+    def record(self) -> "Record":
+        """The engine's account of the request. A guardrail has no use for it."""
+        return self.config["configurable"][RECORD_KEY]  # type: ignore[no-any-return]
+
     def replace(self, **changes: Any) -> "Request":
         """A copy with other fields. `dataclasses.replace` takes five times as long."""
         copy = object.__new__(type(self))
@@ -59,10 +70,6 @@ class Request:
 
     def __repr__(self) -> str:
         return f"Request(source={self.source!r}, attempt={self.attempt}, chars={len(self.text)})"
-
-
-REQUEST_KEY = "__langguard_request"
-"""The `configurable` key under which documents, variables and callers reach later guards."""
 
 
 def request_in(config: RunnableConfig) -> Request:

@@ -45,18 +45,18 @@ def key_of(call: ToolCall) -> str:
     return json.dumps([call["name"], call["args"]], sort_keys=True, default=str)
 
 
-def check_call(chain: Chain, call: ToolCall, request: Request, record: Record) -> Steps[Verdict]:
+def check_call(chain: Chain, call: ToolCall, request: Request) -> Steps[Verdict]:
     """The verdict on `call`, with the arguments to use as its value."""
     if any(each.covers(call["name"]) for each in chain.restorers):
-        call = record.conceal(call)  # judges compare it with a history of placeholders
+        call = request.record.conceal(call)  # judges compare it with a history of placeholders
     request = request.replace(source="model", tool_call=call, message=None, value=None)
     try:
         request = request.replace(text=as_json(call["args"]))
     except (ValueError, RecursionError):
-        unreadable = ChainCheck(chain.subset(()), request.replace(text=""), record)
+        unreadable = ChainCheck(chain.subset(()), request.replace(text=""))
         unreadable.block("tool_guard", "the arguments are nested too deeply to check", "failure")
         return (yield from unreadable.conclude())
-    verdict = yield from check(chain, request, record)
+    verdict = yield from check(chain, request)
     try:
         args = call["args"] if verdict.text == request.text else json.loads(verdict.text)
     except ValueError:
@@ -67,17 +67,15 @@ def check_call(chain: Chain, call: ToolCall, request: Request, record: Record) -
     if not isinstance(args, dict):
         why = "a rewrite left arguments that are no JSON object"
         return verdict.stopped(Failure("tool_guard", why, "error"))
-    if stuck := (yield from _placeholders_left(chain, request, verdict.text, record)):
-        return (yield from _deny_placeholders(stuck, chain, request, verdict, record))
+    if stuck := (yield from _placeholders_left(chain, request, verdict.text)):
+        return (yield from _deny_placeholders(stuck, chain, request, verdict))
     return verdict
 
 
-def _placeholders_left(
-    chain: Chain, request: Request, final: str, record: Record
-) -> Steps[list[str]]:
+def _placeholders_left(chain: Chain, request: Request, final: str) -> Steps[list[str]]:
     """Those that the model wrote, and that the tool would get in place of a value."""
     assert request.tool_call is not None
-    tool, text = request.tool_call["name"], request.text
+    tool, text, record = request.tool_call["name"], request.text, request.record
     redactors = [each for each in record.redactors if each not in chain.redactors]
     for redactor in redactors:
         try:
@@ -109,7 +107,7 @@ def _placeholders_left(
 
 
 def _deny_placeholders(
-    stuck: list[str], chain: Chain, request: Request, verdict: Verdict, record: Record
+    stuck: list[str], chain: Chain, request: Request, verdict: Verdict
 ) -> Steps[Verdict]:
     assert request.tool_call is not None
     tool = request.tool_call["name"]
@@ -122,7 +120,7 @@ def _deny_placeholders(
             *[tool] * 3,
         )
     done = Check("tool_call", "placeholder", "1", request.attempt, "failure", True, 0, tool=tool)
-    yield from report([done], request, record)
+    yield from report([done], request)
     named = ", ".join(stuck[:5])
     why = f"{named} is a placeholder, and this tool has no access to the value behind it"
     stopped = verdict.stopped(Failure("placeholder", why))
@@ -130,13 +128,13 @@ def _deny_placeholders(
 
 
 def placeholder_check(
-    config: RunnableConfig, record: Record, *, conceals: bool = False
+    config: RunnableConfig, *, conceals: bool = False
 ) -> Callable[[ToolCall, Request], Steps[Verdict]] | None:
     """For a model in a graph: denies a placeholder that no guard before the tool would stop.
 
     `conceals` says that the state will hold placeholders even for what the answer has restored.
     """
-    task = Task.of(config)
+    task, record = Task.of(config), Record.of(config)
     if task is None or not record.redactors:
         return None
 
@@ -144,14 +142,12 @@ def placeholder_check(
         guards = (
             each for each in parts_of(task.invocation.nodes) if hasattr(type(each), "call_chain")
         )
-        chain = next(
-            filter(None, (g.call_chain(call["name"], config, record) for g in guards)), None
-        )
+        chain = next(filter(None, (g.call_chain(call["name"], config) for g in guards)), None)
         verdict = Verdict("pass", "")
         if chain not in record.chains:
             own = chain.subset(chain.replacers) if chain else _NO_GUARD
             verdict = yield from check_call(
-                own, record.conceal(call) if conceals else call, request, record
+                own, record.conceal(call) if conceals else call, request
             )
         return replace(verdict, value=call["args"])
 

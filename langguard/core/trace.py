@@ -187,23 +187,32 @@ def catch_up(config: RunnableConfig, later: list[Any]) -> Steps[None]:
         yield from announce(config, *args)
 
 
-def chain_run(
+def traced(
     config: RunnableConfig,
-    name: str,
-    shown_input: Callable[[], Any],
+    kind: str,
+    begin: Call,
     flow: Callable[[RunnableConfig], Flow[T]],
+    ending: Callable[[], dict[str, Any]] = dict,
 ) -> Flow[T]:
-    """Run `flow` as a traced chain. Its input is reported at the end, once it has been checked."""
-    if not listening(config):
-        return (yield from flow(config))
-    name, run_id = config.get("run_name") or name, config.get("run_id")
-    run = yield start(config, "on_chain_start", None, DEFERRED_INPUT, name=name, run_id=run_id)
+    """Run `flow` inside the run that `begin` starts. `ending` gives keywords for its last event."""
+    run = yield begin
     try:
         output = yield from flow(patch_config(config, callbacks=run.get_child()))
     except GeneratorExit:
         raise
     except BaseException as error:
-        yield tell(run, "on_chain_error", error, inputs=shown_input())
+        yield tell(run, f"on_{kind}_error", error, **ending()).within(begin.context)
         raise
-    yield tell(run, "on_chain_end", output, inputs=shown_input())
+    yield tell(run, f"on_{kind}_end", output, **ending()).within(begin.context)
     return output
+
+
+def chain_run(
+    config: RunnableConfig, name: str, shown: list[Any], flow: Callable[[RunnableConfig], Flow[T]]
+) -> Flow[T]:
+    """`flow` as a traced chain. Its input, `shown[0]`, is reported at the end, once checked."""
+    if not listening(config):
+        return flow(config)
+    name, run_id = config.get("run_name") or name, config.get("run_id")
+    begin = start(config, "on_chain_start", None, DEFERRED_INPUT, name=name, run_id=run_id)
+    return traced(config, "chain", begin, flow, lambda: {"inputs": shown[0]})

@@ -48,9 +48,9 @@ class FunctionCall:
         step: Runnable[Any, Any] = RunnableLambda(
             forms[kind_of(function)], name=getattr(function, "__name__", "function")
         )
-        record = Record(config := ensure_config(self.config))
+        config = Record(config := ensure_config(self.config)).share(config)
         before, after = (
-            getattr(guard(config, record), side) if isinstance(guard, Policies) else guard
+            getattr(guard(config), side) if isinstance(guard, Policies) else guard
             for side in ("input", "output")
             for guard in [settings.get(side)]
         )

@@ -41,19 +41,19 @@ class _AnswerNode(Node):
         super().__init__("output", guard, OutputGuard)
 
     def rules(self, turn: Turn) -> AnswerRules:
-        return self.policies(turn.config, turn.record).output.rules  # type: ignore[no-any-return]
+        return self.policies(turn.config).output.rules  # type: ignore[no-any-return]
 
     def new_answer(self, turn: Turn) -> Answer:
-        answer = Answer(self.rules(turn), turn.request, turn.record)
+        answer = Answer(self.rules(turn), turn.request)
         conceals = turn.entered.restorers is not None
-        answer.check_call = placeholder_check(turn.config, turn.record, conceals=conceals)
+        answer.check_call = placeholder_check(turn.config, conceals=conceals)
         return answer
 
     def waiting(self, turn: Turn) -> tuple[Answer, str | None] | None:
         """The answer that this turn is at, and the node that wrote it. A restart loses it."""
         found = turn.record.drafts.get(turn.kept.get("draft") or "")
         if found is not None:
-            found[0].move_to(turn.config, turn.record)
+            found[0].revise(config=turn.config)
         return found
 
     def release(self, answer: Answer, verdict: Verdict, turn: Turn, node: str | None) -> Steps[Any]:
@@ -104,7 +104,7 @@ class DraftNode(_AnswerNode):
             turn.messages, state = messages, shapes.updated(state, {"messages": messages})
         if not answer.draft.messages:
             history = self._prompt(state) if self._prompt else messages
-            answer.request = answer.request.replace(history=history)
+            answer.revise(history=history)
         node, retries = turn.config["metadata"].get("langgraph_node"), turn.retries
         while True:
             yield from answer.write(self._write(answer, state, turn))
@@ -161,10 +161,10 @@ class DraftNode(_AnswerNode):
                 'a DraftNode\'s node must return {"messages": [...]} with an AIMessage last'
             )
         if not answer.feedback and answer.relay and answer.relay.last:
-            answer.request = answer.request.replace(history=answer.relay.last.prompt)
+            answer.revise(history=answer.relay.last.prompt)
         if "documents" in update:
             documents = shapes.documents_in({"documents": update["documents"]})
-            answer.request = answer.request.replace(documents=documents)
+            answer.revise(documents=documents)
         return draft
 
 
@@ -192,7 +192,7 @@ class OutputGuardNode(_AnswerNode):
         if not (key := turn.kept.get("draft")):  # a tool call or a refusal, already in the state
             return {}
         chain = self.rules(turn).chain
-        review = Review.of(turn.config, turn.record, "output") if chain.judges else None
+        review = Review.of(turn.config, "output") if chain.judges else None
         if (waiting := self.waiting(turn)) is None:  # it is with a reviewer, or a restart lost it
             answer = self.new_answer(turn)
             if review is None or (decided := (yield from answers.resume(answer, review))) is None:

@@ -139,14 +139,13 @@ class Entry:
     def flow(
         self, graph: Any, value: Any, given: Any, run: Callable[..., Flow[None]]
     ) -> Flow[None]:
-        config = graph_config(graph, given)
 
-        def guarded(record: Record) -> Flow[None]:
-            entered = record.part(Entered)
+        def guarded(config: RunnableConfig) -> Flow[None]:
+            entered = (record := Record.of(config)).part(Entered)
             outermost = entered.restorers is None
             entered.restorers = [] if outermost else entered.restorers
             entered.keep.update([self.keep] if isinstance(self.keep, str) else self.keep)
-            checked = yield from self._enter(graph, value, record.share(config), record)
+            checked = yield from self._enter(graph, value, config)
             inner = record.share(given or RunnableConfig())
             restoring = Restoring(record, self.holds_answer(value))
             if outermost:
@@ -158,10 +157,10 @@ class Entry:
             if outermost and isinstance(value, Command) and not (record.checks or record.texts):
                 record.paused = True  # a decision that is sent twice makes no second request
 
-        return recorded(config, guarded, alone=True)
+        return recorded(graph_config(graph, given), guarded, alone=True)
 
-    def guards_for(self, config: RunnableConfig, record: Record) -> Policy:
-        return self.policies(config, record)
+    def guards_for(self, config: RunnableConfig) -> Policy:
+        return self.policies(config)
 
     def holds_answer(self, given: Any) -> Callable[[Any], bool]:
         """Whether a state key holds an answer. Under `protect` any may, but the caller's own."""
@@ -169,11 +168,12 @@ class Entry:
         supplied = {*filled, *shapes.DOCUMENT_KEYS, "__interrupt__"} - {*shapes.ANSWER_KEYS}
         return lambda key: key not in supplied if self.protects else key == "structured_response"
 
-    def _enter(self, graph: Any, value: Any, config: RunnableConfig, record: Record) -> Steps[Any]:
-        guard, entered = self.policies(config, record).input, record.part(Entered)
+    def _enter(self, graph: Any, value: Any, config: RunnableConfig) -> Steps[Any]:
+        guard, record = self.policies(config).input, Record.of(config)
+        entered = record.part(Entered)
         inner = [p for p in parts_of(graph.nodes) if hasattr(type(p), "checks_input")]
-        inner = [g for part in inner for g in part.guards_for(config, record).input.guardrails]
-        invocations.join_parts(record, graph.nodes, config, self)
+        inner = [g for part in inner for g in part.guards_for(config).input.guardrails]
+        invocations.join_parts(config, graph.nodes, self)
         outputs = (each.output for each in record.guards if isinstance(each, Policy))
         restorers = (restorer for each in outputs for restorer in each.chain.restorers)
         entered.restorers = list(dict.fromkeys([*(entered.restorers or ()), *restorers]))
@@ -192,7 +192,7 @@ class Entry:
             chain = chain.subset(here)
         # No run has started that events could belong to, so the graph's first node sends them.
         request = request_in(configured(config, {trace.LATER: entered.announcements}))
-        checking = InputCheck(chain, record, request, guard.variables)
+        checking = InputCheck(chain, request, guard.variables)
         checking.in_subgraph = in_graph(config)
         yield from self._recall_thread(graph, value, checking)
         own = {key for key in OWN_KEYS if isinstance(graph.channels.get(key), Latest)}
@@ -205,9 +205,7 @@ class Entry:
             return {"messages": [refused_input(verdict)]}
         if not verdict.ok and (resumes or not (self.protects or guard.fallback is not None)):
             raise InputBlocked.of(verdict)
-        return (
-            yield from wrapped_nodes.opening(graph, value, checked, verdict, guard, config, record)
-        )
+        return (yield from wrapped_nodes.opening(graph, value, checked, verdict, guard, config))
 
     def _recall_thread(self, graph: Any, value: Any, checking: InputCheck) -> Steps[None]:
         """Read the thread if judges need its history, or if a new placeholder must not be in it."""

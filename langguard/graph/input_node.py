@@ -35,7 +35,7 @@ class InputGuardNode(Node):
         super().__init__("input", guard, InputGuard)
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
-        question = Question(turn, self.guards_for(turn.config, turn.record).input)
+        question = Question(turn, self.guards_for(turn.config).input)
         if not (turn.messages or question.keys or turn.resumes):
             raise ValueError(
                 'the input guard found no question: pass {"messages": [...]}, or name the state '
@@ -78,7 +78,7 @@ class Question:
         turn, names = self._turn, ",".join(each.name for each in self._chain.guardrails)
         turn.retries, asks = 0, may_pause and self._chain.judges
         yield from self._transcript.open()
-        review = Review.of(turn.config, turn.record, "input", names) if asks else None
+        review = Review.of(turn.config, "input", names) if asks else None
         if review and (verdict := (yield from review.pending())) is not None:
             update = self._reviewed(review.item, verdict)
         else:
@@ -105,7 +105,7 @@ class Question:
             turn.record.checks.clear()  # they are made again, on what the user wrote
             turn.entered.announcements.clear()
         request = turn.request.replace(history=(), attempt=0)
-        checking = InputCheck(self._chain, turn.record, request, self._guard.variables)
+        checking = InputCheck(self._chain, request, self._guard.variables)
         checking.in_subgraph = bool(turn.task and turn.task.invocation.parent)
         trusted, own, keys = transcript.trusted(), {m.id: m for m in transcript.own}, self.keys
         # An edit of an earlier message, if nothing comes after it, is the new question.
@@ -150,7 +150,7 @@ class Question:
             edit = {doubted: verdict.text} if is_edited else {}
             return {**item["update"], **edit, "messages": messages}
         messages[index] = with_text(messages[index], verdict.text) if is_edited else messages[index]
-        History(self._chain, turn.request, turn.record).remember_passed(*messages[: index + 1])
+        History(self._chain, turn.request).remember_passed(*messages[: index + 1])
         return {**item["update"], "messages": messages}
 
     def _original(self, name: Any, value: Any) -> Any:
@@ -182,7 +182,7 @@ def prompt_for_model(
     verdict = fatal_call_in(turn.messages)
     for chain in (guard.chain for guard in guards if guard.chain.redactors and unseen):
         request = turn.request.replace(attempt=0, history=(), source="tool")
-        checking = InputCheck(chain, turn.record, request)
+        checking = InputCheck(chain, request)
         cleaned = yield from checking.for_model([result[index] for index in unseen])
         verdict = verdict if checking.verdict.ok else checking.verdict
         for index, message in zip(unseen, cleaned, strict=True):

@@ -49,7 +49,7 @@ def _read(graph: Any, paused: Paused, reveal: bool | Vault) -> Steps[str]:
     config: Any = {"configurable": caller}
     record = Record(config)
     if reveal is True:
-        join_parts(record, graph.nodes, config, *getattr(graph, "entries", ()))
+        join_parts(record.share(config), graph.nodes, *getattr(graph, "entries", ()))
     vaults = [reveal] if isinstance(reveal, Vault) else [each.vault for each in record.redactors]
     for restore in map(Restore, dict.fromkeys(filter(None, vaults))):
         text = Redaction(restore, (yield from record.open(restore))).text(text)

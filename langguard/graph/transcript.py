@@ -33,7 +33,7 @@ class Transcript:
         status = turn.task and turn.task.invocation.channels.get("status")
         is_tidy, dropped = getattr(status, "was_finished", False), []
         if not is_tidy:
-            dropped = yield from drop_paused(turn.config, turn.record, turn.open_record)
+            dropped = yield from drop_paused(turn.config, turn.open_record)
         start = self._undecided()
         new = [each.id for each in messages[start:]]
         named = [each.id or next(iter(new), "") for each in self._listed]

@@ -49,8 +49,9 @@ class Entered:
 class Turn:
     def __init__(self, state: Any, config: RunnableConfig) -> None:
         self.state, self.task = values_of(state), Task.of(config)
-        self.record = record = invocations.record_of(config)
-        self.config, self.entered = record.share(config), record.part(Entered)
+        self.config = invocations.in_request(config)
+        self.record = record = Record.of(self.config)
+        self.entered = record.part(Entered)
         self.messages: list[BaseMessage] = list(self.state.get("messages") or ())
         self.question = next((m for m in reversed(self.messages) if m.type == "human"), None)
         self.earlier: Mapping[str, Any] = self.state.get("guard") or {}
@@ -150,8 +151,8 @@ class Node(StepRunnable):
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
         raise NotImplementedError
 
-    def guards_for(self, config: RunnableConfig, record: Record) -> Policy:
-        return self.policies(config, record)
+    def guards_for(self, config: RunnableConfig) -> Policy:
+        return self.policies(config)
 
     def run(self, value: Any, config: RunnableConfig) -> Steps[Any]:
         turn = Turn(value, config)

@@ -28,7 +28,7 @@ from langguard.runnables.base import StepRunnable
 from langguard.runnables.input_guard import InputGuard
 from langguard.tools.guarded_tool import GuardedTool, ToolRules
 
-Around: TypeAlias = Callable[["WrappedNode", Any, RunnableConfig, Record], Steps[Any]]
+Around: TypeAlias = Callable[["WrappedNode", Any, RunnableConfig], Steps[Any]]
 
 _REFUSAL = "__langguard_refusal__"
 _ENDED = "ended"
@@ -42,12 +42,11 @@ def opening(
     verdict: Verdict,
     guard: InputGuard,
     config: RunnableConfig,
-    record: Record,
 ) -> Steps[Any]:
     """The graph's input: what was checked, or in place of a blocked one, its refusal."""
     if verdict.ok:
         return checked
-    refusal = yield from answer_rules.refusal(verdict, record, guard.fallback)
+    refusal = yield from answer_rules.refusal(verdict, Record.of(config), guard.fallback)
     if START in graph.nodes and refusal_update(graph.channels, refusal) is None:
         raise InputBlocked(verdict.failures, text_of(refusal))
     stopped: dict[str, Any] = {_REFUSAL: refusal, "form": form_of(given)}
@@ -137,8 +136,8 @@ class WrappedNode(StepRunnable):
         return self._speaker == self.name
 
     def run(self, value: Any, config: RunnableConfig) -> Steps[Any]:
-        record = invocations.record_of(config)
-        task, opened = Task(config), record.part(Entered)
+        given, config = config, invocations.in_request(config)
+        task, opened = Task(config), Record.of(config).part(Entered)
         if not opened.has_node:
             yield from trace.catch_up(config, opened.announcements)
         stopped = isinstance(value, dict) and _REFUSAL in value
@@ -146,13 +145,13 @@ class WrappedNode(StepRunnable):
             return value[_REFUSAL] if stopped else None
         if self._speaker and opened.was_paused:
             opened.was_paused = False
-            yield from drop_paused(config, record)
+            yield from drop_paused(config)
             value = value if stopped else _with_calls_closed(value, task.read("messages"))
         if stopped and self.name == START:  # it is hidden from streams, so a real node speaks
             task.invocation.notes[_ENDED, task.namespace] = True
             return Command(goto=Send(self._speaker or "", value))
         if stopped:
-            value = yield from _reviewed(value, config, record)
+            value = yield from _reviewed(value, config)
             if isinstance(value, dict) and _REFUSAL in value:
                 yield from trace.announce_answer(config, value[_REFUSAL], None)
                 return self.refusing(value[_REFUSAL], value["form"], config, alone=True)
@@ -163,8 +162,8 @@ class WrappedNode(StepRunnable):
                 task.invocation.notes[_ENDED, task.namespace] = True
                 return None
         if self.around is None or self.name == START:
-            return (yield Call.method(self.wrapped_node, "invoke", value, config))
-        return (yield from self.around(self, value, config, record))
+            return (yield Call.method(self.wrapped_node, "invoke", value, given))
+        return (yield from self.around(self, value, config))
 
     def refusing(
         self,
@@ -198,9 +197,9 @@ class WrappedNode(StepRunnable):
         return {"messages": new if appends else [*stored, *new]}
 
 
-def _reviewed(stopped: dict[str, Any], config: RunnableConfig, record: Record) -> Steps[Any]:
+def _reviewed(stopped: dict[str, Any], config: RunnableConfig) -> Steps[Any]:
     """The input if a reviewer passes it, and otherwise `stopped`."""
-    review = Review.of(config, record, "input") if "reasons" in stopped else None
+    review = Review.of(config, "input") if "reasons" in stopped else None
     if review is None:
         return stopped
     if (verdict := (yield from review.pending())) is None:
@@ -208,7 +207,7 @@ def _reviewed(stopped: dict[str, Any], config: RunnableConfig, record: Record) -
         doubt = Verdict("review", stopped["text"], failures=failures)
         yield from review.ask("input", doubt, {"text": doubt.text})
     assert verdict is not None
-    record.blocked = not verdict.ok
+    Record.of(config).blocked = not verdict.ok
     if verdict.ok:
         return _edited(stopped["input"], stopped["text"], verdict.text)
     said = review.decision.message

@@ -41,7 +41,7 @@ def model_details(model: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, An
     metadata = {**private(model, "_get_ls_params")(**kwargs), **(model.metadata or {})}
     options = {key: parameters[key] for key in kwargs.keys() & parameters.keys()}
     details = {"invocation_params": parameters, "options": options, "metadata": metadata}
-    return private(model, "_serialized"), {**details, "name": model.get_name(), "batch_size": 1}
+    return private(model, "_serialized"), {**details, "batch_size": 1}
 
 
 def prompt_of(model: Any, value: Any) -> list[Any]:

@@ -13,7 +13,7 @@ from langgraph.config import get_config
 from langgraph.types import Command
 
 from langguard.core.chain import Chain
-from langguard.core.invocations import record_of
+from langguard.core.invocations import in_request
 from langguard.core.messages import note_of
 from langguard.core.record import Record
 from langguard.core.steps import Call, Steps, adrive, drive
@@ -80,11 +80,11 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         """The policy, unless a function picks one for each run."""
         return self._policies.fixed
 
-    def guards_for(self, config: RunnableConfig, record: Record) -> Policy:
-        return self._policies(config, record)
+    def guards_for(self, config: RunnableConfig) -> Policy:
+        return self._policies(config)
 
-    def call_chain(self, tool: str, config: RunnableConfig, record: Record) -> Chain:
-        return self._policies(config, record).tool_rules.calls
+    def call_chain(self, tool: str, config: RunnableConfig) -> Chain:
+        return self._policies(config).tool_rules.calls
 
     @hook_config(can_jump_to=["end"])
     def before_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
@@ -112,10 +112,10 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
 
     def _begin(self, state: Any) -> Steps[dict[str, Any]]:
         turn = Turn(state, get_config())
-        policy, denials = self._policies(turn.config, turn.record), []
+        policy, denials = self._policies(turn.config), []
         if turn.messages and isinstance(last := turn.messages[-1], AIMessage):
             for call in last.tool_calls:  # put in by the caller
-                verdict = yield from policy.tool_rules.check(call, turn.request, turn.record)
+                verdict = yield from policy.tool_rules.check(call, turn.request)
                 denials += [] if verdict.ok else [denial(call, verdict)]
         update = yield from Question(turn, policy.input).check("model")
         if update["status"] == "blocked":
@@ -124,14 +124,14 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
 
     def _model(self, request: ModelRequest[Any], handler: Callable[[Any], Call]) -> Steps[Any]:
         turn = Turn(request.state, get_config())
-        return respond(request, handler, turn, self._policies(turn.config, turn.record))
+        return respond(request, handler, turn, self._policies(turn.config))
 
     def _tool(self, request: ToolCallRequest, handler: Callable[[Any], Call]) -> Steps[Any]:
-        record = record_of(config := request.runtime.config)
-        rules, call = self._policies(config, record).tool_rules, request.tool_call
+        record = Record.of(config := in_request(request.runtime.config))
+        rules, call = self._policies(config).tool_rules, request.tool_call
         screened = record.part(ToolCalls).screened
         if request.tool is None:  # unknown, or supplied by a later middleware
-            verdict = yield from rules.check(call, request_for(call, config, record), record)
+            verdict = yield from rules.check(call, request_for(call, config))
             if not verdict.ok:
                 return denial(call, verdict)
             request = request.override(tool_call={**call, "args": verdict.value})
@@ -142,8 +142,7 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
             request = replace(request, tool=rules.around(request.tool), runtime=runtime)
         output = yield handler(request)
         if call["id"] not in screened:  # a later middleware answered in the tool's place
-            context = request_for(call, record.share(config), record)
-            output = yield from screen_result(output, rules.results, context, record)
+            output = yield from screen_result(output, rules.results, request_for(call, config))
         screened.discard(call["id"])
         if isinstance(output, Command) and isinstance(output.update, dict) and not output.graph:
             # A guarded sub-agent hands back its own status.

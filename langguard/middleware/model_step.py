@@ -38,7 +38,7 @@ def respond(
     prompt, refusal = yield from prompt_for_model(turn, asked, policy.fallback)
     if refusal is not None:
         return _response(refusal)
-    answer = Answer(policy.output.rules, turn.request.replace(history=prompt), turn.record)
+    answer = Answer(policy.output.rules, turn.request.replace(history=prompt))
     chain, schemas = answer.chain, schemas_of(request.response_format)
     restores = bool(chain.restorers and any(turn.record.placeholders.values()))
     answer.may_stream &= not (schemas and restores)
@@ -76,7 +76,7 @@ def respond(
             turn.progress("checking")
         return draft
 
-    review = Review.of(turn.config, turn.record, "output") if chain.judges else None
+    review = Review.of(turn.config, "output") if chain.judges else None
     verdict = yield from decide(answer, write, review, lambda: turn.progress("review"))
     value = answer.draft.rest
     if verdict.ok and schemas:

@@ -276,11 +276,11 @@ class Policies:
         self._pick = given if callable(given) else None
         self.fixed = None if callable(given) else adapt(Policy() if given is None else _read(given))
 
-    def __call__(self, config: RunnableConfig, record: Record) -> Policy:
+    def __call__(self, config: RunnableConfig) -> Policy:
         if self._pick is None:
             assert self.fixed is not None
             return self.fixed
-        picked = record.part(_Picked).policies
+        picked = Record.of(config).part(_Picked).policies
         if self not in picked:
             given = self._pick(config)
             picked[self] = self._seen.ensure(_key(given), lambda: self._adapt(_read(given)))

@@ -21,9 +21,9 @@ from langguard.core.answer import Answer
 from langguard.core.errors import GuardrailError
 from langguard.core.inputs import InputCheck
 from langguard.core.messages import calls_tools, is_result, text_of
-from langguard.core.record import RECORD_KEY, Record
+from langguard.core.record import Record
 from langguard.core.redaction.applying import Redaction
-from langguard.core.request import Request, configured, request_in
+from langguard.core.request import RECORD_KEY, Request, configured, request_in
 from langguard.core.shapes import Draft
 from langguard.core.steps import Call, Steps, adrive, drive
 from langguard.core.tool_calls import ToolCalls, key_of
@@ -86,10 +86,8 @@ class _Protection:
     tools: frozenset[str]
     answer_tools: frozenset[str]
 
-    def __call__(
-        self, node: WrappedNode, value: Any, config: RunnableConfig, record: Record
-    ) -> Steps[Any]:
-        step = _Step(self, self.policies(config, record), record)
+    def __call__(self, node: WrappedNode, value: Any, config: RunnableConfig) -> Steps[Any]:
+        step = _Step(self, self.policies(config), record := Record.of(config))
         if node.is_workflow:
             config = configured(config, Task(config).with_subtasks(_protected_task))
         error = None
@@ -152,7 +150,7 @@ class _Step:
         record, progress = self.record, self.record.part(_Progress)
         config = record.share(config)
         given = value if node and isinstance(node.wrapped_node, ToolNode) else self._revealed(value)
-        answer = Answer(self.policy.output.rules, request_in(config), record, self.check_call)
+        answer = Answer(self.policy.output.rules, request_in(config), self.check_call)
         known: set[Any] = set()
 
         def is_checked(message: BaseMessage) -> bool:
@@ -180,15 +178,13 @@ class _Step:
             draft.redacts_rest = False
             for index, message in enumerate(draft.messages):
                 if isinstance(message, ToolMessage):
-                    result = screen_result(message, self.rules.results, answer.request, record)
+                    result = screen_result(message, self.rules.results, answer.request)
                     draft.messages[index] = yield from result
             draft.rest = yield from self._documents(draft.rest, config)
             return draft
 
-        review = Review.of(config, record, "output") if answer.chain.judges and node else None
-        answer.request = answer.request.replace(
-            history=_messages_within(value) if answer.chain.judges else ()
-        )
+        review = Review.of(config, "output") if answer.chain.judges and node else None
+        answer.revise(history=_messages_within(value) if answer.chain.judges else ())
         verdict = yield from decide(answer, write, review)
         if answer.draft.answers:  # written by something other than a LangChain chat model
             message = yield from answer.settle(verdict)
@@ -204,13 +200,13 @@ class _Step:
         """A call that no `ToolNode` will take may be run by any code, so it is judged at once."""
         if call["name"] in self.protection.tools:
             return Verdict("pass", "", call["args"])
-        verdict = yield from ProtectedModel.check_call(call, request, self.policy, self.record)
+        verdict = yield from ProtectedModel.check_call(call, request, self.policy)
         return replace(verdict, value=self.record.conceal(verdict.value))
 
     def _documents(self, output: Any, config: RunnableConfig) -> Steps[Any]:
         """`output`, in which documents that no retriever gave are kept, redacted or dropped."""
         if shapes.are_documents(output):
-            checking = InputCheck(self.policy.documents.chain, self.record, request_in(config))
+            checking = InputCheck(self.policy.documents.chain, request_in(config))
             kept = yield from checking.documents(output)
             if not checking.verdict.ok:
                 raise GuardrailError.of(checking.verdict)
@@ -269,8 +265,8 @@ class _NodeModel(ProtectedModel):
             config = record.share(config)
         return super().flow(value, config, streaming, **kwargs)
 
-    def begin(self, request: Request, record: Record) -> Steps[Answer]:
-        answer = yield from super().begin(request, record)
+    def begin(self, request: Request) -> Steps[Answer]:
+        answer = yield from super().begin(request)
         answer.check_call = self.step.check_call
         return answer
 

@@ -10,7 +10,6 @@ from pydantic import Field, SkipValidation
 from langguard.core.answer import Answer
 from langguard.core.inputs import InputCheck
 from langguard.core.messages import without_stray_refusals
-from langguard.core.record import Record
 from langguard.core.request import Request
 from langguard.core.shapes import Draft
 from langguard.core.steps import Flow, Steps
@@ -33,47 +32,45 @@ class ProtectedModel(HidesInput, GuardedModel):
     judges_prompt: bool = True
     """False where the input was checked before, and the prompt is the program's own."""
 
-    def begin(self, request: Request, record: Record) -> Steps[Answer]:
-        policy = self.policies(request.config, record)
-        record.join(*policy.chains)
+    def begin(self, request: Request) -> Steps[Answer]:
+        policy = self.policies(request.config)
+        request.record.join(*policy.chains)
         rules, messages = policy.tool_rules, without_stray_refusals(request.history)
         # Only what the user wrote counts as typed by them, and a program's prompt is not that.
         source: Any = "user" if self.judges_prompt else "tool"
         asked = request.replace(history=(), source=source)
-        checking = InputCheck(policy.input.chain, record, asked, results=rules.results)
+        checking = InputCheck(policy.input.chain, asked, results=rules.results)
         check = checking.messages if self.judges_prompt else checking.for_model
         checked = yield from check(messages)
         verdict = checking.verdict
         prompt = [each for each in checked if each is not None] if verdict.ok else []
 
         def check_call(call: ToolCall, request: Request) -> Steps[Verdict]:
-            return self.check_call(call, request, policy, record)
+            return self.check_call(call, request, policy)
 
-        answer = Answer(policy.output.rules, request.replace(history=prompt), record, check_call)
+        answer = Answer(policy.output.rules, request.replace(history=prompt), check_call)
         if not verdict.ok:
             answer.verdict = verdict
             answer.rules = replace(answer.rules, fallback=policy.input.fallback or policy.fallback)
         return answer
 
     @staticmethod
-    def check_call(
-        call: ToolCall, request: Request, policy: Policy, record: Record
-    ) -> Steps[Verdict]:
-        rules = policy.tool_rules
+    def check_call(call: ToolCall, request: Request, policy: Policy) -> Steps[Verdict]:
+        rules, record = policy.tool_rules, request.record
         if key_of(record.conceal(call)) in record.part(ToolCalls).approved:
             rules.clear(call, record)
-        verdict = yield from rules.check(call, request, record)
+        verdict = yield from rules.check(call, request)
         if verdict.ok:
             rules.clear({**call, "args": verdict.value}, record)
         return verdict
 
     def decide(self, answer: Answer, write: Callable[[], Flow[Draft]]) -> Flow[Verdict]:
-        request, record = answer.request, answer.record
+        request = answer.request
         review = None
-        if answer.chain.judges or self.policies(request.config, record).tool_calls.chain.judges:
+        if answer.chain.judges or self.policies(request.config).tool_calls.chain.judges:
             # One task may call the model several times, and each call finds its own review.
             name = digest(repr([(m.type, m.content) for m in request.history])).hex()
-            review = Review.of(request.config, record, "output", name)
+            review = Review.of(request.config, "output", name)
         return decide(answer, write, review)
 
     def raises(self, answer: Answer) -> bool:

@@ -10,7 +10,6 @@ from pydantic import SkipValidation
 
 from langguard.core.chain import Chain
 from langguard.core.models import with_parts
-from langguard.core.record import Record
 from langguard.core.steps import Flow
 from langguard.core.table import Table
 from langguard.policy.policy import Policies, Policy
@@ -21,10 +20,6 @@ from langguard.runnables.pipe import Pipe
 from langguard.tools.guarded_tool import GuardedTool, ToolRules
 
 
-def _policy(policies: Policies, config: RunnableConfig) -> Policy:
-    return policies(config, Record.shared(config) or Record(config))
-
-
 class PickedTool(GuardedTool):
     policies: SkipValidation[Policies]
 
@@ -32,17 +27,17 @@ class PickedTool(GuardedTool):
     def of(cls, tool: BaseTool, policies: Policies) -> "PickedTool":
         return cls.around(tool, ToolRules(Chain([])), policies=policies)
 
-    def guards_for(self, config: RunnableConfig, record: Record) -> ToolRules:
-        return self.policies(config, record).tool_rules
+    def guards_for(self, config: RunnableConfig) -> ToolRules:
+        return self.policies(config).tool_rules
 
 
 class PickedRetriever(FlowRunnable, BaseRetriever):
     inner: SkipValidation[BaseRetriever]
     policies: SkipValidation[Policies]
 
-    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
-        guard = _policy(self.policies, config).documents
-        return guard.wrap(self.inner).flow(value, config, streaming, **kwargs)
+    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
+        guarded = self.policies(config).documents.wrap(self.inner)
+        return guarded.serve(value, config, streaming, kwargs)
 
     def _get_relevant_documents(self, query: str, *, run_manager: Any) -> list[Document]:
         return self.invoke(query, {"callbacks": run_manager.get_child()})  # type: ignore[no-any-return]
@@ -50,6 +45,8 @@ class PickedRetriever(FlowRunnable, BaseRetriever):
 
 class PickedRunnable(HidesInput, FlowRunnable):
     """`policy.input | policy.output.wrap(runnable)`, with any model in sight protected too."""
+
+    alone = True
 
     def __init__(self, inner: Runnable[Any, Any], policies: Policies) -> None:
         self.inner, self.name, self._policies = inner, inner.get_name(), policies
@@ -65,8 +62,8 @@ class PickedRunnable(HidesInput, FlowRunnable):
     def OutputType(self) -> Any:
         return self.inner.OutputType
 
-    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
-        return self._pipe(_policy(self._policies, config)).flow(value, config, streaming, **kwargs)
+    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
+        return self._pipe(self._policies(config)).serve(value, config, streaming, kwargs)
 
     def _pipe(self, policy: Policy) -> Pipe:
         return self._pipes.ensure(policy, lambda: _protected_chain(self.inner, policy))

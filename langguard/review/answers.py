@@ -26,7 +26,7 @@ def decide(
     """`answer.loop`, with a reviewer for what is in doubt."""
     verdict = (yield from resume(answer, review)) if review else None
     if verdict is None and review:  # a worker that died here may have spent some of the budget
-        answer.request = answer.request.replace(attempt=max(answer.request.attempt, review.retries))
+        answer.revise(attempt=max(answer.request.attempt, review.retries))
     while verdict is None or (yield from answer.retry(verdict)):
         if verdict is not None and review:
             yield from review.keep_retries(answer.request.attempt)
@@ -60,7 +60,7 @@ def resume(answer: Answer, review: Review) -> Steps[Verdict | None]:
     if (decided := (yield from review.pending())) is None:
         return None
     item, chain, record = review.item, answer.chain, answer.record
-    answer.request = answer.request.replace(attempt=item.get("attempt", record.retries))
+    answer.revise(attempt=item.get("attempt", record.retries))
     answer.take(Draft(*item["draft"]))
     message, call_id = (
         answer.draft.messages[answer.draft.answers[-1]],
@@ -70,7 +70,7 @@ def resume(answer: Answer, review: Review) -> Steps[Verdict | None]:
         return decided
     request = answer.request.replace(text=answer.text, message=message, value=item.get("value"))
     # No guardrail changes what was approved, but for putting values back.
-    checking = ChainCheck(chain.subset(chain.restorers), request, record, answer.draft.answer_call)
+    checking = ChainCheck(chain.subset(chain.restorers), request, answer.draft.answer_call)
     if not call_id and decided.text != request.text:
         checking.rewrite(decided.text, (yield from parse(decided.text, chain.parsers)).value)
         yield from answer.bring_in_line(checking, request.text, ())

@@ -27,8 +27,8 @@ _ACTIONS = {"input": "question", "output": "answer"}
 class Review:
     """The review that belongs to one task of a graph. A resumed task finds it again."""
 
-    def __init__(self, task: Task, config: RunnableConfig, record: Record, name: list[str]) -> None:
-        self._task, self._config, self._record = task, config, record
+    def __init__(self, task: Task, config: RunnableConfig, name: list[str]) -> None:
+        self._task, self._config, self._record = task, config, Record.of(config)
         identity = [config["configurable"].get("thread_id"), task.namespace, *name]
         self._ticket = hashlib.sha256(repr(identity).encode()).hexdigest()
         self._stored = SealedItem(self._ticket, task.checkpointer, task.runtime.store)
@@ -39,12 +39,10 @@ class Review:
         self.decision = ReviewerDecision(type="reject")
 
     @classmethod
-    def of(
-        cls, config: RunnableConfig, record: Record, stage: Stage, name: str = ""
-    ) -> "Review | None":
+    def of(cls, config: RunnableConfig, stage: Stage, name: str = "") -> "Review | None":
         """`None` where nobody can be asked: outside a graph, or with no checkpointer."""
         task = Task.of(config)
-        return cls(task, config, record, [stage, name]) if task and task.checkpointer else None
+        return cls(task, config, [stage, name]) if task and task.checkpointer else None
 
     def pending(self, tools: Collection[str] = ()) -> Steps[Verdict | None]:
         """The reviewer's verdict on what this task asked earlier. Interrupts until it is given.
@@ -142,9 +140,7 @@ class Review:
         return Verdict("block", item["text"], failures=failures, checks=(check,))
 
 
-def drop_paused(
-    config: RunnableConfig, record: Record, open_record: Any = None
-) -> Steps[list[Stage]]:
+def drop_paused(config: RunnableConfig, open_record: Any = None) -> Steps[list[Stage]]:
     """A new message has come instead of a decision: delete the drafts, and record the request.
 
     Returns the stages of the dropped reviews.
@@ -169,5 +165,5 @@ def drop_paused(
     if not records and open_record and interrupts_in(writes):
         records = [open_record]
     if records and not records[-1]["outcome"]:
-        yield from invocations.cancel(records[-1], config, record)
+        yield from invocations.cancel(records[-1], config)
     return [item["question"]["stage"] for item in items]

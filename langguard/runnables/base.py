@@ -2,12 +2,13 @@
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing
-from typing import Any
+from typing import Any, ClassVar
 
 from langchain_core.runnables import Runnable, RunnableConfig
-from langchain_core.runnables.config import ensure_config
+from langchain_core.runnables.config import ensure_config, merge_configs
 
 from langguard.core import steps
+from langguard.core.record import recorded
 from langguard.core.steps import Flow
 from langguard.core.trace import DEFERRED_INPUT
 
@@ -28,9 +29,18 @@ class StepRunnable(Runnable[Any, Any]):
 class FlowRunnable(Runnable[Any, Any]):
     """A runnable whose four ways of being called are all one generator."""
 
-    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
-        """Return the output, or if `streaming`, yield it in pieces."""
+    alone: ClassVar[bool] = False
+    """False if an input guard beside it in a plain sequence may have issued its placeholders."""
+
+    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
+        """Return the output, and if `streaming`, also yield it in pieces."""
         raise NotImplementedError
+
+    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
+        """`serve`, as part of a request, and heard by the callbacks of what it hides."""
+        if callbacks := vars(self).get("callbacks"):
+            config = merge_configs(config, {"callbacks": callbacks})
+        return recorded(config, lambda c: self.serve(value, c, streaming, kwargs), alone=self.alone)
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return steps.drive(self.flow(input, ensure_config(config), False, **kwargs))

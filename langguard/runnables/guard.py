@@ -89,18 +89,19 @@ class Guard:
             raise TypeError(
                 f"check takes a string, a message or a Document, not {type(subject).__name__}"
             )
-        request = Request(text, message, history, documents, source=source, config=config)
-        return recorded(config, lambda record: self._verdict(request, record))
+        request = Request(text, message, history, documents, source=source)
+        is_lone = not Record.shared(config)
+        return recorded(config, lambda c: self._verdict(request.replace(config=c), is_lone))
 
-    def _verdict(self, request: Request, record: Record) -> Steps[Verdict]:
-        chain, is_answer = self.chain, request.source == "model"
-        record.is_lone_check = not (record.thread_id or Record.shared(request.config))
+    def _verdict(self, request: Request, is_lone: bool) -> Steps[Verdict]:
+        chain, record, is_answer = self.chain, request.record, request.source == "model"
+        record.is_lone_check = is_lone and not record.thread_id
         record.join(chain)
         if request.history and chain.judges and chain.redactors and not is_answer:
-            before = InputCheck(chain, record, Request("", config=request.config))
+            before = InputCheck(chain, Request("", config=request.config))
             history = yield from before.for_model(request.history)
             request = request.replace(history=[*filter(None, history)] if before.verdict.ok else ())
-        verdict = yield from check(chain, request, record)
+        verdict = yield from check(chain, request)
         record.texts.setdefault("raw_answer" if is_answer else "input", request.text)
         if verdict.ok or not is_answer:
             record.texts.setdefault("answer" if is_answer else "redacted_input", verdict.text)

@@ -4,13 +4,13 @@ import json
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import aclosing, closing, suppress
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable, RunnableConfig
-from langchain_core.runnables.config import ensure_config, merge_configs
+from langchain_core.runnables.config import ensure_config
 from langchain_core.tools import StructuredTool
 from pydantic import BaseModel, Field, SkipValidation
 
@@ -26,7 +26,7 @@ from langguard.core.models import (
     uncached,
     with_settings,
 )
-from langguard.core.record import Record, recorded
+from langguard.core.record import recorded
 from langguard.core.request import Request, configured, request_in
 from langguard.core.shapes import Draft
 from langguard.core.steps import Call, Flow, Steps
@@ -37,14 +37,11 @@ from langguard.host.callbacks import listening
 from langguard.host.parts import model_details, prompt_of, structured_keyword
 from langguard.runnables.base import FlowRunnable
 
-_CONFIG = "langguard_config"
+_CONFIG, _ANNOUNCES = "langguard_config", "langguard_announces"
 
 
 class GuardedModel(FlowRunnable, BaseChatModel):
     """Made by `OutputGuard.wrap`. In a trace it is one call, however many drafts it took."""
-
-    alone: ClassVar[bool] = False
-    """False if an input guard beside it in a plain sequence may have issued its placeholders."""
 
     inner: SkipValidation[Runnable[Any, Any]] = Field(repr=False)
     base: SkipValidation[BaseChatModel]
@@ -80,24 +77,17 @@ class GuardedModel(FlowRunnable, BaseChatModel):
         inner: Any = self.inner
         return self.rewrap(inner.with_structured_output(schema, **kwargs))
 
-    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
-        if self.callbacks:
-            config = merge_configs(config, {"callbacks": self.callbacks})
-        call = self._traced if listening(config) else self._untraced
-        return recorded(config, partial(call, value, config, streaming, kwargs), alone=self.alone)
-
-    def begin(self, request: Request, record: Record) -> Steps[Answer]:
+    def begin(self, request: Request) -> Steps[Answer]:
         """The answer to `request.history`. If it already has a verdict, no model is called."""
-        answer = Answer(self.rules, request, record)
-        answer.check_call = placeholder_check(request.config, record)
+        answer = Answer(self.rules, request, placeholder_check(request.config))
         try:
             for restorer in answer.chain.restorers:  # earlier answers hold what it restored
-                yield from record.open(restorer)
+                yield from request.record.open(restorer)
         except Exception as error:
             why = f"the guardrail is broken: it raised {type(error).__name__}"
             answer.verdict = Verdict("block", "", failures=(Failure("restore", why, "error"),))
-        history = record.conceal(without_stray_refusals(request.history))
-        answer.request = answer.request.replace(history=history if answer.verdict is None else [])
+        history = request.record.conceal(without_stray_refusals(request.history))
+        answer.revise(history=history if answer.verdict is None else [])
         return answer
 
     def decide(self, answer: Answer, write: Callable[[], Flow[Draft]]) -> Flow[Verdict]:
@@ -114,26 +104,18 @@ class GuardedModel(FlowRunnable, BaseChatModel):
         """What the caller gets. `whole` is false for a stream, and for structured output."""
         return message
 
-    def _untraced(
-        self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any, record: Record
-    ) -> Flow[AIMessage]:
-        answer = yield from self.begin(self._request(value, config), record)
-        return (yield from self._reply(answer, streaming, not streaming, kwargs))
-
-    def _traced(
-        self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any, record: Record
-    ) -> Flow[AIMessage]:
+    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
         later: list[Any] = []
-        request = self._request(value, configured(config, {trace.LATER: later}))
-        answer = yield from self.begin(request, record)
+        heard = kwargs.pop(_ANNOUNCES, True) and listening(config)
+        request = request_in(configured(config, {trace.LATER: later}) if heard else config)
+        answer = yield from self.begin(request.replace(history=prompt_of(self, value)))
+        if not heard:
+            return (yield from self._reply(answer, streaming, not streaming, kwargs))
         serialized, details = model_details(self.base, kwargs)
-        details |= {
-            "name": config.get("run_name") or details["name"],
-            "run_id": config.get("run_id"),
-        }
-        run = ModelRun(serialized, (), {**details, "tags": [*config["tags"], *(self.tags or ())]})
+        details |= {"run_id": config.get("run_id"), "tags": [*config["tags"], *(self.tags or ())]}
+        run = ModelRun(serialized, (), details | {"name": config.get("run_name") or self.name})
         yield from run.open(config, answer.request.history)
-        answer.request = answer.request.replace(config=run.inside(config))
+        answer.revise(config=run.inside(config))
         yield from trace.catch_up(answer.request.config, later)
         wanted = trace.wants_tokens(config) or getattr(self.base, "streaming", None) is True
 
@@ -150,10 +132,6 @@ class GuardedModel(FlowRunnable, BaseChatModel):
             run.reply = answer.with_usage(AIMessage(""))
             yield from run.close() if run.reply.usage_metadata else run.fail(error)
             raise
-
-    def _request(self, value: Any, config: RunnableConfig) -> Request:
-        messages = prompt_of(self, value)
-        return request_in(config).replace(history=messages)
 
     def _reply(
         self, answer: Answer, streaming: bool, whole: bool, kwargs: Any, run: ModelRun | None = None
@@ -210,8 +188,9 @@ class GuardedModel(FlowRunnable, BaseChatModel):
 
     def _unannounced(self, messages: Any, streaming: bool, kwargs: Any) -> Flow[AIMessage]:
         config = ensure_config(kwargs.pop(_CONFIG, None))
-        call = partial(self._untraced, messages, config, streaming, kwargs)
-        return recorded(config, call, alone=self.alone)
+        kwargs[_ANNOUNCES] = False
+        serve = partial(self.serve, messages, streaming=streaming, kwargs=kwargs)
+        return recorded(config, serve, alone=self.alone)
 
     def _chat_model_stream_v3(self, input: Any, config: Any = None, **kwargs: Any) -> Any:
         return super()._chat_model_stream_v3(input, config, **kwargs, **{_CONFIG: config})

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
-from langchain_core.runnables.config import merge_configs
 from langchain_core.runnables.history import RunnableWithMessageHistory
 
 from langguard.core import shapes, trace
@@ -16,7 +16,6 @@ from langguard.core.checking import MISFIT
 from langguard.core.errors import OutputBlocked
 from langguard.core.messages import text_of
 from langguard.core.models import own_callbacks, parts_in, uncached
-from langguard.core.record import Record, recorded
 from langguard.core.redaction.thinking import as_signed
 from langguard.core.request import configured, request_in
 from langguard.core.shapes import Draft
@@ -38,7 +37,7 @@ class GuardedRunnable(FlowRunnable):
     def __init__(self, inner: Runnable[Any, Any], rules: AnswerRules) -> None:
         if _remembers(inner):
             raise TypeError(_REMEMBERS)
-        self._callbacks = own_callbacks(inner)
+        self.callbacks = own_callbacks(inner)
         self.inner, self.rules, self.name = uncached(inner), rules, inner.get_name()
 
     def bind_tools(self, *args: Any, **kwargs: Any) -> "GuardedRunnable":
@@ -55,31 +54,21 @@ class GuardedRunnable(FlowRunnable):
     def OutputType(self) -> Any:
         return self.inner.OutputType
 
-    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
+    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
         if kwargs.get("stream_mode", "values") != "values":
             raise TypeError("a wrapped graph gives only its result: use protect(graph)")
-        if self._callbacks:
-            config = merge_configs(config, {"callbacks": self._callbacks})
         given = shapes.conversation_of(value) if picks_model(self.inner) else value
-
-        def traced(record: Record) -> Flow[Any]:
-            return trace.chain_run(
-                config,
-                self.get_name(),
-                lambda: given,
-                lambda child: self._output(given, child, streaming, kwargs, record),
-            )
-
-        return recorded(config, traced)
+        run = partial(self._output, given, streaming, kwargs)
+        return trace.chain_run(config, self.get_name(), [given], run)
 
     def _output(
-        self, given: Any, config: RunnableConfig, streaming: bool, kwargs: Any, record: Record
+        self, given: Any, streaming: bool, kwargs: Any, config: RunnableConfig
     ) -> Flow[Any]:
         request = request_in(config).replace(history=shapes.conversation_of(given))
         if isinstance(given, Mapping):
             documents = shapes.documents_in(given) or request.documents
             request = request.replace(variables=given, documents=documents)
-        answer = Answer(self.rules, request, record)
+        answer = Answer(self.rules, request)
 
         def call(method: str, hidden: RunnableConfig) -> Call:
             value = shapes.with_feedback(given, answer.feedback, as_signed)
@@ -91,7 +80,7 @@ class GuardedRunnable(FlowRunnable):
             live = streaming and not is_graph(self.inner)
             output = yield from answer.pulled(call, live, announce=True)
             if _has_sources(output):
-                answer.request = answer.request.replace(documents=shapes.documents_in(output))
+                answer.revise(documents=shapes.documents_in(output))
             return _opened(output, [*request.history, *answer.feedback])
 
         verdict = yield from answer.loop(write)

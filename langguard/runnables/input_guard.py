@@ -10,7 +10,6 @@ from langguard.core import trace
 from langguard.core.answer_rules import Fallback
 from langguard.core.chain import Chain, GuardrailLike
 from langguard.core.errors import InputBlocked
-from langguard.core.record import Record, recorded
 from langguard.core.steps import Flow
 from langguard.runnables.guard import Guard, GuardOptions
 from langguard.runnables.pipe import ChecksInput
@@ -48,24 +47,18 @@ class InputGuard(Guard, ChecksInput):
         """Guard a retriever, or a function that returns documents. Traces show what is kept."""
         return GuardedRetriever(coerce_to_runnable(retriever), self.chain)
 
-    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
-        passed: list[Any] = [{}]
+    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
+        shown: list[Any] = [{}]
 
-        def screen(config: RunnableConfig, record: Record) -> Flow[Any]:
-            screened, verdict = yield from self.screen(value, config, record)
+        def screen(config: RunnableConfig) -> Flow[Any]:
+            screened, verdict = yield from self.screen(value, config)
             if not verdict.ok:
                 error = InputBlocked.of(verdict)
                 if self.fallback is not None:
                     error.add_note(_NO_FALLBACK)
                 raise error
-            passed[0] = screened
-            if streaming:
-                yield screened
+            shown[0] = screened
+            yield from shown * streaming
             return screened
 
-        return recorded(
-            config,
-            lambda record: trace.chain_run(
-                config, self.get_name(), lambda: passed[0], lambda child: screen(child, record)
-            ),
-        )
+        return trace.chain_run(config, self.get_name(), shown, screen)

@@ -1,6 +1,7 @@
 """A sequence with guards in it."""
 
 from collections.abc import Collection, Mapping
+from functools import partial
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence
@@ -13,7 +14,7 @@ from langguard.core.errors import InputBlocked
 from langguard.core.inputs import InputCheck
 from langguard.core.messages import as_chunk, text_of
 from langguard.core.models import chat_model_in
-from langguard.core.record import Record, recorded
+from langguard.core.record import Record
 from langguard.core.redaction.chunks import add_up
 from langguard.core.request import REQUEST_KEY, configured, request_in
 from langguard.core.shapes import documents_in
@@ -53,9 +54,9 @@ class ChecksInput(_Pipes):
     variables: Collection[str] | None
 
     def screen(
-        self, value: Any, config: RunnableConfig, record: Record, *, of_state: bool = False
+        self, value: Any, config: RunnableConfig, *, of_state: bool = False
     ) -> Steps[tuple[Any, Verdict]]:
-        checking = InputCheck(self.chain, record, request_in(config), self.variables)
+        checking = InputCheck(self.chain, request_in(config), self.variables)
         if of_state and isinstance(value, Mapping):
             return (yield from checking.variables(value, of_state=True)), checking.verdict
         return (yield from checking.any(value)), checking.verdict
@@ -68,7 +69,7 @@ class Pipe(_Pipes):
     stop early with a fallback, and its own trace has the input as the guard left it.
     """
 
-    name = "GuardedPipe"
+    name, alone = "GuardedPipe", True
 
     def __init__(self, *steps: Any) -> None:
         self.steps = [inner for step in steps for inner in _steps_of(step)]
@@ -107,37 +108,23 @@ class Pipe(_Pipes):
     def __repr__(self) -> str:
         return " | ".join(map(repr, self.steps))
 
-    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
+    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
         if self._exposed:
             raise TypeError("an InputGuard cannot hide a model's answer: end with an OutputGuard")
         shown = [{} if isinstance(self.steps[0], ChecksInput) else value]
-
-        def traced(record: Record) -> Flow[Any]:
-            return trace.chain_run(
-                record.share(config),
-                self.get_name(),
-                lambda: shown[0],
-                lambda child: self._run(value, child, record, streaming, kwargs, shown),
-            )
-
-        return recorded(config, traced, alone=True)
+        run = partial(self._run, value, streaming, kwargs, shown)
+        return trace.chain_run(config, self.get_name(), shown, run)
 
     def _run(
-        self,
-        value: Any,
-        config: RunnableConfig,
-        record: Record,
-        streaming: bool,
-        kwargs: Any,
-        shown: list[Any],
+        self, value: Any, streaming: bool, kwargs: Any, shown: list[Any], config: RunnableConfig
     ) -> Flow[Any]:
         for index, step in enumerate(self.steps):
             given = kwargs if index == self._takes_kwargs else {}
             if isinstance(step, ChecksInput):
                 of_state = any(map(is_graph, self.steps[index + 1 : index + 2]))
-                value, verdict = yield from step.screen(value, config, record, of_state=of_state)
+                value, verdict = yield from step.screen(value, config, of_state=of_state)
                 if not verdict.ok:
-                    value = yield from self._fall_back(index, verdict, config, record, streaming)
+                    value = yield from self._fall_back(index, verdict, config, streaming)
                     break
                 shown[0] = shown[0] if index else value
                 continue
@@ -149,12 +136,11 @@ class Pipe(_Pipes):
                 value = yield from step.flow(value, config, False, **given)
             else:
                 value = yield Call.method(step, "invoke", value, config, **given)
-        if streaming:
-            yield value
+        yield from [value] * streaming
         return value
 
     def _fall_back(
-        self, index: int, verdict: Verdict, config: RunnableConfig, record: Record, streaming: bool
+        self, index: int, verdict: Verdict, config: RunnableConfig, streaming: bool
     ) -> Steps[Any]:
         """Answer with the input guard's fallback, as if the last model had said it."""
         guard = self.steps[index]
@@ -165,7 +151,7 @@ class Pipe(_Pipes):
         step, after = self.steps[last], last + 1
         rules = getattr(chat_model_in(step) or step, "rules", None)
         parsers = rules.chain.parsers if rules else ()
-        value: Any = yield from refusal(verdict, record, guard.fallback, parsers)
+        value: Any = yield from refusal(verdict, Record.of(config), guard.fallback, parsers)
         if is_graph(step):
             value = {"messages": [value], "status": "blocked"}
         elif _gives_text(step):

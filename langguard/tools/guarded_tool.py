@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import Context, copy_context
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig, RunnableLambda
-from langchain_core.runnables.config import ensure_config, merge_configs, patch_config
+from langchain_core.runnables.config import ensure_config, merge_configs
 from langchain_core.tools import BaseTool
 from langchain_core.tools import tool as as_tool
 from langgraph.prebuilt import ToolRuntime
@@ -19,18 +20,18 @@ from langguard.core.chain import Chain
 from langguard.core.errors import ToolBlocked
 from langguard.core.hidden_call import HiddenCall
 from langguard.core.history import History
-from langguard.core.invocations import record_of
+from langguard.core.invocations import in_request
 from langguard.core.messages import as_json
 from langguard.core.record import Record, recorded
 from langguard.core.request import REQUEST_KEY, Request, configured, request_in
 from langguard.core.shapes import documents_in
-from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.core.steps import Call, Steps, adrive, drive, result_of
 from langguard.core.table import Table
 from langguard.core.tool_calls import ToolCalls, check_call, denial, is_fatal, key_of
 from langguard.core.verdict import Failure, Verdict
 from langguard.host import interception
 from langguard.host.parts import written_by_model
-from langguard.host.tasks import Task, is_interrupt
+from langguard.host.tasks import Task
 from langguard.review.review import Review
 from langguard.tools.results import screen_error, screen_result
 
@@ -53,12 +54,10 @@ class ToolRules:
     def around(self, tool: BaseTool) -> "GuardedTool":
         return self._guarded.ensure(id(tool), lambda: GuardedTool.around(tool, self))  # type: ignore[no-any-return]
 
-    def denial(
-        self, call: ToolCall, verdict: Verdict, request: Request, record: Record
-    ) -> ToolMessage:
+    def denial(self, call: ToolCall, verdict: Verdict, request: Request) -> ToolMessage:
         message = denial(call, verdict)
         if self.results:  # a guard's own words are no result to judge
-            History(self.results, request, record).remember_passed(message)
+            History(self.results, request).remember_passed(message)
         return message
 
     def has_cleared(self, call: ToolCall, record: Record) -> bool:
@@ -68,13 +67,13 @@ class ToolRules:
     def clear(self, call: ToolCall, record: Record) -> None:
         record.part(ToolCalls).cleared.add((self.calls, key_of(record.conceal(call))))
 
-    def check(self, call: ToolCall, request: Request, record: Record) -> Steps[Verdict]:
-        if self.has_cleared(call, record):
-            return self.reveal(call, request, record)
-        return check_call(self.calls, call, request, record)
+    def check(self, call: ToolCall, request: Request) -> Steps[Verdict]:
+        if self.has_cleared(call, request.record):
+            return self.reveal(call, request)
+        return check_call(self.calls, call, request)
 
-    def reveal(self, call: ToolCall, request: Request, record: Record) -> Steps[Verdict]:
-        return check_call(self.calls.subset(self.calls.replacers), call, request, record)
+    def reveal(self, call: ToolCall, request: Request) -> Steps[Verdict]:
+        return check_call(self.calls.subset(self.calls.replacers), call, request)
 
 
 @dataclass(frozen=True)
@@ -130,11 +129,11 @@ class GuardedTool(BaseTool):
     async def arun(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
         return await adrive(self._steps(tool_input, kwargs))
 
-    def guards_for(self, config: RunnableConfig, record: Record) -> ToolRules:
+    def guards_for(self, config: RunnableConfig) -> ToolRules:
         return self.rules
 
-    def call_chain(self, tool: str, config: RunnableConfig, record: Record) -> Chain | None:
-        return self.guards_for(config, record).calls if tool == self.name else None
+    def call_chain(self, tool: str, config: RunnableConfig) -> Chain | None:
+        return self.guards_for(config).calls if tool == self.name else None
 
     def _steps(self, tool_input: Any, kwargs: Mapping[str, Any]) -> Steps[Any]:
         given: Any = kwargs.get("config") or {"callbacks": kwargs.get("callbacks")}
@@ -144,51 +143,37 @@ class GuardedTool(BaseTool):
         args = written_by_model(self.inner, tool_input)
         injected = {name: value for name, value in tool_input.items() if name not in args}
         call = ToolCall(name=self.name, args=args, id=kwargs.get("tool_call_id"))
-        task = Task.of(config)
-        if in_turn := _in_turn(task):
-            config = record_of(config).share(config)
-        return recorded(
-            config, lambda record: self._guarded(call, injected, config, record, in_turn)
-        )
+        in_turn = _in_turn(Task.of(config))
+        config = in_request(config) if in_turn else config
+        return recorded(config, partial(self._guarded, call, injected, in_turn))
 
     def _guarded(
-        self,
-        call: ToolCall,
-        injected: dict[str, Any],
-        config: RunnableConfig,
-        record: Record,
-        in_turn: bool,
+        self, call: ToolCall, injected: dict[str, Any], in_turn: bool, config: RunnableConfig
     ) -> Steps[Any]:
-        rules, task = self.guards_for(config, record), Task.of(config)
+        rules, task, record = self.guards_for(config), Task.of(config), Record.of(config)
         record.join(*rules.chains)
-        request = request_for(call, config, record).replace(tool=self.inner)
+        request = request_for(call, config).replace(tool=self.inner)
         judged = rules.calls.judges and not rules.has_cleared(call, record)
-        review = Review.of(config, record, "tool_call", call["id"] or "") if judged else None
+        review = Review.of(config, "tool_call", call["id"] or "") if judged else None
         # One call's decision could not be told apart from another's in the same task.
         crowded = task and review and not task.has_own_input and _has_siblings(request.history)
-        others = _tools_beside(task)
-        made, verdict = (
-            call,
-            (yield from review.pending(others)) if review and not crowded else None,
-        )
-        if verdict is None:
-            verdict = yield from rules.check(call, request, record)
-            if review and verdict.outcome == "review" and not crowded:
+        made, others, review = call, _tools_beside(task), None if crowded else review
+        if (verdict := (yield from review.pending(others)) if review else None) is None:
+            verdict = yield from rules.check(call, request)
+            if review and verdict.outcome == "review":
                 yield from review.ask_about_call(call, verdict)
             if crowded and verdict.outcome == "review":
                 verdict = verdict.stopped(_ALONE)
         elif review and verdict.ok:
             call = {**call, "args": verdict.value, "name": review.decision.name or call["name"]}
             if call["name"] != made["name"]:
-                return (
-                    yield from self._switched(made, call, others[call["name"]], request, record)
-                )
-            verdict = yield from rules.reveal(call, request, record)
+                return (yield from self._switched(made, call, others[call["name"]], request))
+            verdict = yield from rules.reveal(call, request)
         record.part(ToolCalls).screened.add(call["id"])
         if verdict.ok:
             shown = record.conceal(verdict.value)
             to_run: ToolCall = {**call, "args": {**verdict.value, **injected}}
-            output = yield from self._run_tool(to_run, shown, rules, request, record)
+            output = yield from self._run_tool(to_run, shown, rules, request)
             return _noting_edit(output, {**call, "args": shown}) if call != made else output
         if call["id"] is None:
             raise ToolBlocked.of(verdict)
@@ -196,58 +181,46 @@ class GuardedTool(BaseTool):
         if task and is_fatal(verdict) and not in_turn:  # no guard node follows that could refuse
             update = {"messages": [(yield from refusal(verdict, record, rules.fallback))]}
             task.invocation.end_with(RunnableLambda(lambda _: update, name="refusal"))
-        return rules.denial(call, verdict, request, record)
+        return rules.denial(call, verdict, request)
 
-    def _switched(
-        self, made: ToolCall, call: ToolCall, node: Any, request: Request, record: Record
-    ) -> Steps[Any]:
+    def _switched(self, made: ToolCall, call: ToolCall, node: Any, request: Request) -> Steps[Any]:
         """Run the tool that a reviewer chose instead, unless the guard denies that one outright."""
-        rules = self.guards_for(request.config, record)
-        verdict = yield from check_call(rules.calls, call, request, record)
+        rules = self.guards_for(request.config)
+        verdict = yield from check_call(rules.calls, call, request)
         if verdict.outcome == "block":
             return denial(made, verdict)
-        rules.clear(call, record)
+        rules.clear(call, request.record)
         given = [{**call, "args": verdict.value, "type": "tool_call"}]
-        output = yield Call.method(node, "invoke", given, record.share(request.config))
+        output = yield Call.method(node, "invoke", given, request.config)
         result = output["messages"] if isinstance(output, dict) else output
         return _noting_edit(result[0], call) if len(result) == 1 else result
 
-    def _run_tool(
-        self, call: Any, shown: Any, rules: ToolRules, request: Request, record: Record
-    ) -> Steps[Any]:
-        known = Request(
-            "", documents=request.documents, callers=[*request.callers, *request.history]
-        )
-        config = configured(record.share(request.config), {REQUEST_KEY: known})
+    def _run_tool(self, call: Any, shown: Any, rules: ToolRules, request: Request) -> Steps[Any]:
+        callers = [*request.callers, *request.history]
+        known = Request("", documents=request.documents, callers=callers)
+        config = configured(request.config, {REQUEST_KEY: known})
         if not (rules.results or rules.calls.restorers):  # there is nothing to hide
-            return (yield self._invoke(call, config, rules, copy_context()))
-        own: Any = {"callbacks": self.callbacks, "tags": self.tags, "metadata": self.metadata}
-        about, context = {"name": self.name, "description": self.description}, copy_context()
-        details = {"inputs": shown, "tool_call_id": call["id"], "name": self.name}
-        begin = trace.start(
-            merge_configs(config, own), "on_tool_start", about, str(shown), **details
-        )
-        manager = yield begin.within(context)
-        config = patch_config(config, callbacks=manager.get_child())
-        request = request.replace(config=config, source="tool", tool=None)
+            return result_of(self._invoke(call, config, rules, copy_context()))
 
         def send(event: Any, write: Callable[[Any], None]) -> None:
-            event = record.conceal(event)
+            event = request.record.conceal(event)
             write(rules.results.redact_now(event) if rules.results else event)
 
-        hidden = HiddenCall(config, record, send)
-        try:
-            output = yield from hidden.run(self._invoke(call, hidden.config, rules, hidden.context))
-        except BaseException as caught:
-            error = caught
-        else:
-            output = yield from screen_result(output, rules.results, request, record)
-            yield trace.tell(manager, "on_tool_end", output, name=self.name).within(context)
-            return output
-        if isinstance(error, Exception) and not is_interrupt(error):
-            error = yield from screen_error(error, rules.results, request, record)
-        yield trace.tell(manager, "on_tool_error", error, tool_call_id=call["id"]).within(context)
-        raise error
+        def run(config: RunnableConfig) -> Steps[Any]:
+            hidden = HiddenCall(config, send)
+            result = request.replace(config=config, source="tool", tool=None)
+            invoking = self._invoke(call, hidden.config, rules, hidden.context)
+            clean = partial(screen_error, chain=rules.results, request=result)
+            output = yield from hidden.run(invoking, clean)
+            return (yield from screen_result(output, rules.results, result))
+
+        own: Any = {"callbacks": self.callbacks, "tags": self.tags, "metadata": self.metadata}
+        about = {"name": self.name, "description": self.description}
+        named = {"tool_call_id": call["id"], "name": self.name}
+        begin = trace.start(
+            merge_configs(config, own), "on_tool_start", about, str(shown), inputs=shown, **named
+        )
+        return trace.traced(config, "tool", begin.within(copy_context()), run, lambda: named)
 
     def _invoke(
         self, call: Any, config: RunnableConfig, rules: ToolRules, context: Context
@@ -267,9 +240,9 @@ class GuardedTool(BaseTool):
         return Call.method(self.inner, "invoke", given, config).within(context)
 
 
-def request_for(call: ToolCall, config: RunnableConfig, record: Record) -> Request:
+def request_for(call: ToolCall, config: RunnableConfig) -> Request:
     """What surrounds a call: all that the model was sent if that is known, or else the state."""
-    task, request = Task.of(config), request_in(config)
+    task, request, record = Task.of(config), request_in(config), Record.of(config)
     history = record.part(ToolCalls).histories.get(key_of(record.conceal(call)))
     if task is None:
         return request.replace(history=history or ())

@@ -13,7 +13,6 @@ from langguard.core.errors import InputBlocked
 from langguard.core.history import History
 from langguard.core.inputs import InputCheck, withheld
 from langguard.core.messages import as_json, reparse, text_of
-from langguard.core.record import Record
 from langguard.core.request import Request
 from langguard.core.scrub import scrub
 from langguard.core.shapes import Draft
@@ -22,49 +21,45 @@ from langguard.core.verdict import Verdict
 from langguard.host.tasks import Task
 
 
-def screen_result(output: Any, chain: Chain | None, request: Request, record: Record) -> Steps[Any]:
+def screen_result(output: Any, chain: Chain | None, request: Request) -> Steps[Any]:
     """`output` as the model may see it. Values that the tool was given are hidden again."""
-    return sparing_the_loop(
-        output, _screened(output, chain, request.replace(source="tool"), record)
-    )
+    return sparing_the_loop(output, _screened(output, chain, request.replace(source="tool")))
 
 
 def screen_error(
-    error: BaseException, chain: Chain | None, request: Request, record: Record
+    error: BaseException, chain: Chain | None, request: Request
 ) -> Steps[BaseException]:
     """A tool's exception may be shown to the model, so its message is a result like any other."""
-    error = yield from Chain([]).scrub(error, (), request, record)
+    error = yield from Chain([]).scrub(error, (), request)
     if chain is None:
         return error
-    verdict = yield from check(chain, request.replace(text=str(error)), record)
-    error = yield from chain.scrub(error, (), request, record)
+    verdict = yield from check(chain, request.replace(text=str(error)))
+    error = yield from chain.scrub(error, (), request)
     if verdict.ok and not chain.rewrote(verdict):
         return error
     return scrub(error, lambda _: verdict.text if verdict.ok else _why(verdict))
 
 
-def _screened(output: Any, chain: Chain | None, request: Request, record: Record) -> Steps[Any]:
+def _screened(output: Any, chain: Chain | None, request: Request) -> Steps[Any]:
     if isinstance(output, Command):
-        return (yield from _command(output, chain, request, record))
+        return (yield from _command(output, chain, request))
     if isinstance(output, list) and output and isinstance(output[0], ToolMessage | Command):
         items = []
         for item in output:
-            items.append((yield from _screened(item, chain, request, record)))
+            items.append((yield from _screened(item, chain, request)))
         return items
-    output = record.conceal(output)
+    output = request.record.conceal(output)
     if chain is None:
         return output
     if isinstance(output, BaseMessage):
-        verdict = yield from check(
-            chain, request.replace(text=text_of(output), message=output), record
-        )
+        verdict = yield from check(chain, request.replace(text=text_of(output), message=output))
         message = (
             verdict.message if verdict.ok and verdict.message else withheld(output, _why(verdict))
         )
-        History(chain, request, record).remember_passed(message)
+        History(chain, request).remember_passed(message)
         return message
     text = output if isinstance(output, str) else as_json(output)
-    verdict = yield from check(chain, request.replace(text=text), record)
+    verdict = yield from check(chain, request.replace(text=text))
     if not verdict.ok:
         raise InputBlocked.of(verdict)
     if verdict.text == text or isinstance(output, str):
@@ -75,9 +70,7 @@ def _screened(output: Any, chain: Chain | None, request: Request, record: Record
         return verdict.text
 
 
-def _command(
-    command: Command[Any], chain: Chain | None, request: Request, record: Record
-) -> Steps[Any]:
+def _command(command: Command[Any], chain: Chain | None, request: Request) -> Steps[Any]:
     # A hand-off passes the state on. What the tool did not change is not its result.
     task, update = Task.of(request.config), command.update
     stored = {
@@ -90,12 +83,12 @@ def _command(
     )
     draft = Draft.of(command, lambda message: stored.get(message.id) == message)
     for index, before in enumerate(draft.messages):
-        draft.messages[index] = after = yield from _screened(before, chain, request, record)
+        draft.messages[index] = after = yield from _screened(before, chain, request)
         if getattr(after, "status", None) != getattr(before, "status", None):
             return Command(update={"messages": [after]})  # the rest may repeat what was withheld
-    draft.rest = record.conceal(draft.rest)
+    draft.rest = request.record.conceal(draft.rest)
     if chain is not None:
-        checking = InputCheck(chain, record, request)
+        checking = InputCheck(chain, request)
         draft.rest = yield from checking.redact_data(draft.rest)
         if not checking.verdict.ok:
             raise InputBlocked.of(checking.verdict)

@@ -9,7 +9,7 @@ from langchain_core.runnables.config import ensure_config
 
 from langguard.core.chain import Chain, GuardrailLike
 from langguard.core.guardrail import Guardrail, is_named, require_choice, tool_names
-from langguard.core.record import Record, recorded
+from langguard.core.record import recorded
 from langguard.core.request import Request
 from langguard.core.results import Result
 from langguard.core.steps import Steps, adrive, drive
@@ -89,19 +89,14 @@ class ToolGuard:
 
         return GuardedTool.around(tool, ToolRules(self.chain, results.chain if results else None))
 
-    def _check(
-        self,
-        call: Mapping[str, Any],
-        history: Iterable[MessageLikeRepresentation],
-        config: RunnableConfig,
-    ) -> Steps[Verdict]:
+    def _check(self, call: Any, history: Any, config: RunnableConfig) -> Steps[Verdict]:
         whole = ToolCall(name=call["name"], args=call.get("args", {}), id=call.get("id"))
-        request = Request("", history=convert_to_messages(history), config=config)
 
-        def decide(record: Record) -> Steps[Verdict]:
-            record.join(self.chain)
-            verdict = yield from check_call(self.chain, whole, request, record)
-            record.blocked = not verdict.ok
+        def decide(config: RunnableConfig) -> Steps[Verdict]:
+            request = Request("", history=convert_to_messages(history), config=config)
+            request.record.join(self.chain)
+            verdict = yield from check_call(self.chain, whole, request)
+            request.record.blocked = not verdict.ok
             return verdict
 
         return recorded(config, decide)

@@ -111,7 +111,7 @@ class _Classify(InputGuardNode):
         self.policies, self._retrieves = policies, retrieves
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
-        guard = self.policies(turn.config, turn.record).input
+        guard = self.policies(turn.config).input
         early = [each for each in guard.guardrails if not each.needs_documents]
         waits = self._retrieves and len(early) < len(guard.guardrails)
         turn.state = {**turn.state, "documents": []}  # those were for the previous question

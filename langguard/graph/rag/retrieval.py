@@ -55,16 +55,17 @@ class Retrieve(Node):
             last = None  # that turn has been deleted
         if last and _needs_no_search(turn):
             return {"retrieved": last}
-        policy, request = self.policies(turn.config, turn.record), turn.request.replace(attempt=0)
+        policy, request = self.policies(turn.config), turn.request.replace(attempt=0)
         query = yield from self._search.query(turn, policy.input.chain)
         retriever = policy.documents.wrap(self._search.retriever(turn))
+        checking = InputCheck(policy.documents.chain, request)
         try:
-            screened, checking = yield from retriever.retrieve(query, request, turn.record)
+            screened = yield from retriever.retrieve(query, checking)
         except (TypeError, AttributeError) as error:
             if "'str'" in str(error):
                 error.add_note('If the retriever takes {"input": ...}, pass history_aware=True.')
             raise
-        names = InputCheck(_injection_only(checking.chain), turn.record, request)
+        names = InputCheck(_injection_only(checking.chain), request)
         kept = yield from _with_harmless_names(screened, names)
         failures = [*checking.verdict.failures, *names.verdict.failures]
         retrieved = {
@@ -86,7 +87,7 @@ class CheckDocuments(Node):
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
         if route_guard(state) == "block":
             return {"retrieved": None}
-        policy, retrieved = self.policies(turn.config, turn.record), state["retrieved"]
+        policy, retrieved = self.policies(turn.config), state["retrieved"]
         documents, question = retrieved["documents"], question_of(turn.messages)
         own = {"retrieved": None, "dropped_documents": retrieved["dropped"]}
         failures = [Failure(name, message, "error") for name, message in retrieved["broken"]]

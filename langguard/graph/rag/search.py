@@ -78,7 +78,7 @@ def _rewritten(model: Runnable[Any, Any], turn: Turn, question: str) -> Steps[st
         for each in _history(turn)[-_REWRITER_SEES:]
     ]
     asking = ask(model, _RULES, "\n".join([*said, quote("last_message", question)]))
-    hidden = HiddenCall(turn.config, turn.record, judge=True)
+    hidden = HiddenCall(turn.config, judge=True)
     try:
         reply: str = yield from hidden.run(Call(lambda: drive(asking), lambda: adrive(asking)))
     except Exception as error:  # a query is no verdict, so the turn can do without it
