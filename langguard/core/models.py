@@ -44,10 +44,15 @@ def chat_model_in(runnable: object) -> BaseChatModel | None:
     return chat_model_in(inner[0]) if inner else None
 
 
-def is_structured(runnable: object) -> bool:
+def bound_keywords(runnable: object) -> dict[str, Any]:
+    """What `bind`, `bind_tools` and `with_structured_output` have fixed for a model's calls."""
     if isinstance(runnable, RunnableBindingBase):
-        return structured_keyword() in runnable.kwargs or is_structured(runnable.bound)
-    return isinstance(runnable, RunnableWithFallbacks) and is_structured(runnable.runnable)
+        return {**bound_keywords(runnable.bound), **runnable.kwargs}
+    return bound_keywords(runnable.runnable) if isinstance(runnable, RunnableWithFallbacks) else {}
+
+
+def is_structured(runnable: object) -> bool:
+    return structured_keyword() in bound_keywords(runnable)
 
 
 def own_callbacks(runnable: object) -> list[BaseCallbackHandler]:

@@ -135,7 +135,7 @@ def question_key(variables: Mapping[str, Any]) -> str | None:
 
 def conversation_of(value: Any) -> list[BaseMessage]:
     """What a runnable that is given `value` is being asked."""
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) and not {"role", "content"} <= value.keys():
         return conversation_of(value[key]) if (key := question_key(value)) else []
     return [HumanMessage(value)] if isinstance(value, str) else messages_in(value, texts_too=True)
 
@@ -150,7 +150,9 @@ def with_feedback(
     if not (feedback or prepare):
         return value
     if (named := fields_of(value)) is not None and (key := question_key(named)):
-        new = with_feedback(named[key], feedback, prepare)
+        is_single = key == "messages" and feedback and not isinstance(named[key], list)
+        asked = conversation_of(named[key]) if is_single else named[key]
+        new = with_feedback(asked, feedback, prepare)
         return value if new is named[key] else updated(value, {key: new})
     if not (history := conversation_of(value)):
         return value

@@ -7,6 +7,7 @@ from contextlib import aclosing
 from dataclasses import is_dataclass, replace
 from typing import Any
 
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.config import ensure_config
 from pydantic import BaseModel
@@ -54,10 +55,16 @@ class FunctionCall:
             for side in ("input", "output")
             for guard in [settings.get(side)]
         )
+        self._checks_output = after is not None
+        self._yields_items: bool | None = None
         if after is not None:
             retries = settings.get("max_retries", after.max_retries)
             step = GuardedRunnable(step, replace(after.rules, max_retries=retries))
         self.pipe = Pipe(step) if before is None else Pipe(before, step)
+
+    def results(self, output: Any) -> list[Any]:
+        """What a generator yields for one piece of the pipe's stream."""
+        return output if self._yields_items and type(output) is list else [self.result(output)]
 
     def result(self, output: Any) -> Any:
         """An input guard's fallback is a message, but a function's callers expect its own type."""
@@ -84,12 +91,28 @@ class FunctionCall:
         return await self._call(variables)
 
     def _generator(self, variables: Any) -> Iterator[Any]:
-        yield from self._call(variables)
+        items: list[Any] = []
+        for piece in self._call(variables):
+            yield from self._sorted(piece, items)
+        yield from [items] * bool(items)
 
     async def _async_generator(self, variables: Any) -> AsyncIterator[Any]:
+        items: list[Any] = []
         async with aclosing(self._call(variables)) as pieces:
             async for piece in pieces:
-                yield piece
+                for each in self._sorted(piece, items):
+                    yield each
+        if items:
+            yield items
+
+    def _sorted(self, piece: Any, items: list[Any]) -> list[Any]:
+        """Text streams. Other items do not add up to an answer, so they are checked as a list."""
+        is_item = self._checks_output and not isinstance(piece, str | BaseMessage)
+        if self._yields_items not in (None, is_item):
+            raise TypeError("a guarded generator must yield either text or other items, not both")
+        self._yields_items = is_item
+        items += [piece] * is_item
+        return [piece] * (not is_item)
 
 
 def _flattened(bound: inspect.BoundArguments) -> dict[str, Any]:

@@ -133,14 +133,16 @@ def _wrap(function: Any, inherited: Settings, own: Settings) -> Any:
 
     def generator(*args: Any, **kwargs: Any) -> Iterator[Any]:
         made = call(args, kwargs)
-        yield from map(made.result, made.pipe.stream(made.variables, made.config))
+        for piece in made.pipe.stream(made.variables, made.config):
+            yield from made.results(piece)
 
     async def async_generator(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
         made = call(args, kwargs)
         stream: Any = made.pipe.astream(made.variables, made.config)
         async with aclosing(stream):
             async for piece in stream:
-                yield made.result(piece)
+                for each in made.results(piece):
+                    yield each
 
     forms = plain, coroutine, generator, async_generator
     wrapper: Any = wraps(function)(forms[kind_of(function)])

@@ -29,6 +29,7 @@ from langguard.host.parts import parts_of
 from langguard.host.tasks import checkpointer_of, graph_config, in_graph
 from langguard.policy.policy import Policies, Policy
 from langguard.review.decision import is_decision
+from langguard.review.review import stage_of
 from langguard.runnables.base import HidesInput
 from langguard.runnables.input_guard import InputGuard
 
@@ -81,6 +82,22 @@ class GuardedGraph(HidesInput):
 
     def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return steps.astream(self._flow(self.entries, input, config, kwargs))
+
+    def bulk_update_state(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> Any:
+        return steps.drive(self._update(config, args, kwargs))
+
+    async def abulk_update_state(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> Any:
+        return await steps.adrive(self._update(config, args, kwargs))
+
+    def _update(self, config: RunnableConfig, args: Any, kwargs: Any) -> Steps[Any]:
+        if not all(entry.has_node for entry in self.entries):
+            state = yield Call.method(self, "get_state", config)
+            if any(stage_of(each.value) == "input" for each in state.interrupts):
+                raise ValueError(
+                    "a question is waiting for review, and an update would lose it: resume first, "
+                    "or send the update with the decision, as Command(resume=…, update=…)"
+                )
+        return (yield Call.method(super(), "bulk_update_state", config, *args, **kwargs))
 
     def get_graph(self, *args: Any, **kwargs: Any) -> Any:
         return self.drawn.get_graph(*args, **kwargs)
@@ -154,8 +171,9 @@ class Entry:
             yield from (
                 steps.passed_through(flow, lambda chunk: (restoring(chunk),)) if outermost else flow
             )
-            if outermost and isinstance(value, Command) and not (record.checks or record.texts):
-                record.paused = True  # a decision that is sent twice makes no second request
+            resumes = value is None or isinstance(value, Command)
+            if outermost and resumes and not (record.checks or record.texts):
+                record.paused = True  # there was nothing to resume, which makes no second request
 
         return recorded(graph_config(graph, given), guarded, alone=True)
 

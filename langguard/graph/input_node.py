@@ -17,7 +17,7 @@ from langguard.core.steps import Steps
 from langguard.core.tool_calls import fatal_call_in
 from langguard.core.verdict import Failure, Verdict
 from langguard.graph.state import OWN_KEYS
-from langguard.graph.transcript import Transcript, applied, changes
+from langguard.graph.transcript import Transcript, applied, changes, keyed
 from langguard.graph.turn import Node, Turn
 from langguard.review.review import Review
 from langguard.runnables.input_guard import InputGuard
@@ -36,6 +36,11 @@ class InputGuardNode(Node):
 
     def steps(self, state: Any, turn: Turn) -> Steps[Any]:
         question = Question(turn, self.guards_for(turn.config).input)
+        if turn.task and not turn.task.is_alone_in_its_step("input"):
+            raise TypeError(
+                "input nodes cannot run side by side, or one could undo the other's block. Put "
+                "them one after the other, or give one guard all the guardrails and parallel=True"
+            )
         if not (turn.messages or question.keys or turn.resumes):
             raise ValueError(
                 'the input guard found no question: pass {"messages": [...]}, or name the state '
@@ -71,9 +76,7 @@ class Question:
         names = (key for key in (*self._transcript.keys, *usual) if key not in skipped)
         return {key: value for key in names if holds_text(value := turn.state.get(key))}
 
-    def check(
-        self, node: str | None = None, *, may_pause: bool = True, is_last: bool = True
-    ) -> Steps[Update]:
+    def check(self, node: str | None = None, *, may_pause: bool = True) -> Steps[Update]:
         """The node's update. A refusal is streamed in the name of `node`."""
         turn, names = self._turn, ",".join(each.name for each in self._chain.guardrails)
         turn.retries, asks = 0, may_pause and self._chain.judges
@@ -85,10 +88,10 @@ class Question:
             verdict, update = yield from self._judged(review)
         yield from trace.catch_up(turn.config, turn.entered.announcements)
         after = update["messages"] if verdict.ok else (yield from self._transcript.if_blocked())
-        if is_last or not verdict.ok:
-            turn.trust(after)
+        turn.trust(after)
         if verdict.ok:
-            update |= {"failures": [], **turn.update("pass")}
+            turn.unanswered = self._transcript.unanswered(after)
+            update |= {"failures": [], **turn.update("pass", unanswered=turn.unanswered)}
         else:
             update |= yield from turn.refuse(verdict, self._guard.fallback, node)
             after = [*after, *update["messages"]]
@@ -107,9 +110,10 @@ class Question:
         request = turn.request.replace(history=(), attempt=0)
         checking = InputCheck(self._chain, request, self._guard.variables)
         checking.in_subgraph = bool(turn.task and turn.task.invocation.parent)
-        trusted, own, keys = transcript.trusted(), {m.id: m for m in transcript.own}, self.keys
+        supplied, own, keys = transcript.supplied(), transcript.own, self.keys
         # An edit of an earlier message, if nothing comes after it, is the new question.
-        end = max(set(range(len(messages))) - trusted, default=len(messages) - 1) + 1
+        end = max(supplied, default=len(messages) - 1) + 1
+        trusted = set(range(end)).difference(supplied)
         given = [self._original(each.id, each) for each in messages[:end]]
         checked = yield from checking.messages(given, trusted, since=min(transcript.since, end - 1))
         checking.request = request.replace(history=[m for m in checked if m] * bool(checking.new))
@@ -117,8 +121,8 @@ class Question:
         cleaned = yield from checking.variables(raw, of_state=True, strict=False)
         turn.entered.redacted |= {id(each): each for each in checked if each}
         after = [
-            own.get(old.id, now) if now is None or index in checking.failed else now
-            for index, (old, now) in enumerate(zip(messages, checked, strict=False))
+            own.get(key, now) if now is None or index in checking.failed else now
+            for index, (key, now) in enumerate(zip(keyed(messages), checked, strict=False))
         ]
         # Other keys are judged here, but only `guard_graph` redacts them, before they are stored.
         update = {
@@ -135,7 +139,9 @@ class Question:
                 verdict,
                 {"text": verdict.text},
                 update=update | {"messages": changes(turn.messages, update["messages"])},
-                doubted=next(iter(checking.failed_keys), None) or messages[checking.doubted].id,
+                doubted=next(iter(checking.failed_keys), None)
+                or [*keyed(messages)][checking.doubted],
+                new=[*supplied.values()],
             )
         at_fault = filter(self._is_plain, checking.failed_keys)
         return verdict, {key: _emptied(keys[key]) for key in at_fault}
@@ -143,7 +149,7 @@ class Question:
     def _reviewed(self, item: dict[str, Any], verdict: Verdict) -> Update:
         turn, doubted, is_edited = self._turn, item["doubted"], verdict.text != item["text"]
         messages = applied(turn.messages, item["update"]["messages"])
-        index = next((i for i, each in enumerate(messages) if each.id == doubted), None)
+        index = next((i for i, key in enumerate(keyed(messages)) if key == doubted), None)
         if not verdict.ok:
             return {doubted: ""} if index is None else {}
         if index is None:

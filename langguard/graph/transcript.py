@@ -13,6 +13,8 @@ from langguard.graph.turn import Turn
 from langguard.host.tasks import Task
 from langguard.review.review import drop_paused
 
+Keyed = dict[str | int, BaseMessage]
+
 
 class Transcript:
     """The messages with which a turn begins. Checkpoints are read only if they leave a doubt."""
@@ -20,85 +22,99 @@ class Transcript:
     def __init__(self, turn: Turn) -> None:
         self._turn, self.messages = turn, turn.messages
         self._listed = messages_in(turn.given.get("messages") or [], texts_too=True)
-        self._is_read = not (turn.task and turn.task.invocation.began_at)
-        self.own: list[BaseMessage] = []
-        """The thread as it stood before any input that the guards have yet to pass."""
+        self._has_thread = bool(turn.task and turn.task.invocation.began_at)
+        self._is_midway, self._is_read = turn.entered.has_passed, False
+        self.own: Keyed = {}
+        """The thread without the input that the guards have yet to pass."""
         self.since = 0
         """Where this run's messages begin. What a cancelled run left behind is history."""
         self.keys = [*turn.given]
         """The keys of the state that came with that input."""
 
     def open(self) -> Steps[None]:
-        turn, messages = self._turn, self.messages
+        turn, start = self._turn, self._undecided()
         status = turn.task and turn.task.invocation.channels.get("status")
-        is_tidy, dropped = getattr(status, "was_finished", False), []
-        if not is_tidy:
-            dropped = yield from drop_paused(turn.config, turn.open_record)
-        start = self._undecided()
-        new = [each.id for each in messages[start:]]
-        named = [each.id or next(iter(new), "") for each in self._listed]
-        if turn.entered.has_passed:  # the graph has come round to its input node again
-            self.own, self._is_read = self._written_by_the_graph([]), True
-        elif self._is_read:
-            return
-        elif turn.resumes or not is_tidy or start is None or len(new) > 1 or new != named:
-            yield from self._read(drops="input" in dropped)
-        else:
-            self.own = messages[:start]
+        is_tidy = getattr(status, "was_finished", False)
+        dropped = [] if is_tidy else (yield from drop_paused(turn.config, turn.open_record))
+        new = [each.id for each in self.messages[start:]]
+        adds_one = len(new) <= 1 and new == [m.id or next(iter(new), "") for m in self._listed]
+        if self._is_midway:  # another input node has run, or the graph has come round again
+            self.own = self._passed([])
+        elif self._has_thread and is_tidy and adds_one and not turn.resumes:
+            self.own = keyed(self.messages[:start])
+        elif self._has_thread:
+            yield from self._read({key for item in dropped for key in item.get("new", ())})
+
+    def supplied(self) -> dict[int, str | int]:
+        """By index, the keys of the messages that are not the thread's own, sent back as it was."""
+        pairs = ((key, now, self.own.get(key)) for key, now in keyed(self.messages).items())
+        return {i: key for i, (key, now, was) in enumerate(pairs) if not _is_same(now, was)}
+
+    def unanswered(self, passed: list[BaseMessage]) -> dict[str, Any]:
+        """A note for the next input node, of what is new among the messages that have passed."""
+        return {"keys": [*self.supplied().values()], "after": _last_answer(keyed(passed))}
 
     def if_blocked(self) -> Steps[list[BaseMessage]]:
         """What the thread holds if this turn is refused: its own, and the system prompt."""
-        if not self._is_read:
-            yield from self._read()
-        kept = self.own or self.messages[: self._undecided() or 0]
-        return applied(kept, [each for each in self.messages if is_system(each)])
+        own, now = self.own, keyed(self.messages)
+        if self._has_thread and not (self._is_read or self._turn.resumes):
+            yield from self._read(set())  # the new message may have taken the place of an old one
+            known = self.own | own
+            own = {key: known[key] for key in now if key in known} if self._is_midway else self.own
+        elif not (self._has_thread or self._is_midway):
+            own = keyed(self.messages[: self._undecided() or 0])
+        return [*(own | {key: each for key, each in now.items() if is_system(each)}).values()]
 
     def _undecided(self) -> int | None:
         """The index of the first question after the last one that the guards passed."""
         ids = [each.id for each in self.messages]
         if self._turn.passed is None or self._turn.passed not in ids:
-            return None if ids else 0
+            return None
         later = range(ids.index(self._turn.passed) + 1, len(ids))
         return next((index for index in later if is_question(self.messages[index])), len(ids))
 
-    def _written_by_the_graph(self, listed: list[BaseMessage]) -> list[BaseMessage]:
-        start, said = self._undecided(), [*map(_said, listed)]
+    def _passed(self, listed: list[BaseMessage]) -> Keyed:
+        """What the guards have passed and the graph has written, in a run that is under way."""
+        now, start = keyed(self.messages), self._undecided()
         start = turn_start(self.messages) if start is None else start
-        own = (m for index, m in enumerate(self.messages) if index < start or not is_question(m))
-        return [each for each in own if _said(each) not in said]
+        # Until it has an answer, what one input node has passed is new to the next.
+        noted = self._turn.unanswered
+        new = {*noted["keys"]} if noted and noted["after"] == _last_answer(now) else set()
+        return {
+            key: each
+            for index, (key, each) in enumerate(now.items())
+            if key not in new and (index < start or not is_question(each))
+            if not any(_is_same(each, given) for given in listed)
+        }
 
-    def _read(self, *, drops: bool = False) -> Steps[None]:
-        """`drops` takes out a question that has waited for its reviewer in vain."""
+    def _read(self, dropped: set[Any]) -> Steps[None]:
+        """`dropped` are the keys of messages that have waited for their reviewer in vain."""
         task, self._is_read = self._turn.task, True
         assert task is not None
         began = yield Call.method(task.checkpointer, "get_tuple", task.invocation.began_at)
         decided = yield from _before_unchecked_input(began, task)
-        left = yield from _messages_at(began, task)
-        self.own = left if decided is began else (yield from _messages_at(decided, task))
+        left, now = (yield from _messages_at(began, task)), keyed(self.messages)
+        before = {} if decided is began else (yield from _messages_at(decided, task))
+        self.own = left if decided is began else before
         if self._turn.resumes and decided is began:  # a guard node has run since the input came
-            named = {each.id for each in self._listed}
-            own = {each.id: each for each in left if each.id in named}
-            own |= {each.id: each for each in self._written_by_the_graph(self._listed)}
-            self.own = [own[each.id] for each in self.messages if each.id in own]
+            own, named = self._passed(self._listed), {each.id for each in self._listed}
+            own |= {k: m for k, m in left.items() if k in named or (k in own and is_question(m))}
+            self.own = {key: own[key] for key in now if key in own}
         elif self._turn.resumes:
             self.keys += [k for k, v in _versions(began).items() if v != _versions(decided).get(k)]
-        elif drops:
-            self.messages = applied(self.own, changes(left, self.messages))
+        elif dropped:
+            kept = (before.get(key) if key in dropped else each for key, each in left.items())
+            self.own = keyed([*filter(None, kept)])
+            new = [each for key, each in now.items() if not _is_same(each, left.get(key))]
+            self.messages = applied([*self.own.values()], new)
         elif decided is not began:
-            left_behind = {each.id for each in left}
-            self.since = sum(each.id in left_behind for each in self.messages)
-
-    def trusted(self) -> set[int]:
-        """By index, the messages that are the thread's own. Many clients send those back."""
-        own = {each.id: each for each in self.own}
-        pairs = enumerate((each, own.get(each.id)) for each in self.messages)
-        return {index for index, (now, was) in pairs if now is was or _said(now) == _said(was)}
+            self.since = len(now.keys() & left.keys())
 
 
 def _before_unchecked_input(began: Any, task: Task) -> Steps[Any]:
     """The checkpoint before the runs that were paused or cut short with no guard node run."""
     decided, saved, has_run = began, began, False
-    while saved and task.invocation.has_work_left(saved):
+    while saved and (task.invocation.has_work_left(saved) or saved.metadata["source"] == "update"):
         before = saved.parent_config
         parent = before and (yield Call.method(task.checkpointer, "get_tuple", before))
         if _versions(parent).get("guard") != _versions(began).get("guard"):
@@ -108,11 +124,11 @@ def _before_unchecked_input(began: Any, task: Task) -> Steps[Any]:
     return saved if has_run else began
 
 
-def _messages_at(saved: Any, task: Task) -> Steps[list[BaseMessage]]:
+def _messages_at(saved: Any, task: Task) -> Steps[Keyed]:
     if not saved or "messages" not in task.invocation.channels:
-        return []
-    channels, _ = yield Call(*task.invocation.readers(saved, "messages"))
-    return messages_in(channels["messages"].get()) if channels["messages"].is_available() else []
+        return {}
+    channel = (yield Call(*task.invocation.readers(saved, "messages")))[0]["messages"]
+    return keyed(messages_in(channel.get()) if channel.is_available() else [])
 
 
 def _versions(saved: Any) -> dict[str, Any]:
@@ -131,12 +147,24 @@ def applied(messages: Sequence[BaseMessage], edits: Sequence[BaseMessage]) -> li
 
 def changes(before: Sequence[BaseMessage], after: Sequence[BaseMessage]) -> list[BaseMessage]:
     """The edits that make `after` of `before`."""
-    old, ids = {each.id: each for each in before}, [each.id for each in after]
-    edits: list[BaseMessage] = [RemoveMessage(id=i) for i in sorted(old.keys() - ids - {None})]  # type: ignore[arg-type,type-var]
-    edits += [each for each in after if each is not (was := old.get(each.id)) and each != was]
+    old, new, ids = keyed(before), keyed(after), [each.id for each in after]
+    edits: list[BaseMessage] = [RemoveMessage(id=k) for k in old if k not in new and type(k) is str]
+    edits += [
+        each for key, each in new.items() if each is not old.get(key) and each != old.get(key)
+    ]
     in_order = ids == [each.id for each in (applied(before, edits) if edits else before)]
     return edits if in_order else [RemoveMessage(id=REMOVE_ALL_MESSAGES), *after]
 
 
-def _said(message: BaseMessage | None) -> Any:
-    return message and (message.type, message.content, getattr(message, "tool_calls", None))
+def keyed(messages: Sequence[BaseMessage]) -> Keyed:
+    """By id, or by position in a state that gives its messages none."""
+    return {each.id or index: each for index, each in enumerate(messages)}
+
+
+def _last_answer(messages: Keyed) -> str | int | None:
+    return next((key for key in reversed(messages) if messages[key].type == "ai"), None)
+
+
+def _is_same(one: BaseMessage, other: BaseMessage | None) -> bool:
+    fields = "type", "content", "tool_calls"
+    return one is other or all(getattr(one, f, None) == getattr(other, f, None) for f in fields)

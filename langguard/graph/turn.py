@@ -65,6 +65,7 @@ class Turn:
             invocations.go_on_from(record, self.open_record, self.messages)
         goes_on = self.open_record and self.open_record["request_id"] in (record.id, *record.failed)
         self.kept = self.earlier if goes_on else {}
+        self.unanswered = self.kept.get("unanswered")
         self.retries: int = self.kept.get("retries", stored["retries"] if stored and goes_on else 0)
 
     @property
@@ -154,7 +155,7 @@ class Node(StepRunnable):
     def guards_for(self, config: RunnableConfig) -> Policy:
         return self.policies(config)
 
-    def run(self, value: Any, config: RunnableConfig) -> Steps[Any]:
+    def serve(self, value: Any, config: RunnableConfig) -> Steps[Any]:
         turn = Turn(value, config)
         if turn.task and turn.task.is_cached:
             raise TypeError(

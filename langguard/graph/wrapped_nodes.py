@@ -135,7 +135,7 @@ class WrappedNode(StepRunnable):
         """Whether it is the one node of an `@entrypoint`."""
         return self._speaker == self.name
 
-    def run(self, value: Any, config: RunnableConfig) -> Steps[Any]:
+    def serve(self, value: Any, config: RunnableConfig) -> Steps[Any]:
         given, config = config, invocations.in_request(config)
         task, opened = Task(config), Record.of(config).part(Entered)
         if not opened.has_node:
@@ -149,6 +149,7 @@ class WrappedNode(StepRunnable):
             value = value if stopped else _with_calls_closed(value, task.read("messages"))
         if stopped and self.name == START:  # it is hidden from streams, so a real node speaks
             task.invocation.notes[_ENDED, task.namespace] = True
+            task.invocation.skip_breakpoints()
             return Command(goto=Send(self._speaker or "", value))
         if stopped:
             value = yield from _reviewed(value, config)
@@ -184,6 +185,7 @@ class WrappedNode(StepRunnable):
         update = refusal_update(self.channels, refusal)
         if task.invocation.notes.setdefault(_ENDED, task) is not task:
             return update and {}
+        task.invocation.skip_breakpoints()
         if update is None or "messages" not in update:
             # The key takes one value in a step, and another branch may be writing it in this one.
             later: Any = Command(goto=Send(self.name or "", {_REFUSAL: update}))

@@ -110,6 +110,11 @@ class Task:
         """Whether it was started by a `Send` or as a `@task`, rather than by an edge."""
         return bool(private(self._task, "path")[0] != "__pregel_pull")
 
+    def is_alone_in_its_step(self, kind: str) -> bool:
+        """Whether no other node that asks with the same `kind` runs beside this one."""
+        name, step = private(self._task, "name"), private(self.invocation._loop, "step")
+        return bool(self.invocation.notes.setdefault((kind, step), name) == name)
+
     def read(self, key: str) -> Any:
         """A key of the graph's state, or `None` if it has no such key."""
         try:
@@ -230,6 +235,9 @@ class Invocation:
 
         stack = private(self._loop, "stack")
         stack.push_async_exit(aexit) if isinstance(stack, AsyncExitStack) else stack.push(exit)
+
+    def skip_breakpoints(self) -> None:
+        self._loop.interrupt_before = self._loop.interrupt_after = ()
 
     def end_with(self, last: Any) -> None:
         """Run the runnable `last` in place of the next step, and follow no edge from there."""

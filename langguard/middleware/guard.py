@@ -9,6 +9,7 @@ from langchain.agents.middleware import AgentMiddleware, AgentState, ModelReques
 from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr, ToolCallRequest
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
 from langgraph.config import get_config
 from langgraph.types import Command
 
@@ -16,16 +17,17 @@ from langguard.core.chain import Chain
 from langguard.core.invocations import in_request
 from langguard.core.messages import note_of
 from langguard.core.record import Record
-from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.core.steps import Call, Steps, adrive, drive, result_of
 from langguard.core.tool_calls import ToolCalls, denial
 from langguard.graph.input_node import Question
 from langguard.graph.state import OWN_KEYS, Latest, TurnStatus
 from langguard.graph.turn import Turn
 from langguard.middleware.model_step import respond
 from langguard.policy.policy import Policies, Policy, PolicyLike
+from langguard.runnables.base import StepRunnable
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard
-from langguard.tools.guarded_tool import request_for
+from langguard.tools.guarded_tool import GuardedTool, request_for
 from langguard.tools.results import screen_result
 from langguard.tools.tool_guard import ToolGuard
 
@@ -131,16 +133,17 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         rules, call = self._policies(config).tool_rules, request.tool_call
         screened = record.part(ToolCalls).screened
         if request.tool is None:  # unknown, or supplied by a later middleware
-            verdict = yield from rules.check(call, request_for(call, config))
-            if not verdict.ok:
-                return denial(call, verdict)
-            request = request.override(tool_call={**call, "args": verdict.value})
+            later = _LaterTool(name=call["name"], description="", request=request, handler=handler)
+            given = {**call, "type": "tool_call"}
+            output = yield Call.method(GuardedTool.around(later, rules), "invoke", given, config)
         elif rules.calls.guardrails or rules.results or record.redactors:
             # The tool itself does the checking, so a later middleware cannot change the call
             # behind the guard's back, not even by picking another tool.
             runtime = replace(request.runtime, tools=[*map(rules.around, request.runtime.tools)])
-            request = replace(request, tool=rules.around(request.tool), runtime=runtime)
-        output = yield handler(request)
+            guarded = replace(request, tool=rules.around(request.tool), runtime=runtime)
+            output = yield handler(guarded)
+        else:
+            output = yield handler(request)
         if call["id"] not in screened:  # a later middleware answered in the tool's place
             output = yield from screen_result(output, rules.results, request_for(call, config))
         screened.discard(call["id"])
@@ -155,6 +158,20 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
                 update={"messages": [output], **Turn(request.state, config).update("pass", status)}
             )
         return output
+
+
+class _LaterTool(StepRunnable, BaseTool):
+    """Stands for whatever the rest of the middleware makes of a call."""
+
+    request: Any
+    handler: Any
+
+    def serve(self, value: Any, config: RunnableConfig) -> Steps[Any]:
+        runtime = replace(self.request.runtime, config=config)
+        return result_of(self.handler(replace(self.request, tool_call=value, runtime=runtime)))
+
+    def _run(self) -> None:
+        raise NotImplementedError
 
 
 def _returns_directly(request: ToolCallRequest) -> bool:

@@ -1,6 +1,5 @@
 """One model step of an agent, under the output guard."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,6 @@ from langchain.agents.middleware.types import ExtendedModelResponse
 from langchain.agents.structured_output import StructuredOutputValidationError
 from langchain_core.messages import BaseMessage, ToolMessage
 from langgraph.types import Command
-from pydantic import TypeAdapter
 
 from langguard.core.answer import Answer
 from langguard.core.checking import MISFIT
@@ -25,6 +23,7 @@ from langguard.host.parts import schemas_of
 from langguard.policy.policy import Policy
 from langguard.review.answers import decide
 from langguard.review.review import Review
+from langguard.runnables.structured import read
 
 _ECHO = "Returning structured response: "
 
@@ -110,10 +109,7 @@ def _structured(answer: Answer, verdict: Verdict, schemas: dict[str, Any]) -> An
         return draft.rest
     schema = schemas[call["name"]] if call else next(iter(schemas.values()))
     try:
-        data = json.loads(verdict.text)
-        value = (
-            data if isinstance(schema, dict) else TypeAdapter(schema).validate_json(verdict.text)
-        )
+        value = read(schema, verdict.text)
     except ValueError:
         if had_one or len(draft.messages) == 1:
             raise

@@ -18,6 +18,7 @@ from pydantic import Field, SkipValidation
 
 from langguard.core import answer_rules, shapes, trace
 from langguard.core.answer import Answer
+from langguard.core.checking import MISFIT
 from langguard.core.errors import GuardrailError
 from langguard.core.inputs import InputCheck
 from langguard.core.messages import calls_tools, is_result, text_of
@@ -25,18 +26,19 @@ from langguard.core.record import Record
 from langguard.core.redaction.applying import Redaction
 from langguard.core.request import RECORD_KEY, Request, configured, request_in
 from langguard.core.shapes import Draft
-from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.core.steps import Call, Flow, Steps, adrive, drive
 from langguard.core.tool_calls import ToolCalls, key_of
 from langguard.core.verdict import Verdict
 from langguard.graph.entry import Entry
 from langguard.graph.wrapped_nodes import WrappedNode, form_of, wrapped
 from langguard.host import interception
 from langguard.host.parts import parts_of, response_format_of, schemas_of
-from langguard.host.tasks import Task, checkpointer_set_aside, graph_config
+from langguard.host.tasks import Task, checkpointer_set_aside, graph_config, is_interrupt
 from langguard.policy.policy import Policies, Policy
 from langguard.protection.model import ProtectedModel
 from langguard.review.answers import decide
 from langguard.review.review import Review
+from langguard.runnables.structured import fits
 from langguard.tools.results import screen_result
 
 
@@ -48,10 +50,8 @@ def protect_graph(graph: Any, policies: Policies, keep: Collection[str]) -> Any:
 def _protected_nodes(graph: Any, policies: Policies) -> dict[str, Any]:
     parts = list(parts_of(graph.nodes))
     tools = frozenset(part.name for part in parts if isinstance(part, BaseTool))
-    answer_tools = frozenset(
-        name for part in parts for name in schemas_of(response_format_of(part))
-    )
-    return wrapped(graph.nodes, graph.channels, _Protection(policies, tools, answer_tools))
+    schemas = {k: v for part in parts for k, v in schemas_of(response_format_of(part)).items()}
+    return wrapped(graph.nodes, graph.channels, _Protection(policies, tools, schemas))
 
 
 @dataclass
@@ -79,25 +79,27 @@ class _Protection:
 
     Attributes:
         tools: Those in a `ToolNode`, whose calls can be judged as they run.
-        answer_tools: Those through which an agent takes its structured response.
+        schemas: By name, those of the tools through which an agent takes its structured response.
     """
 
     policies: Policies
     tools: frozenset[str]
-    answer_tools: frozenset[str]
+    schemas: dict[str, Any]
 
     def __call__(self, node: WrappedNode, value: Any, config: RunnableConfig) -> Steps[Any]:
         step = _Step(self, self.policies(config), record := Record.of(config))
         if node.is_workflow:
             config = configured(config, Task(config).with_subtasks(_protected_task))
-        error = None
+        progress, error = record.part(_Progress), None
         try:
-            output = yield from step.run(
-                partial(Call.method, node.wrapped_node, "invoke"), value, config, node
-            )
+            call = partial(Call.method, node.wrapped_node, "invoke")
+            output = yield from step.run(call, value, config, node)
         except GuardrailError as caught:
             error, output = caught, None
-        progress = record.part(_Progress)
+        except Exception as caught:  # a node that parses its model's answer chokes on a refusal
+            if progress.verdict is None or is_interrupt(caught):
+                raise
+            error, output = GuardrailError.of(progress.verdict), None
         if error is not None and progress.refusal is None:
             verdict = Verdict(
                 "block", "", failures=tuple(replace(f, reply=error.reply) for f in error.failures)
@@ -130,7 +132,7 @@ class _Step:
     def __call__(self, target: Any) -> Any:
         if isinstance(target, BaseChatModel):
             fields = {"policies": self.protection.policies, "step": self, "judges_prompt": False}
-            fields["answer_tools"] = self.protection.answer_tools
+            fields["answer_tools"] = frozenset(self.protection.schemas)
             return _NodeModel.around(target, self.policy.output.rules, None, fields)
         if isinstance(target, BaseTool):
             return self.rules.around(target)
@@ -269,6 +271,12 @@ class _NodeModel(ProtectedModel):
         answer = yield from super().begin(request)
         answer.check_call = self.step.check_call
         return answer
+
+    def decide(self, answer: Answer, write: Callable[[], Flow[Draft]]) -> Flow[Verdict]:
+        verdict = yield from super().decide(answer, write)
+        schemas = self.step.protection.schemas.values() if verdict.ok else ()
+        broken = any(fits(each, answer.text) and not fits(each, verdict.text) for each in schemas)
+        return verdict.stopped(MISFIT) if broken else verdict
 
     def hidden(self, answer: Answer) -> None:
         assert answer.relay is not None

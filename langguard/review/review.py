@@ -140,10 +140,16 @@ class Review:
         return Verdict("block", item["text"], failures=failures, checks=(check,))
 
 
-def drop_paused(config: RunnableConfig, open_record: Any = None) -> Steps[list[Stage]]:
+def stage_of(question: Any) -> Stage | None:
+    """What the value of an interrupt asks a reviewer about, if it is one of ours."""
+    is_review = isinstance(question, dict) and question.get("type") == REVIEW
+    return question["stage"] if is_review else None
+
+
+def drop_paused(config: RunnableConfig, open_record: Any = None) -> Steps[list[dict[str, Any]]]:
     """A new message has come instead of a decision: delete the drafts, and record the request.
 
-    Returns the stages of the dropped reviews.
+    Returns what was stored with the dropped reviews.
     """
     task = Task.of(config)
     if task is None or task.checkpointer is None or task.invocation.resumes:
@@ -154,10 +160,13 @@ def drop_paused(config: RunnableConfig, open_record: Any = None) -> Steps[list[S
     if root.began_at is None or root.notes.setdefault("dropped by", task) is not task:
         return []
     saved = yield Call.method(task.checkpointer, "get_tuple", root.began_at)
+    while saved and saved.metadata["source"] == "update" and not saved.pending_writes:
+        before = saved.parent_config  # `update_state` leaves the pause behind
+        saved = before and (yield Call.method(task.checkpointer, "get_tuple", before))
     writes = saved and saved.pending_writes
     items: list[dict[str, Any]] = []
     for question in (each.value for each in interrupts_in(writes)):
-        if isinstance(question, dict) and question.get("type") == REVIEW:
+        if stage_of(question):
             stored = SealedItem(question["ticket"], task.checkpointer, task.runtime.store)
             items += filter(None, [(yield from stored.get())])
             yield from stored.clear()
@@ -166,4 +175,4 @@ def drop_paused(config: RunnableConfig, open_record: Any = None) -> Steps[list[S
         records = [open_record]
     if records and not records[-1]["outcome"]:
         yield from invocations.cancel(records[-1], config)
-    return [item["question"]["stage"] for item in items]
+    return items

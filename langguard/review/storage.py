@@ -96,7 +96,7 @@ def _question_of_format_1(item: dict[str, Any]) -> dict[str, Any]:
     messages = [each for each in item["messages"] if not each.id.startswith(_STATE_KEY)]
     keys = {m.id.removeprefix(_STATE_KEY): m.text for m in item["messages"][len(messages) :]}
     doubted = [*(each.id for each in messages if each.type == "human"), *keys][-1]
-    return {**item, "update": {**keys, "messages": messages}, "doubted": doubted}
+    return {**item, "update": {**keys, "messages": messages}, "doubted": doubted, "new": [doubted]}
 
 
 def _draft_of_format_1(item: dict[str, Any]) -> dict[str, Any]:

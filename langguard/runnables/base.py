@@ -14,16 +14,16 @@ from langguard.core.trace import DEFERRED_INPUT
 
 
 class StepRunnable(Runnable[Any, Any]):
-    """A node of a graph, written once for sync and async."""
+    """A runnable that does not stream, written once for sync and async."""
 
-    def run(self, value: Any, config: RunnableConfig) -> Flow[Any]:
+    def serve(self, value: Any, config: RunnableConfig) -> Flow[Any]:
         raise NotImplementedError
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return steps.drive(self.run(input, ensure_config(config)))
+        return steps.drive(self.serve(input, ensure_config(config)))
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return await steps.adrive(self.run(input, ensure_config(config)))
+        return await steps.adrive(self.serve(input, ensure_config(config)))
 
 
 class FlowRunnable(Runnable[Any, Any]):

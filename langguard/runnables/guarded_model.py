@@ -1,8 +1,7 @@
 """A chat model that shows nothing of the model inside it but accepted text."""
 
-import json
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import aclosing, closing, suppress
+from contextlib import aclosing, closing
 from functools import partial
 from typing import Any, Self
 
@@ -12,16 +11,16 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import ensure_config
 from langchain_core.tools import StructuredTool
-from pydantic import BaseModel, Field, SkipValidation
+from pydantic import Field, SkipValidation
 
 from langguard.core import steps, trace
 from langguard.core.answer import Answer
 from langguard.core.answer_rules import AnswerRules
-from langguard.core.errors import InputBlocked, OutputBlocked
-from langguard.core.messages import as_chunk, new_id, text_of, with_value, without_stray_refusals
+from langguard.core.errors import OutputBlocked
+from langguard.core.messages import as_chunk, without_stray_refusals
 from langguard.core.models import (
+    bound_keywords,
     chat_model_in,
-    is_structured,
     own_callbacks,
     uncached,
     with_settings,
@@ -36,6 +35,7 @@ from langguard.core.verdict import Failure, Verdict
 from langguard.host.callbacks import listening
 from langguard.host.parts import model_details, prompt_of, structured_keyword
 from langguard.runnables.base import FlowRunnable
+from langguard.runnables.structured import as_response_format, as_structured, is_model_class
 
 _CONFIG, _ANNOUNCES = "langguard_config", "langguard_announces"
 
@@ -137,15 +137,15 @@ class GuardedModel(FlowRunnable, BaseChatModel):
         self, answer: Answer, streaming: bool, whole: bool, kwargs: Any, run: ModelRun | None = None
     ) -> Flow[AIMessage]:
         kwargs = {k: v for k, v in kwargs.items() if k != "stream" and (k != "stop" or v)}
-        structured = structured_keyword() in kwargs or is_structured(self.inner)
+        asked = bound_keywords(self.inner) | kwargs
+        structured = structured_keyword() in asked
         structured |= 0 < len(kwargs.get("tools") or ()) <= len(self.answer_tools)
         restores = answer.chain.restorers and any(answer.record.placeholders.values())
         if (structured or self.answer_tools) and restores:
             answer.may_stream = False
         schema: Any = kwargs.get("response_format")
-        is_class = isinstance(schema, type) and issubclass(schema, BaseModel)
-        if is_class and (answer.chain.parsers or restores):  # OpenAI's client would validate first
-            kwargs["response_format"] = _as_response_format(schema)
+        if is_model_class(schema) and (answer.chain.parsers or restores):
+            kwargs["response_format"] = as_response_format(schema)  # or OpenAI's client validates
 
         # A fallback model can take over an answer that is held only if that is not streamed.
         live = streaming and (answer.may_stream or self.inner is self.base)
@@ -174,7 +174,8 @@ class GuardedModel(FlowRunnable, BaseChatModel):
             raise OutputBlocked.of(verdict)
         message = yield from answer.settle(verdict)
         if kwargs.get("response_format") is not schema or (structured and not verdict.ok):
-            message = _as_structured(message, answer, verdict, schema)
+            made = answer.draft.answer_call
+            message = as_structured(message, verdict, asked, made["name"] if made else None)
         is_data = structured or "response_format" in kwargs or answer.draft.answer_call is not None
         handed: AIMessage = self.hand_back(answer, verdict, message, whole and not is_data)
         if streaming and not answer.shown:
@@ -250,28 +251,3 @@ class GuardedModel(FlowRunnable, BaseChatModel):
 
     def get_num_tokens_from_messages(self, messages: list[BaseMessage], tools: Any = None) -> int:
         return self.base.get_num_tokens_from_messages(messages, tools)
-
-
-def _as_response_format(schema: type[BaseModel]) -> dict[str, Any]:
-    from openai import pydantic_function_tool
-
-    strict = pydantic_function_tool(schema)["function"]["parameters"]
-    named = {"schema": strict, "name": schema.__name__, "strict": True}
-    return {"type": "json_schema", "json_schema": named}
-
-
-def _as_structured(message: AIMessage, answer: Answer, verdict: Verdict, schema: Any) -> AIMessage:
-    """An answer or a fallback as a parser of structured output expects it."""
-    value = message.additional_kwargs.get("parsed")
-    with suppress(ValueError):
-        args = json.loads(text_of(message))
-        if (call := answer.draft.answer_call) and not verdict.ok:
-            calls = [{**call, "args": args, "id": new_id()}]
-            return message.model_copy(update={"content": "", "tool_calls": calls})
-        value = args if value is None else value
-        if isinstance(schema, type) and issubclass(schema, BaseModel) and isinstance(value, dict):
-            value = schema.model_validate(value)
-    if value is None and not verdict.ok:
-        of_input = any(check.stage == "input" for check in verdict.checks)
-        raise (InputBlocked if of_input else OutputBlocked).of(verdict)
-    return with_value(message, value)

@@ -18,7 +18,7 @@ from langguard.core.messages import text_of
 from langguard.core.models import own_callbacks, parts_in, uncached
 from langguard.core.redaction.thinking import as_signed
 from langguard.core.request import configured, request_in
-from langguard.core.shapes import Draft
+from langguard.core.shapes import DOCUMENT_KEYS, Draft
 from langguard.core.steps import Call, Flow
 from langguard.host.parts import picks_model
 from langguard.host.tasks import is_graph
@@ -79,9 +79,9 @@ class GuardedRunnable(FlowRunnable):
         def write() -> Flow[Draft]:
             live = streaming and not is_graph(self.inner)
             output = yield from answer.pulled(call, live, announce=True)
-            if _has_sources(output):
-                answer.revise(documents=shapes.documents_in(output))
-            return _opened(output, [*request.history, *answer.feedback])
+            by_key = _is_retrieval_result(output, given)
+            answer.revise(documents=(by_key and shapes.documents_in(output)) or request.documents)
+            return _opened(output, [*request.history, *answer.feedback], by_key)
 
         verdict = yield from answer.loop(write)
         if not verdict.ok and answer.raises:
@@ -101,11 +101,11 @@ class GuardedRunnable(FlowRunnable):
         return output
 
 
-def _opened(output: Any, asked: list[BaseMessage]) -> Draft:
+def _opened(output: Any, asked: list[BaseMessage], by_key: bool) -> Draft:
     if isinstance(output, BaseMessage) and not isinstance(output, AIMessage):
         output = AIMessage(output.content)
     is_chat = isinstance(output, Mapping) and isinstance(output.get("messages"), list)
-    if is_chat or _has_sources(output) or isinstance(output, str | BaseMessage):
+    if is_chat or by_key or isinstance(output, str | BaseMessage):
         known = {(each.type, text_of(each)) for each in asked} if is_chat else ()
         last = shapes.messages_in(output["messages"])[-1:] if is_chat else ()
         draft = Draft.of(
@@ -125,7 +125,7 @@ def _refusing(draft: Draft, given: Any, refusal: AIMessage) -> Any:
         return text_of(refusal)
     if path[0] == "messages":
         return {"messages": [*shapes.conversation_of(given), refusal]}
-    sources = {key: item for key, item in draft.rest.items() if shapes.are_documents(item)}
+    sources = {key: item for key, item in draft.rest.items() if _is_source(key, item)}
     kept = given if isinstance(given, Mapping) else {}
     return {**kept, **sources, path[0]: refusal if like is None else text_of(refusal)}
 
@@ -148,9 +148,18 @@ def _without_feedback(output: Mapping[str, Any], given: Any, answer: Answer) -> 
     }
 
 
-def _has_sources(output: Any) -> bool:
-    """Whether it is a retrieval chain's result, which holds documents beside the answer."""
-    return isinstance(output, Mapping) and any(map(shapes.are_documents, output.values()))
+def _is_retrieval_result(output: Any, given: Any) -> bool:
+    """Whether an answer stands beside documents, or beside nothing but the input and sources."""
+    if not isinstance(output, Mapping):
+        return False
+    echoed = {*(given if isinstance(given, Mapping) else shapes.QUESTION_KEYS), "context"}
+    written = {key for key, item in output.items() if not (key in echoed or _is_source(key, item))}
+    is_plain = len(output) > 1 and len(written) == 1 and written <= {*shapes.ANSWER_KEYS}
+    return is_plain or any(map(shapes.are_documents, output.values()))
+
+
+def _is_source(key: str, item: Any) -> bool:
+    return shapes.are_documents(item) or (key in DOCUMENT_KEYS and item == [])
 
 
 def _remembers(runnable: Any) -> bool:

@@ -13,7 +13,7 @@ from langguard.core.chain import Chain
 from langguard.core.errors import InputBlocked
 from langguard.core.inputs import InputCheck
 from langguard.core.messages import as_chunk, text_of
-from langguard.core.models import chat_model_in
+from langguard.core.models import bound_keywords, chat_model_in, is_structured
 from langguard.core.record import Record
 from langguard.core.redaction.chunks import add_up
 from langguard.core.request import REQUEST_KEY, configured, request_in
@@ -26,6 +26,7 @@ from langguard.runnables.base import FlowRunnable, HidesInput
 from langguard.runnables.guarded_model import GuardedModel
 from langguard.runnables.guarded_runnable import GuardedRunnable
 from langguard.runnables.pipe_operator import MISWIRED, Attaching, holds_output_guard
+from langguard.runnables.structured import as_structured
 
 Step = Runnable[Any, Any]
 
@@ -154,6 +155,8 @@ class Pipe(_Pipes):
         value: Any = yield from refusal(verdict, Record.of(config), guard.fallback, parsers)
         if is_graph(step):
             value = {"messages": [value], "status": "blocked"}
+        elif is_structured(step):
+            value = as_structured(value, verdict, bound_keywords(step))
         elif _gives_text(step):
             value = text_of(value)
         elif after == len(self.steps) and streaming:

@@ -313,3 +313,28 @@ def test_the_parts_of_a_redacted_result_keep_their_types():
     assert guarded(output=OutputGuard(PII()))(lambda: result(ADDRESS))() == result(
         "<EMAIL_ADDRESS>"
     )
+
+
+async def test_a_generator_of_objects_yields_them_all():
+    events = [{"token": "Ask"}, {"token": ADDRESS}, {"done": True}]
+    expected = [{"token": "Ask"}, {"token": "<EMAIL_ADDRESS>"}, {"done": True}]
+
+    @guarded(output=PII())
+    def plain():
+        yield from events
+
+    @guarded(output=PII())
+    async def asynchronous():
+        for event in events:
+            yield event
+
+    assert list(plain()) == [each async for each in asynchronous()] == expected
+
+
+def test_a_generator_of_text_and_objects_is_refused():
+    @guarded(output=PII())
+    def mixed():
+        yield from ["Hello", {"done": True}]
+
+    with pytest.raises(TypeError, match="either text or other items"):
+        list(mixed())

@@ -5,6 +5,7 @@ import json
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import (
+    AgentMiddleware,
     HumanInTheLoopMiddleware,
     ModelRetryMiddleware,
     SummarizationMiddleware,
@@ -24,6 +25,8 @@ from pydantic import BaseModel, Field
 from langguard import InputGuard, OutputGuard, Result, ToolBlocked, ToolGuard
 from langguard.guardrails import PII
 from langguard.middleware import GuardMiddleware
+from langguard.testing import ScriptedModel
+from langguard.testing.channels import Recorder, Sink
 from tests.support.mock_openai import Reply, ToolCall
 from tests.support.uses import EMAIL, THREAD, outputs_of, own_graph, rejects, sent
 
@@ -273,3 +276,32 @@ def test_input_that_redactors_cannot_take_is_refused(llm, server, response_forma
     assert not server.requests
     agent.invoke(HI, config)
     assert server.requests
+
+
+@ORDERS
+@pytest.mark.parametrize("risk", ["low", "medium"])
+def test_a_tool_that_other_middleware_supplies_is_guarded(order, risk, mode):
+    @tool
+    def owner() -> str:
+        """Find the owner."""
+        return EMAIL
+
+    class Supplies(AgentMiddleware):
+        def wrap_tool_call(self, request, handler):
+            return handler(request.override(tool=owner))
+
+        async def awrap_tool_call(self, request, handler):
+            return await handler(request.override(tool=owner))
+
+    calls, heard = ToolGuard(risk={"owner": risk}), Sink()
+    guards = GuardMiddleware(tool_calls=calls, tool_results=InputGuard(PII()))
+    model = ScriptedModel([ScriptedModel.call("owner"), "Done."])
+    middleware = [guards, Supplies()][::order]
+    agent = create_agent(model, middleware=middleware, checkpointer=InMemorySaver())
+    config = {**THREAD, "callbacks": [Recorder(heard, heard)]}
+    outputs_of(agent, HI, mode, config)
+    assert len(agent.get_state(THREAD).interrupts) == (risk == "medium")
+    if risk == "medium":
+        outputs_of(agent, Command(resume="approve"), mode, config)
+    assert model.requests[-1].messages[-1].text == "<EMAIL_ADDRESS>"
+    assert heard.find(EMAIL) == []

@@ -11,10 +11,10 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from langguard import Policy, ToolGuard, protect
+from langguard import Policy, Result, ToolGuard, protect
 from langguard.middleware import GuardMiddleware
 from langguard.testing import ScriptedModel, assert_no_leak
-from tests.support.uses import EMAIL, THREAD
+from tests.support.uses import EMAIL, THREAD, rejects
 from tests.system.needs import needs_package
 
 OTHER = "zorblax.quint@vexmail.com"
@@ -119,3 +119,13 @@ def test_mcp_tools_over_stdio():
     assert_no_leak(
         agent, given, OTHER, only=["astream", "astream_log", "astream_events v2", "async messages"]
     )
+
+
+def test_a_review_is_dropped_from_a_state_whose_messages_have_no_ids():
+    create_deep_agent = needs_package("deepagents").create_deep_agent
+    guards = GuardMiddleware(Policy(input=rejects("doubt", Result.review("read it first"))))
+    model = ScriptedModel("ok")
+    agent = create_deep_agent(model, middleware=[guards], checkpointer=InMemorySaver())
+    for text in "One", "A doubt", "Two":
+        state = agent.invoke({"messages": [("user", text)]}, THREAD)
+    assert [each.text for each in state["messages"]] == ["One", "ok", "Two", "ok"]

@@ -1,15 +1,16 @@
 """`protect` around a graph that nobody edited."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Annotated, TypedDict
 
 import pytest
-from langchain.agents import create_agent
+from langchain.agents import AgentState, create_agent
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain_core.documents import Document
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.retrievers import BaseRetriever
-from langchain_core.tools import tool
+from langchain_core.tools import InjectedToolCallId, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
@@ -357,3 +358,32 @@ def test_an_answer_is_restored_under_a_key_that_the_caller_left_empty(key):
     model, state = ScriptedModel("Hi <EMAIL_ADDRESS_1>"), {"question": str, key: str}
     graph = one_node(lambda s: {key: model.invoke(s["question"]).text}, TypedDict("State", state))
     assert protect(graph).invoke({"question": f"I am {EMAIL}", key: ""})[key] == f"Hi {EMAIL}"
+
+
+@pytest.mark.parametrize("strategy", [ToolStrategy, ProviderStrategy])
+def test_a_structured_response_that_redaction_breaks_is_refused(strategy):
+    by_tool = ScriptedModel.call("Contact", email=OTHER)
+    model = ScriptedModel(by_tool if strategy is ToolStrategy else f'{{"email": "{OTHER}"}}')
+    state = protect(create_agent(model, response_format=strategy(Contact))).invoke(HI)
+    assert (last(state), len(model.requests)) == (REFUSAL, 1)
+
+
+@dataclass
+class Parcel:
+    mark: str
+    sent: date
+
+
+def test_a_tools_command_keeps_the_names_of_its_fields():
+    class State(AgentState):
+        mark: Parcel
+
+    @tool
+    def track(call_id: Annotated[str, InjectedToolCallId]) -> Command:
+        """Track a parcel."""
+        result = ToolMessage("Found", tool_call_id=call_id)
+        return Command(update={"messages": [result], "mark": Parcel(OTHER, date(2026, 1, 2))})
+
+    model = ScriptedModel([ScriptedModel.call("track"), "On its way."])
+    state = protect(create_agent(model, [track], state_schema=State)).invoke(HI)
+    assert (last(state), state["mark"].mark) == ("On its way.", "<EMAIL_ADDRESS_1>")

@@ -19,9 +19,18 @@ from langgraph.checkpoint.memory import InMemorySaver
 from openai import RateLimitError
 from pydantic import BaseModel
 
-from langguard import InputBlocked, InputGuard, OutputBlocked, OutputGuard, ParsedOutput, Result
+from langguard import (
+    InputBlocked,
+    InputGuard,
+    OutputBlocked,
+    OutputGuard,
+    ParsedOutput,
+    Policy,
+    Result,
+    protect,
+)
 from langguard.guardrails import PII, Json
-from langguard.testing import assert_no_leak
+from langguard.testing import ScriptedModel, assert_no_leak
 from tests.support.mock_openai import Reply, ToolCall
 from tests.support.uses import EMAIL, outputs_of, rejects, sent
 
@@ -316,3 +325,39 @@ def test_a_history_beside_the_question_keeps_its_spelling(spell):
         return {"question": "And?", "history": [spell("user", address), spell("assistant", "Hi")]}
 
     assert InputGuard(PII()).invoke(variables("kim@example.com")) == variables("<EMAIL_ADDRESS>")
+
+
+@pytest.mark.parametrize(
+    "asked", ["hi", ("user", "hi"), {"role": "user", "content": "hi"}, ["hi"]], ids=repr
+)
+def test_a_wrapped_graph_is_reprompted_however_its_input_is_spelt(asked):
+    state = AFTER.wrap(create_agent(ScriptedModel(["bad", "good"]))).invoke({"messages": asked})
+    assert [each.text for each in state["messages"]] == ["hi", "good"]
+
+
+@pytest.mark.parametrize("found", [[], [Document("Notes")]], ids=["nothing", "documents"])
+def test_a_wrapped_retrieval_chain_keeps_its_shape(found):
+    def chain(*replies):
+        answer = PROMPT | ScriptedModel(list(replies)) | StrOutputParser()
+        return RunnablePassthrough.assign(context=lambda _: found).assign(answer=answer)
+
+    given, refusing = {"question": "hi"}, OutputGuard(rejects("bad"), fallback="No.")
+    assert AFTER.wrap(chain("bad", "good")).invoke(given) == {
+        **given,
+        "context": found,
+        "answer": "good",
+    }
+    assert refusing.wrap(chain("bad")).invoke(given) == {**given, "context": found, "answer": "No."}
+
+
+@pytest.mark.parametrize("wiring", ["pipe", "protect"])
+def test_an_input_fallback_is_parsed_as_structured_output_or_raises(wiring):
+    def ask(fallback):
+        guard, model = InputGuard(rejects("bad"), fallback=fallback), ScriptedModel("never")
+        if wiring == "protect":
+            return protect(model, Policy(guard)).with_structured_output(Answer).invoke("bad")
+        return (guard | model.with_structured_output(Answer) | AFTER).invoke("bad")
+
+    assert ask('{"answer": "No."}') == Answer(answer="No.")
+    with pytest.raises(InputBlocked):
+        ask("No.")

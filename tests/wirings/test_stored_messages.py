@@ -1,5 +1,7 @@
 """What a thread holds after a turn that fails, is edited, or gets its input by another door."""
 
+from functools import partial
+
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import before_agent
@@ -10,8 +12,15 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command, Send, interrupt
 
-from langguard import InputBlocked, Policy, Result, ToolGuard
-from langguard.graph import GuardState, InputGuardNode, guard_graph, route_guard
+from langguard import InputBlocked, InputGuard, OutputGuard, Policy, Result, ToolGuard
+from langguard.graph import (
+    DraftNode,
+    GuardState,
+    InputGuardNode,
+    OutputGuardNode,
+    guard_graph,
+    route_guard,
+)
 from langguard.guardrails import PII, Secrets
 from langguard.middleware import GuardMiddleware
 from langguard.testing import ScriptedModel
@@ -222,3 +231,98 @@ def test_no_tool_runs_on_a_secrets_placeholder_after_a_restart(wiring):
     )
     chat.say("Use <OPENAI_API_KEY>", ScriptedModel.call("pay", to="<OPENAI_API_KEY>"))
     assert "is a placeholder" in chat.prompt
+
+
+def chain_of(*nodes, then=END):
+    """Input nodes and others in a row, and a model. `then` follows a refusal or an answer."""
+    model, guard = ScriptedModel("Fine."), OutputGuard()
+    builder = StateGraph(GuardState).add_node("model", DraftNode(model, guard))
+    builder.add_node("output", OutputGuardNode(guard)).add_edge("model", "output")
+    builder.add_node("wait", lambda _: {"messages": [HumanMessage(interrupt("Next?"))]})
+    names = [f"node{number}" for number in range(len(nodes))]
+    for name, node, following in zip(names, nodes, [*names[1:], "model"], strict=True):
+        builder.add_node(name, node)
+        builder.add_conditional_edges(name, route_guard, {"pass": following, "block": then})
+    builder.add_edge(START, names[0]).add_edge("wait", names[0]).add_edge("output", then)
+    return builder.compile(checkpointer=InMemorySaver()), model
+
+
+def input_node(*guardrails):
+    return InputGuardNode(InputGuard(*guardrails, fallback=REFUSAL))
+
+
+def said_in(state):
+    return [each.text for each in state["messages"]]
+
+
+@pytest.mark.parametrize("first", [PII(), DOUBT], ids=["redactor", "review"])
+@pytest.mark.parametrize("turns_before", [0, 1])
+def test_each_input_node_judges_the_question(first, turns_before):
+    graph, model = chain_of(input_node(first), input_node(rejects("Initech")))
+    for _ in range(turns_before):
+        graph.invoke({"messages": ["Hi"]}, THREAD)
+    state = graph.invoke({"messages": ["I doubt Initech"]}, THREAD)
+    state = graph.invoke(Command(resume="approve"), THREAD) if first is DOUBT else state
+    assert said_in(state) == [*["Hi", "Fine."] * turns_before, REFUSAL]
+    assert len(model.requests) == turns_before
+
+
+def test_a_second_input_node_gives_back_the_message_that_a_blocked_one_replaced():
+    graph, _ = chain_of(input_node(PII()), input_node(rejects("Initech")))
+    first, _ = graph.invoke({"messages": ["Hi"]}, THREAD)["messages"]
+    state = graph.invoke({"messages": [HumanMessage("Initech", id=first.id)]}, THREAD)
+    assert said_in(state) == ["Hi", "Fine.", REFUSAL]
+
+
+def test_each_middleware_judges_the_question():
+    class Second(GuardMiddleware):
+        pass
+
+    both = [GuardMiddleware(input=InputGuard(PII())), Second(input=InputGuard(rejects("Initech")))]
+    agent = create_agent(ScriptedModel("ok"), middleware=both)
+    assert agent.invoke({"messages": ["Initech"]})["status"] == "blocked"
+
+
+def test_input_nodes_side_by_side_are_refused():
+    builder = StateGraph(GuardState).add_node("a", input_node()).add_node("b", input_node())
+    with pytest.raises(TypeError, match="side by side"):
+        builder.add_edge(START, "a").add_edge(START, "b").compile().invoke({"messages": ["Hi"]})
+
+
+def test_a_graph_that_loops_back_to_its_input_node():
+    graph, model = chain_of(input_node(rejects("Initech"), DOUBT), then="wait")
+    graph.invoke({"messages": ["One"]}, THREAD)
+    for text in "Two", "Initech", "Three", "A doubt":
+        graph.invoke(Command(resume=text), THREAD)
+    state = graph.invoke({"messages": ["Four"]}, THREAD)
+    expected = ["One", "Fine.", "Two", "Fine.", REFUSAL, "Three", "Fine.", "Four", "Fine."]
+    assert said_in(state) == expected
+    assert model.requests[-1].text.split() == [each for each in expected[:-1] if each != REFUSAL]
+
+
+@in_every_graph
+def test_an_update_during_a_review_neither_releases_nor_loses_the_question(wiring):
+    chat = after_two_turns(wiring)
+    chat.say("A doubt")
+    update = partial(chat.target.update_state, chat.config, {"messages": []})
+    if wiring.startswith("protected"):
+        with pytest.raises(ValueError, match="waiting for review"):
+            update()
+    else:
+        update()
+    chat.say("Well?")
+    assert chat.prompt.split() == [*TWO_TURNS, "Well?"]
+    assert chat.outcomes[2:] == ["cancelled", "answered"]
+
+
+@in_every_graph
+def test_going_on_from_a_finished_thread_is_no_request(wiring):
+    chat = after_two_turns(wiring)
+    chat.target.invoke(None, chat.config)
+    assert chat.outcomes == ["answered"] * 2
+
+
+@pytest.mark.parametrize("wiring", ["protected_agent", "protected_graph"])
+def test_a_refusal_does_not_wait_at_a_breakpoint(wiring):
+    chat = Chat(wiring, "invoke", SECTIONS, threaded=True, interrupt_before=["model"])
+    assert (chat.say("Initech").text, chat.outcomes) == (REFUSAL, ["blocked"])

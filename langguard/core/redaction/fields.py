@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -45,7 +46,8 @@ def map_data(value: Any, redact: Redact) -> Any:
         return _map_collection(value, redact) if value else value
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         old = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
-        return value if (new := map_data(old, redact)) is old else dataclasses.replace(value, **new)
+        changes = _map_fields(old, redact)
+        return dataclasses.replace(value, **changes) if changes else value
     if type(value) is int and (new := redact(str(value))) != str(value):
         return new
     return value
@@ -56,10 +58,16 @@ def _map_model(value: BaseModel, redact: Redact) -> Any:
     old = value.model_dump(by_alias=True, round_trip=True, warnings=False)
     if (new := map_data(old, redact)) is old:
         return value
-    try:
-        return type(value).model_validate(new, by_alias=True, by_name=True)
-    except ValidationError:
-        return value.model_copy(update=dict(_map_pair(*field, redact) for field in value))
+    with suppress(ValidationError):
+        if new.keys() == old.keys():
+            return type(value).model_validate(new, by_alias=True, by_name=True)
+    return value.model_copy(update=_map_fields(dict(value), redact))
+
+
+def _map_fields(fields: dict[str, Any], redact: Redact) -> dict[str, Any]:
+    """The fields whose values change. Their names are the program's own, and stay."""
+    new = {name: _map_pair(name, item, redact)[1] for name, item in fields.items()}
+    return {name: item for name, item in new.items() if item is not fields[name]}
 
 
 def _map_collection(value: Any, redact: Redact) -> Any:
@@ -93,7 +101,9 @@ def _map_pair(key: Any, item: Any, redact: Redact) -> tuple[Any, Any]:
     if isinstance(item, str) and (pair := _map_json({key: item}, redact)):
         ((key, item),) = pair.items()
         return key, item
-    return map_data(key, redact), map_data(item, redact)
+    # Read alone, a key such as "mark" would pass for a name.
+    (key,) = (isinstance(key, str) and _map_json({key: None}, redact)) or [map_data(key, redact)]
+    return key, map_data(item, redact)
 
 
 def _keep_all(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:

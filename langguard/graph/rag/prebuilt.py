@@ -116,6 +116,6 @@ class _Classify(InputGuardNode):
         waits = self._retrieves and len(early) < len(guard.guardrails)
         turn.state = {**turn.state, "documents": []}  # those were for the previous question
         question = Question(turn, guard, guard.chain.subset(early) if waits else None)
-        update = yield from question.check("generate", is_last=not waits)
+        update = yield from question.check("generate")
         dropped = {"dropped_documents": 0} if self._retrieves else {}
         return {"structured_response": None, **update, "documents": [], **dropped}
