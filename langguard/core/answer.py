@@ -30,7 +30,7 @@ from langguard.core.messages import (
     with_value,
 )
 from langguard.core.record import Record
-from langguard.core.redaction.chunks import add_up, ending
+from langguard.core.redaction.chunks import ChunkStream, add_up, ending
 from langguard.core.redaction.editing import unlinked, with_arguments
 from langguard.core.redaction.fields import map_data
 from langguard.core.redaction.thinking import as_signed, keep_signed
@@ -127,14 +127,18 @@ class Answer:
         """Change the request, as for another attempt or in another node of a graph."""
         self.request = self.request.replace(**changes)
 
-    def loop(self, write: Callable[[], Flow[Draft]]) -> Flow[Verdict]:
-        """Ask until an answer is accepted, refused or the budget is spent."""
-        while True:
+    def loop(
+        self, write: Callable[[], Flow[Draft]], ask: Callable[[Verdict], Steps[None]] | None = None
+    ) -> Flow[Verdict]:
+        """Write until an answer is accepted or refused. `ask` takes a doubt to a reviewer."""
+        verdict = self.verdict
+        while verdict is None or (yield from self.retry(verdict)):
             yield from self.write(write())
             verdict = yield from self.check()
             assert verdict is not None
-            if not (yield from self.retry(verdict)):
-                return verdict
+            if ask and (verdict.outcome == "review" or self.doubted_call):
+                yield from ask(verdict)
+        return verdict
 
     def write(self, writing: Flow[Draft]) -> Flow[None]:
         """Take the draft that `writing` makes through `pushed` or `pulled`."""
@@ -181,9 +185,7 @@ class Answer:
         self.relay = relay = Relay(
             self.chain, self.request, opener, callbacks, late=late and not streams
         )
-        call = make(relay.config)
-        heard = listens or relay.heard
-        writing = result_of(relay.listening_to(call) if heard else call.within(relay.context))
+        writing = result_of(relay.listening_to(make(relay.config), listens or relay.heard))
 
         def show(gate: Gate, pieces: list[AIMessageChunk]) -> Steps[None]:
             return next(run for run in relay.runs.values() if run.gate is gate).send(pieces)
@@ -192,9 +194,7 @@ class Answer:
             return [run.gate for run in list(relay.runs.values()) if run.gate]
 
         try:
-            return (
-                yield from judged_as_written(writing, gates, signal, show) if signal else writing
-            )
+            return (yield from judged_as_written(writing, gates, signal, show))
         finally:
             relay.finish()
             self._gate = next((g for g in gates() if g.verdict is not None), self._gate)
@@ -210,14 +210,9 @@ class Answer:
         """Call `invoke` or `stream`. What the gate releases is yielded, as text if it was text."""
         self.relay = relay = Relay(self.chain, self.request)
         relay.heard &= announce
-        signal = self._signal(streaming)
-        gate = (
-            (yield from self._open_gate(signal, provider))
-            if streaming and self.may_stream
-            else None
-        )
-        call = make("stream" if streaming else "invoke", relay.config)
-        call = relay.listening_to(call) if announce else call.within(relay.context)
+        signal, is_live = self._signal(streaming), streaming and self.may_stream
+        gate = (yield from self._open_gate(signal, provider)) if is_live else None
+        call = relay.listening_to(make("stream" if streaming else "invoke", relay.config), announce)
         chunks: list[Any] = []
 
         def show(gate: Gate, pieces: list[AIMessageChunk]) -> Iterable[Any]:
@@ -236,10 +231,7 @@ class Answer:
             elif gate is None:
                 yield from each_item(call, take)
             else:
-                writing = each_item(call, take)
-                yield from (
-                    judged_as_written(writing, lambda: [gate], signal, show) if signal else writing
-                )
+                yield from judged_as_written(each_item(call, take), lambda: [gate], signal, show)
                 yield from show(gate, gate.end())
             return add_up(chunks)
         finally:
@@ -252,8 +244,15 @@ class Answer:
         return Signal() if streaming and self.may_stream and not self.chain.streams else None
 
     def _open_gate(self, signal: Signal | None, provider: str | None) -> Steps[Gate | None]:
-        holds_calls = self.check_call is not None
-        self._gate = yield from Gate.open(self.chain, self.request, signal, holds_calls, provider)
+        chain, request = self.chain, self.request
+        try:
+            redactions: list[Any] = yield from chain.respellings(self.record)
+            for redactor in chain.replacers:
+                redactions.append((yield from chain.redaction(redactor, request)))
+        except Exception:  # the answer is held, and its check reports the error
+            return None
+        chunks = ChunkStream(redactions, provider)
+        self._gate = Gate(chain, request, chunks, signal, self.check_call is not None)
         return self._gate
 
     @property

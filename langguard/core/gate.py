@@ -19,6 +19,7 @@ from langguard.core.steps import Call, Flow, Steps
 from langguard.core.verdict import Failure, Verdict
 
 T = TypeVar("T")
+Show = Callable[["Gate", list[AIMessageChunk]], Iterable[Any]]
 
 _SENTENCE_END = re.compile(r"[.!?][\"'’”)\]*]*\s+|[。！？]+[”’」』）]*|\n+")
 _CONTEXT = 400
@@ -59,23 +60,6 @@ class Gate:
         self._size = self._passed = self._read_whole = 0
         self._tail = ""
         self._given_up = False
-
-    @classmethod
-    def open(
-        cls,
-        chain: Chain,
-        request: Request,
-        signal: Signal | None,
-        holds_calls: bool,
-        provider: str | None,
-    ) -> Steps["Gate | None"]:
-        try:
-            redactions: list[Any] = yield from chain.respellings(request.record)
-            for redactor in chain.replacers:
-                redactions.append((yield from chain.redaction(redactor, request)))
-        except Exception:  # the answer is held, and its check reports the error
-            return None
-        return cls(chain, request, ChunkStream(redactions, provider), signal, holds_calls)
 
     @property
     def has_passed_some(self) -> bool:
@@ -121,7 +105,7 @@ class Gate:
                 passed = count
             else:
                 verdict, failed = objection, count
-            broken = verdict is not None and any(failure.broken for failure in verdict.failures)
+            broken = verdict is not None and verdict.broken
             count = 0 if broken else (passed + failed) // 2
         pieces = [*self._release(ends[passed - 1]), *self._sentence_end()] if passed else []
         if verdict is not None and verdict.outcome in ("pass", "review") and not self.released:
@@ -212,12 +196,11 @@ class Gate:
 
 
 def judged_as_written(
-    writing: Steps[T],
-    gates: Callable[[], Iterable[Gate]],
-    signal: Signal,
-    show: Callable[[Gate, list[AIMessageChunk]], Iterable[Any]],
+    writing: Steps[T], gates: Callable[[], Iterable[Gate]], signal: Signal | None, show: Show
 ) -> Flow[T]:
-    """Run `writing` beside the judges of its gates, so that neither waits for the other."""
+    """Run `writing` beside the judges of its gates, if any, so that neither waits for the other."""
+    if signal is None:
+        return (yield from writing)
     job = yield from Job.start(writing)
     job.when_done(signal.set)
     try:

@@ -10,7 +10,7 @@ from langguard.core.guardrail import Guardrail
 from langguard.core.messages import as_json, is_question, is_result, text_of
 from langguard.core.redaction.blocks import attached_text
 from langguard.core.redaction.redactor import Redactor
-from langguard.core.request import Request, Source
+from langguard.core.request import Request, Source, caller_of
 from langguard.core.steps import Steps
 from langguard.core.table import digest
 from langguard.core.verdict import Verdict
@@ -21,7 +21,6 @@ Outcome = bool | str
 _BATCH = 20_000
 # Enough to single out a message that breaks a judge, and not one call each in an outage.
 _BREAKS = 16
-_PER_REQUEST = ("__", "checkpoint_", "run_id", "langgraph_request_id")
 
 
 class History:
@@ -33,11 +32,7 @@ class History:
         self._unjudged: set[int] = set()
         self.judges = [each for each in chain.guardrails if _judges_history(each)]
         # A guardrail may look at who is asking, so a verdict holds only for the same caller.
-        given = request.config.get("configurable", {}).items() if self.judges else ()
-        plain = [
-            (k, v) for k, v in given if type(v) in (str, int) and not k.startswith(_PER_REQUEST)
-        ]
-        self._caller = repr(sorted(plain))
+        self._caller = repr(sorted(caller_of(request.config).items())) if self.judges else ""
 
     def keys(self, messages: Sequence[BaseMessage], chosen: Sequence[int]) -> dict[int, bytes]:
         """A question's key covers the question before it, on which a follow-up depends."""
@@ -57,12 +52,8 @@ class History:
     def remember(self, key: bytes | None, verdict: Verdict | None = None) -> None:
         """Keep the verdict on a new message, or that it passed, for when it comes back."""
         names = {each.name for each in self.judges}
-        acted = (
-            [c for c in verdict.checks if c.enforced and c.guardrail in names]
-            if verdict is not None
-            else []
-        )
-        outcomes = {check.outcome for check in acted} - {"success"}
+        checks = () if verdict is None else verdict.checks
+        outcomes = {c.outcome for c in checks if c.enforced and c.guardrail in names} - {"success"}
         if key is None or "error" in outcomes:
             return
         if outcomes - {"rewrite"}:
@@ -128,12 +119,11 @@ class History:
         text = "\n\n".join(texts[index] for index in batch)
         request = self._request.replace(text=text, message=None, source=source, history=())
         verdict = yield from ChainCheck(chain, request).conclude(quietly=True)
-        broken = any(failure.broken for failure in verdict.failures)
-        self._breaks += broken
+        self._breaks += verdict.broken
         if verdict.ok and not chain.rewrote(verdict):
             return {}
         if len(batch) == 1:
-            self._unjudged.update(batch * broken)
+            self._unjudged.update(batch * verdict.broken)
             return {batch[0]: verdict.text if verdict.ok else False}
         first = yield from self._judge_together(chain, batch[: len(batch) // 2], texts, source)
         rest = yield from self._judge_together(chain, batch[len(batch) // 2 :], texts, source)

@@ -302,8 +302,7 @@ class InputCheck:
             verdict = yield from checking.conclude()
             if verdict.ok:
                 kept.append(document.model_copy(update={**sides, "page_content": verdict.text}))
-            broken = any(failure.broken for failure in verdict.failures)
-            (self.verdicts if verdict.ok or broken else self.dropped).append(verdict)
+            (self.verdicts if verdict.ok or verdict.broken else self.dropped).append(verdict)
         return kept
 
     @_entry_point

@@ -17,7 +17,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables.config import RunnableConfig
 
 from langguard.core.errors import GuardrailError
-from langguard.core.redaction.applying import KnownValues
+from langguard.core.redaction.applying import KnownValues, reserve
 from langguard.core.redaction.fields import map_data
 from langguard.core.redaction.placeholders import Placeholders
 from langguard.core.redaction.redactor import Redactor
@@ -153,12 +153,12 @@ class Record:
         vault = self.vault_of(redactor)
         return None if vault is None else self.placeholders.get(vault)
 
-    def reserve(self, stored: Any) -> Steps[None]:
+    def reserve(self, stored: list[Any]) -> Steps[None]:
         """Keep new placeholders clear of those in `stored`, which another worker may have made."""
         for redactor in {self.vault_of(each): each for each in self.redactors}.values():
             with suppress(Exception):  # the redactor meets the same error, and reports it
                 if (known := (yield from self.open(redactor))) is not None:
-                    map_data(stored, known.reserve)
+                    reserve(known, stored)
 
     def save(self) -> Steps[None]:
         if (scope := self._scope) is not None:

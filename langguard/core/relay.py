@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGenerationChunk, LLMResult
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import merge_configs
@@ -75,20 +75,18 @@ class Relay(HiddenCall):
             texts += [text_of(reply), *(as_json(call["args"]) for call in reply.tool_calls)]
         return texts
 
-    def listening_to(self, call: Call) -> Call:
-        """`call` in the hidden context, heard by a handler of the caller's kind."""
+    def listening_to(self, call: Call, listens: bool) -> Call:
+        """`call` in the hidden context, and if it `listens`, heard by a handler of its kind."""
 
-        def under(kind: type[_Handler], work: Callable[[], Any]) -> Any:
-            streams = trace.wants_tokens(self.outer)
-            self.listeners.append((kind if self.heard else _Handler)(self, streams))
+        def under(driver: Any, work: Callable[[], Any]) -> Any:
+            self.listeners.append(_Handler(self, driver if self.heard else _driven))
             return work()
 
         run, arun, *_ = call
-        return Call(
-            run and partial(under, _Handler, run),
-            arun and partial(under, _AsyncHandler, arun),
-            context=self.context,
-        )
+        if listens:
+            run = run and partial(under, _driven, run)
+            arun = arun and partial(under, _awaited, arun)
+        return Call(run, arun, context=self.context)
 
     def finish(self) -> None:
         self._over = True
@@ -119,10 +117,10 @@ class Relay(HiddenCall):
             yield from run.open(self.outer, prompt, tags, self._outer_context)
 
     def started(
-        self, run_id: UUID, serialized: Any, prompt: list[BaseMessage], **details: Any
+        self, serialized: Any, prompts: Any, *, run_id: UUID, parent_run_id: Any, **details: Any
     ) -> Steps[None]:
         earlier = [run for run in self.runs.values() if run.reply]
-        self.runs[run_id] = run = ModelRun(serialized, prompt, {**details, "run_id": run_id})
+        self.runs[run_id] = run = ModelRun(serialized, prompts[0], {**details, "run_id": run_id})
         if self._open_gate:
             run.gate = yield from self._open_gate(
                 (details.get("metadata") or {}).get("ls_provider")
@@ -134,7 +132,7 @@ class Relay(HiddenCall):
                 )
             yield from self._open(run)
 
-    def token(self, run_id: UUID, chunk: Any) -> Steps[None]:
+    def token(self, token: Any, *, run_id: UUID, chunk: Any = None, **_: Any) -> Steps[None]:
         if self._over:  # cancelled, and only this can stop a model on a thread
             raise Stopped
         if (run := self.runs.get(run_id)) and isinstance(chunk, ChatGenerationChunk):
@@ -142,14 +140,14 @@ class Relay(HiddenCall):
             if run.gate:
                 yield from run.send((yield from run.gate.feed(chunk.message)))
 
-    def ended(self, run_id: UUID, response: LLMResult) -> Steps[None]:
+    def ended(self, response: LLMResult, *, run_id: UUID, **_: Any) -> Steps[None]:
         self.on_llm_end(response, run_id=run_id)
         if (run := self.runs.get(run_id)) and run.gate and run.reply:
             if not run.gate.written and trace.wants_tokens(self.outer):  # the model cannot stream
                 yield from run.send((yield from run.gate.feed(run.reply)))
             yield from run.send(run.gate.end())
 
-    def failed(self, run_id: UUID, error: BaseException) -> Steps[None]:
+    def failed(self, error: BaseException, *, run_id: UUID, **_: Any) -> Steps[None]:
         run = self.runs.get(run_id)
         if run and self.heard and not (run.gate and run.gate.verdict is not None):
             yield from self._open(run)
@@ -174,44 +172,18 @@ def _quotes(value: Any, written: list[str]) -> bool:
 class _Handler(BaseCallbackHandler):
     run_inline = True
 
-    def __init__(self, relay: Relay, streams: bool) -> None:
-        self.relay = relay
-        if streams:  # LangChain streams a model for any handler that has these two
+    def __init__(self, relay: Relay, driver: Callable[..., Any]) -> None:
+        events = "on_chat_model_start", "on_llm_new_token", "on_llm_end", "on_llm_error"
+        methods = relay.started, relay.token, relay.ended, relay.failed
+        vars(self).update(zip(events, (partial(driver, each) for each in methods), strict=True))
+        if trace.wants_tokens(relay.outer):  # LangChain streams a model for a handler with these
             self.tap_output_iter = self.tap_output_aiter = lambda run_id, output: output
 
-    def _drive(self, steps: Steps[None]) -> Any:
-        return drive(steps)
 
-    def on_chat_model_start(  # type: ignore[override]
-        self, serialized: Any, messages: Any, *, run_id: UUID, parent_run_id: Any, **kwargs: Any
-    ) -> Any:
-        return self._drive(self.relay.started(run_id, serialized, messages[0], **kwargs))
-
-    def on_llm_new_token(self, token: Any, *, run_id: UUID, chunk: Any = None, **_: Any) -> Any:
-        return self._drive(self.relay.token(run_id, chunk))
-
-    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> Any:
-        return self._drive(self.relay.ended(run_id, response))
-
-    def on_llm_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> Any:
-        return self._drive(self.relay.failed(run_id, error))
+def _driven(method: Callable[..., Steps[None]], *args: Any, **kwargs: Any) -> None:
+    drive(method(*args, **kwargs))
 
 
-def _awaited(name: str) -> Callable[..., Any]:
-    async def handle(self: _Handler, *args: Any, **kwargs: Any) -> None:
-        with suppress(Stopped):  # LangChain cannot pass it on, and a task can be cancelled instead
-            await adrive(getattr(_Handler, name)(self, *args, **kwargs))
-
-    return handle
-
-
-class _AsyncHandler(_Handler):
-    """LangChain awaits only the methods that are coroutine functions."""
-
-    def _drive(self, steps: Steps[None]) -> Any:
-        return steps
-
-    on_chat_model_start = _awaited("on_chat_model_start")
-    on_llm_new_token = _awaited("on_llm_new_token")
-    on_llm_end = _awaited("on_llm_end")
-    on_llm_error = _awaited("on_llm_error")
+async def _awaited(method: Callable[..., Steps[None]], *args: Any, **kwargs: Any) -> None:
+    with suppress(Stopped):  # LangChain cannot pass it on, and a task can be cancelled instead
+        await adrive(method(*args, **kwargs))

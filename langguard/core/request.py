@@ -26,6 +26,7 @@ RECORD_KEY = "__langguard_record"
 """The `configurable` key under which the guards of one request share its record."""
 REQUEST_KEY = "__langguard_request"
 """The one under which documents, variables and callers reach later guards."""
+_PER_REQUEST = ("__", "checkpoint_", "run_id", "langgraph_request_id")
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,6 +77,12 @@ def request_in(config: RunnableConfig) -> Request:
     """A request with no text yet, and what the enclosing pipe or tool call knows."""
     known: Request | None = config["configurable"].get(REQUEST_KEY)
     return Request("", config=config) if known is None else known.replace(config=config)
+
+
+def caller_of(config: RunnableConfig) -> dict[str, Any]:
+    """The plain settings that say who is asking, and that outlast one request."""
+    given = config["configurable"].items()
+    return {k: v for k, v in given if type(v) in (str, int) and not k.startswith(_PER_REQUEST)}
 
 
 def configured(config: Any, values: Mapping[str, Any]) -> RunnableConfig:

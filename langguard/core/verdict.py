@@ -77,6 +77,11 @@ class Verdict:
         return self.ok
 
     @property
+    def broken(self) -> bool:
+        """Whether a guardrail raised or timed out."""
+        return any(failure.broken for failure in self.failures)
+
+    @property
     def reply(self) -> str:
         """A refusal for the end user, in the language of the text. It gives no rule away."""
         if not self.failures:

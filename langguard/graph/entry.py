@@ -231,19 +231,16 @@ class Entry:
         if in_graph(config) or record.thread_id is None or not checkpointer_of(graph, config):
             return
         learners = [each for each in checking.chain.redactors if each.vault]
-        if (
-            self.has_node
-            and not checking.chain.judges
-            and not (yield from sparing_the_loop(value, _finds(value, learners)))
-        ):
+        needed = not self.has_node or checking.chain.judges
+        if not (needed or (yield from sparing_the_loop(value, _finds(value, learners)))):
             return
         state = yield Call.method(graph, "get_state", config)
-        stored = shapes.fields_of(state.values) or {}
-        checking.request = checking.request.replace(
-            history=shapes.messages_in(stored.get("messages") or [])
-        )
+        stored = dict(shapes.fields_of(state.values) or {"value": state.values})
+        history = shapes.messages_in(stored.pop("messages", None) or [])
+        checking.request = checking.request.replace(history=history)
         record.part(Entered).was_paused = bool(state.next) and not self.has_node
-        yield from sparing_the_loop(stored, record.reserve(state.values))
+        values = [*history, stored] if history else [state.values]
+        yield from sparing_the_loop(values, record.reserve(values))
 
     def _checked(
         self, value: Any, checking: InputCheck, guard: InputGuard, skipped: set[str]

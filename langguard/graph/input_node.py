@@ -110,7 +110,7 @@ class Question:
         request = turn.request.replace(history=(), attempt=0)
         checking = InputCheck(self._chain, request, self._guard.variables)
         checking.in_subgraph = bool(turn.task and turn.task.invocation.parent)
-        supplied, own, keys = transcript.supplied(), transcript.own, self.keys
+        supplied, own, keys = transcript.supplied, transcript.own, self.keys
         # An edit of an earlier message, if nothing comes after it, is the new question.
         end = max(supplied, default=len(messages) - 1) + 1
         trusted = set(range(end)).difference(supplied)

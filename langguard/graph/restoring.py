@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage
 
 from langguard.core import shapes
 from langguard.core.record import Record
@@ -36,16 +36,15 @@ class Restoring:
         return self._within(chunk, self._is_answer(None)) if self._redactions else chunk
 
     def _within(self, value: Any, is_answer: bool = False) -> Any:
-        if isinstance(value, AIMessageChunk):
-            return value
-        if isinstance(value, BaseMessage):
-            if id(value) not in self._done:
-                self._done[id(value)] = value, self._restored(value)
-            return self._done[id(value)][1]
         if type(value) in (list, tuple):  # each step of a graph repeats the whole conversation
-            done = map(self._done.get, map(id, value))
-            pairs = zip(value, done, strict=True)
-            return type(value)([d[1] if d else self._within(item, is_answer) for item, d in pairs])
+            return type(value)(
+                [item if _is_plain(item) else self._within(item, is_answer) for item in value]
+            )
+        if isinstance(value, BaseMessage):
+            is_whole = isinstance(value, AIMessage) and not isinstance(value, AIMessageChunk)
+            if is_whole and id(value) not in self._done:
+                self._done[id(value)] = value, self._apply(value)
+            return self._done[id(value)][1] if is_whole else value
         named = shapes.fields_of(value)
         if named is None or not (type(value) is dict or "messages" in named):
             return self._apply(value) if is_answer else value
@@ -59,15 +58,15 @@ class Restoring:
         }
         return shapes.updated(value, changes)
 
-    def _restored(self, message: BaseMessage) -> BaseMessage:
-        if not isinstance(message, AIMessage):
-            return message
-        plain = type(message.content) is str and not (
-            message.tool_calls or message.additional_kwargs
-        )
-        return message if plain and "<" not in message.content else self._apply(message)
-
     def _apply(self, value: Any) -> Any:
         for redaction in self._redactions:
             value = redaction.apply(value)
         return value
+
+
+def _is_plain(item: Any) -> bool:
+    """Whether it is a message with nothing to restore, as nearly all of a conversation is."""
+    if type(item) is not AIMessage:
+        return type(item) is HumanMessage
+    text = item.content
+    return type(text) is str and not ("<" in text or item.tool_calls or item.additional_kwargs)

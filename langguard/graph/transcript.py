@@ -1,6 +1,8 @@
 """Tell a thread's own messages from those that the caller supplied, in a state that has both."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from operator import is_
 from typing import Any
 
 from langchain_core.messages import BaseMessage, RemoveMessage
@@ -45,14 +47,15 @@ class Transcript:
         elif self._has_thread:
             yield from self._read({key for item in dropped for key in item.get("new", ())})
 
+    @cached_property
     def supplied(self) -> dict[int, str | int]:
         """By index, the keys of the messages that are not the thread's own, sent back as it was."""
-        pairs = ((key, now, self.own.get(key)) for key, now in keyed(self.messages).items())
-        return {i: key for i, (key, now, was) in enumerate(pairs) if not _is_same(now, was)}
+        own, listed = self.own, enumerate(keyed(self.messages).items())
+        return {i: k for i, (k, m) in listed if own.get(k) is not m and not _is_same(m, own.get(k))}
 
     def unanswered(self, passed: list[BaseMessage]) -> dict[str, Any]:
         """A note for the next input node, of what is new among the messages that have passed."""
-        return {"keys": [*self.supplied().values()], "after": _last_answer(keyed(passed))}
+        return {"keys": [*self.supplied.values()], "after": _last_answer(keyed(passed))}
 
     def if_blocked(self) -> Steps[list[BaseMessage]]:
         """What the thread holds if this turn is refused: its own, and the system prompt."""
@@ -147,6 +150,8 @@ def applied(messages: Sequence[BaseMessage], edits: Sequence[BaseMessage]) -> li
 
 def changes(before: Sequence[BaseMessage], after: Sequence[BaseMessage]) -> list[BaseMessage]:
     """The edits that make `after` of `before`."""
+    if len(before) == len(after) and all(map(is_, before, after)):
+        return []
     old, new, ids = keyed(before), keyed(after), [each.id for each in after]
     edits: list[BaseMessage] = [RemoveMessage(id=k) for k in old if k not in new and type(k) is str]
     edits += [
@@ -167,4 +172,4 @@ def _last_answer(messages: Keyed) -> str | int | None:
 
 def _is_same(one: BaseMessage, other: BaseMessage | None) -> bool:
     fields = "type", "content", "tool_calls"
-    return one is other or all(getattr(one, f, None) == getattr(other, f, None) for f in fields)
+    return all(getattr(one, f, None) == getattr(other, f, None) for f in fields)

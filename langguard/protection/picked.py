@@ -15,7 +15,7 @@ from langguard.core.table import Table
 from langguard.policy.policy import Policies, Policy
 from langguard.protection.model import ProtectedModel
 from langguard.runnables import wrapping
-from langguard.runnables.base import FlowRunnable, HidesInput
+from langguard.runnables.base import Around, FlowRunnable, HidesInput
 from langguard.runnables.pipe import Pipe
 from langguard.tools.guarded_tool import GuardedTool, ToolRules
 
@@ -43,7 +43,7 @@ class PickedRetriever(FlowRunnable, BaseRetriever):
         return self.invoke(query, {"callbacks": run_manager.get_child()})  # type: ignore[no-any-return]
 
 
-class PickedRunnable(HidesInput, FlowRunnable):
+class PickedRunnable(HidesInput, Around):
     """`policy.input | policy.output.wrap(runnable)`, with any model in sight protected too."""
 
     alone = True
@@ -53,14 +53,6 @@ class PickedRunnable(HidesInput, FlowRunnable):
         self._pipes: Table[Pipe] = Table(1_000)
         if policies.fixed:  # a wiring that cannot work is refused now
             self._pipe(policies.fixed)
-
-    @property
-    def InputType(self) -> Any:
-        return self.inner.InputType
-
-    @property
-    def OutputType(self) -> Any:
-        return self.inner.OutputType
 
     def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
         return self._pipe(self._policies(config)).serve(value, config, streaming, kwargs)

@@ -24,20 +24,22 @@ def decide(
     asking: Callable[[], None] = lambda: None,
 ) -> Flow[Verdict]:
     """`answer.loop`, with a reviewer for what is in doubt."""
-    verdict = (yield from resume(answer, review)) if review else None
-    if verdict is None and review:  # a worker that died here may have spent some of the budget
+    if review is None:
+        return (yield from answer.loop(write))
+    answer.verdict = yield from resume(answer, review)
+    if answer.verdict is None:  # a worker that died here may have spent some of the budget
         answer.revise(attempt=max(answer.request.attempt, review.retries))
-    while verdict is None or (yield from answer.retry(verdict)):
-        if verdict is not None and review:
-            yield from review.keep_retries(answer.request.attempt)
-        yield from answer.write(write())
-        verdict = yield from answer.check()
-        assert verdict is not None
-        if review and (verdict.outcome == "review" or answer.doubted_call):
-            asking()
-            yield from ask(answer, verdict, review)
-    if review:
-        yield from review.keep_retries(0)
+
+    def counted() -> Flow[Draft]:
+        yield from review.keep_retries(answer.request.attempt)
+        return (yield from write())
+
+    def pause(verdict: Verdict) -> Steps[None]:
+        asking()
+        return ask(answer, verdict, review)
+
+    verdict = yield from answer.loop(counted, pause)
+    yield from review.keep_retries(0)
     return verdict
 
 

@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 from langguard.core import invocations
 from langguard.core.messages import as_json
 from langguard.core.record import Record
+from langguard.core.request import caller_of
 from langguard.core.steps import Call, Steps
 from langguard.core.verdict import Check, Failure, Stage, Verdict
 from langguard.host.tasks import Task, interrupts_in, notes_in
@@ -93,8 +94,7 @@ class Review:
                 interrupt(question, response_schema=ReviewerDecision.model_json_schema())
                 answers += 1
         except GraphInterrupt:
-            given = self._config["configurable"].items()
-            caller = {k: v for k, v in given if type(v) in (str, int) and not k.startswith("__")}
+            caller = caller_of(self._config)
             item = {"question": question, "answers_before": answers, "caller": caller}
             item |= {"text": verdict.text, "reply": verdict.reply, "record": self._record.so_far()}
             yield from self._stored.put(item | kept)

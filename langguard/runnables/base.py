@@ -59,6 +59,20 @@ class FlowRunnable(Runnable[Any, Any]):
         return steps.astream(self.flow(input, ensure_config(config), True, **kwargs))
 
 
+class Around(FlowRunnable):
+    """Takes and gives what the runnable inside it does."""
+
+    inner: Any
+
+    @property
+    def InputType(self) -> Any:
+        return self.inner.InputType
+
+    @property
+    def OutputType(self) -> Any:
+        return self.inner.OutputType
+
+
 class HidesInput(Runnable[Any, Any]):
     """LangChain copies the caller's raw input into the first event; this takes it out again."""
 

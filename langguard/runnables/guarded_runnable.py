@@ -22,7 +22,7 @@ from langguard.core.shapes import DOCUMENT_KEYS, Draft
 from langguard.core.steps import Call, Flow
 from langguard.host.parts import picks_model
 from langguard.host.tasks import is_graph
-from langguard.runnables.base import FlowRunnable
+from langguard.runnables.base import Around
 
 _REMEMBERS = (
     "this runnable would store the raw answer before the guard sees it. Put the guard inside: "
@@ -31,7 +31,7 @@ _REMEMBERS = (
 )
 
 
-class GuardedRunnable(FlowRunnable):
+class GuardedRunnable(Around):
     """Made by `OutputGuard.wrap`. Its output has the type that the inner runnable's has."""
 
     def __init__(self, inner: Runnable[Any, Any], rules: AnswerRules) -> None:
@@ -45,14 +45,6 @@ class GuardedRunnable(FlowRunnable):
 
     def with_structured_output(self, *args: Any, **kwargs: Any) -> "GuardedRunnable":
         return GuardedRunnable(self.inner.with_structured_output(*args, **kwargs), self.rules)
-
-    @property
-    def InputType(self) -> Any:
-        return self.inner.InputType
-
-    @property
-    def OutputType(self) -> Any:
-        return self.inner.OutputType
 
     def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
         if kwargs.get("stream_mode", "values") != "values":

@@ -106,9 +106,7 @@ class Redaction:
     def apply_to_each(self, values: list[Any]) -> list[Any]:
         if self.placeholders is None or not self._learns:
             return self._walk(values, self)
-        plain, others = split_plain(values)
-        for value in _joined(values, plain), *(values[index] for index in others):
-            map_data(value, self.placeholders.reserve)
+        plain, others = reserve(self.placeholders, values)
         values = self._walk(values, self)
         if not self.placeholders:
             return values
@@ -142,6 +140,14 @@ class Redaction:
         return (
             Result("rewrite", entities=dict(self._entities)) if self._entities else Result.success()
         )
+
+
+def reserve(placeholders: Placeholders, values: list[Any]) -> tuple[list[int], list[int]]:
+    """Keep new placeholders clear of those in `values`. Gives what `split_plain` made of them."""
+    plain, others = split_plain(values)
+    for value in _joined(values, plain), *(values[index] for index in others):
+        map_data(value, placeholders.reserve)
+    return plain, others
 
 
 def _joined(messages: list[Any], indexes: list[int]) -> str:
