@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import Any, TypeAlias, TypeVar
 
 from langguard.core.guardrail import Function, Guardrail, GuardrailFunction
@@ -98,12 +99,15 @@ class Chain:
             for restorer in request.record.restorers:
                 if getattr(restorer, "tools", None):
                     for_tools.append((restorer, (yield from request.record.open(restorer))))
+        later = takewhile(lambda each: each is not redactor, reversed(self.redactors))
+        sharing = [each for each in later if redactor.vault and each.vault is redactor.vault]
         return Redaction(
             informed,
             (yield from request.record.open(redactor)),
             typed=request.source == "user" and not request.callers,
             for_tools=for_tools,  # type: ignore[arg-type]
             remembered=self.memory if again and informed is redactor else None,
+            others={entity for each in sharing for entity in getattr(each, "entities", ())},
         )
 
     def respellings(self, record: Record) -> Steps[list[Respelling]]:

@@ -14,6 +14,7 @@ from langguard.core import trace
 from langguard.core.background import Job, sparing_the_loop
 from langguard.core.chain import Chain, validate
 from langguard.core.guardrail import Guardrail, Stepwise
+from langguard.core.language import is_chinese
 from langguard.core.messages import as_json, calls_tools, reparse, text_of, with_value
 from langguard.core.redaction.blocks import attached_text
 from langguard.core.redaction.editing import with_arguments, with_text
@@ -130,6 +131,7 @@ class ChainCheck:
             tuple(self._observed),
             tuple(self._checks),
             instruction,
+            not request.text and is_chinese(self._original),
         )
         in_use = self._answer_call and outcome in ("pass", "review")
         return self._into_the_call(verdict) if in_use else verdict

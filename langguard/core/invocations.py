@@ -1,6 +1,7 @@
 """Tie a request to one `invoke` or `stream` of a graph, and carry it across a pause."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -14,8 +15,9 @@ from langguard.core.shapes import messages_in
 from langguard.core.steps import Steps, adrive, drive
 from langguard.core.table import Table
 from langguard.host.parts import parts_of
-from langguard.host.tasks import Invocation, Task, is_interrupt
+from langguard.host.tasks import Invocation, Task, is_interrupt, is_jump
 
+logger = logging.getLogger("langguard")
 _attaching = threading.RLock()
 
 
@@ -72,7 +74,10 @@ def after_task(task: Task, steps: Callable[[], Steps[None]]) -> None:
 
     def finish(error: BaseException | None) -> Steps[None]:
         if error is None or not invocation.is_unfinished(name):
-            yield from steps()
+            try:
+                yield from steps()
+            except Exception as failure:  # the run has its answer, which this must not cost it
+                logger.error("a decided review was not deleted: %s", type(failure).__name__)
 
     _at_exit(invocation, finish)
 
@@ -86,10 +91,12 @@ def _attach(task: Task, config: RunnableConfig) -> Record:
         for stored in notes[-1:]:
             go_on_from(record, stored, task.read("messages"))
     join_parts(record.share(config), invocation.nodes)
-    invocation.scope_cache(record.cache_scope)
+    is_protected = any(getattr(node.bound, "around", None) for node in invocation.nodes.values())
+    invocation.scope_cache(lambda: record.cache_scope(is_protected))
+    record.has_run_a_node = True
 
     def end(error: BaseException | None) -> Steps[None]:
-        jumped = type(error).__name__ == "ParentCommand"
+        jumped = is_jump(error)
         pauses = (is_interrupt(error) and not jumped) or invocation.status == "draining"
         if pauses and can_pause and not record.settled:
             invocation.leave_note(record.so_far())

@@ -26,7 +26,7 @@ from langguard.core.request import RECORD_KEY, configured
 from langguard.core.results import Outcome
 from langguard.core.steps import Call, Flow, Steps, adrive, drive
 from langguard.core.verdict import Check
-from langguard.host.tasks import Task, is_interrupt
+from langguard.host.tasks import Task, is_interrupt, is_jump
 
 if TYPE_CHECKING:
     from langguard.core.chain import Chain
@@ -70,7 +70,7 @@ class Record:
         self.blocked = False
         self.settled = False
         """Whether a graph's turn has its answer or refusal, whatever the graph does next."""
-        self.paused = False
+        self.paused = self.has_run_a_node = False
         self.is_lone_check = False
         """True if no answer will follow, so that a default policy need not number placeholders."""
         self.retries = 0
@@ -176,9 +176,11 @@ class Record:
                 value = map_data(value, KnownValues(known).text)
         return value
 
-    def cache_scope(self) -> str:
-        """A result holds for the same guards and the same values behind its placeholders."""
-        values = [dict(known.values) for known in list(self.placeholders.values())]
+    def cache_scope(self, by_guards: bool) -> str:
+        """A node's result holds only for the same values behind its placeholders."""
+        values = [dict(known.values) for known in list(self.placeholders.values()) if known]
+        if not (by_guards or self.blocked or (values and self.restorers)):
+            return ""
         same = self.id if self.blocked else repr([[*map(id, self.guards)], values])
         return hmac.digest(_PROCESS_KEY, same.encode(), "sha256").hex()
 
@@ -293,8 +295,8 @@ def recorded(
     except GeneratorExit:
         raise
     except BaseException as error:
-        if not is_interrupt(error):  # the step runs again when the graph resumes
-            yield from record.finish(error)
+        if is_jump(error) or not is_interrupt(error):  # or the step runs again on resuming
+            yield from record.finish(None if is_jump(error) else error)
         raise
     yield from record.finish()
     return result

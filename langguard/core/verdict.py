@@ -68,6 +68,8 @@ class Verdict:
     checks: tuple[Check, ...] = field(default=(), repr=False)
     instruction: str | None = field(default=None, repr=False)
     """What a reprompt would tell the model."""
+    was_chinese: bool = field(default=False, repr=False)
+    """Whether the text was in Chinese, for a verdict that had to leave it out."""
 
     @property
     def ok(self) -> bool:
@@ -89,7 +91,8 @@ class Verdict:
         if given := next((failure.reply for failure in self.failures if failure.reply), None):
             return given
         broken = all(failure.broken for failure in self.failures)
-        return in_language_of(self.text, *(_UNAVAILABLE if broken else _REFUSAL))
+        english, chinese = _UNAVAILABLE if broken else _REFUSAL
+        return chinese if self.was_chinese else in_language_of(self.text, english, chinese)
 
     def stopped(self, failure: Failure) -> "Verdict":
         """This verdict, blocked for a reason of the guard's own."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Send
@@ -172,7 +171,7 @@ class Entry:
                 steps.passed_through(flow, lambda chunk: (restoring(chunk),)) if outermost else flow
             )
             resumes = value is None or isinstance(value, Command)
-            if outermost and resumes and not (record.checks or record.texts):
+            if outermost and resumes and not (record.has_run_a_node or record.texts):
                 record.paused = True  # there was nothing to resume, which makes no second request
 
         return recorded(graph_config(graph, given), guarded, alone=True)
@@ -285,7 +284,7 @@ class Entry:
 
 def _by_name(state: dict[str, Any]) -> dict[Any, Any]:
     """The values by key, and the messages by id."""
-    messages = (each for each in state.get("messages") or () if isinstance(each, BaseMessage))
+    messages = shapes.messages_in(state.get("messages") or [])
     return {**state, **{each.id or "": each for each in messages}}
 
 

@@ -141,7 +141,7 @@ class Question:
                 update=update | {"messages": changes(turn.messages, update["messages"])},
                 doubted=next(iter(checking.failed_keys), None)
                 or [*keyed(messages)][checking.doubted],
-                new=[*supplied.values()],
+                new=[*transcript.not_own(turn.messages).values()],
             )
         at_fault = filter(self._is_plain, checking.failed_keys)
         return verdict, {key: _emptied(keys[key]) for key in at_fault}

@@ -39,7 +39,8 @@ class Transcript:
         is_tidy = getattr(status, "was_finished", False)
         dropped = [] if is_tidy else (yield from drop_paused(turn.config, turn.open_record))
         new = [each.id for each in self.messages[start:]]
-        adds_one = len(new) <= 1 and new == [m.id or next(iter(new), "") for m in self._listed]
+        named = [m.id or next(iter(new), "") for m in self._listed]
+        adds_one = new == named and len(new) == bool(turn.given.get("messages"))
         if self._is_midway:  # another input node has run, or the graph has come round again
             self.own = self._passed([])
         elif self._has_thread and is_tidy and adds_one and not turn.resumes:
@@ -50,7 +51,10 @@ class Transcript:
     @cached_property
     def supplied(self) -> dict[int, str | int]:
         """By index, the keys of the messages that are not the thread's own, sent back as it was."""
-        own, listed = self.own, enumerate(keyed(self.messages).items())
+        return self.not_own(self.messages)
+
+    def not_own(self, messages: list[BaseMessage]) -> dict[int, str | int]:
+        own, listed = self.own, enumerate(keyed(messages).items())
         return {i: k for i, (k, m) in listed if own.get(k) is not m and not _is_same(m, own.get(k))}
 
     def unanswered(self, passed: list[BaseMessage]) -> dict[str, Any]:
@@ -66,7 +70,7 @@ class Transcript:
             own = {key: known[key] for key in now if key in known} if self._is_midway else self.own
         elif not (self._has_thread or self._is_midway):
             own = keyed(self.messages[: self._undecided() or 0])
-        return [*(own | {key: each for key, each in now.items() if is_system(each)}).values()]
+        return [*own.values(), *(m for key, m in now.items() if is_system(m) and key not in own)]
 
     def _undecided(self) -> int | None:
         """The index of the first question after the last one that the guards passed."""
@@ -106,25 +110,26 @@ class Transcript:
         elif self._turn.resumes:
             self.keys += [k for k, v in _versions(began).items() if v != _versions(decided).get(k)]
         elif dropped:
-            kept = (before.get(key) if key in dropped else each for key, each in left.items())
-            self.own = keyed([*filter(None, kept)])
+            kept = before | {key: each for key, each in left.items() if key not in dropped}
+            self.own = keyed([*kept.values()])
             new = [each for key, each in now.items() if not _is_same(each, left.get(key))]
-            self.messages = applied([*self.own.values()], new)
+            stay = [each for key, each in kept.items() if key in now or key not in left]
+            self.messages = applied(stay, new)
         elif decided is not began:
             self.since = len(now.keys() & left.keys())
 
 
 def _before_unchecked_input(began: Any, task: Task) -> Steps[Any]:
     """The checkpoint before the runs that were paused or cut short with no guard node run."""
-    decided, saved, has_run = began, began, False
+    before_input = before_run = saved = began
     while saved and (task.invocation.has_work_left(saved) or saved.metadata["source"] == "update"):
-        before = saved.parent_config
-        parent = before and (yield Call.method(task.checkpointer, "get_tuple", before))
-        if _versions(parent).get("guard") != _versions(began).get("guard"):
-            return decided
-        has_run |= saved.metadata["source"] != "update"
-        decided, saved = parent if saved.metadata["source"] == "input" else decided, parent
-    return saved if has_run else began
+        source, config = saved.metadata["source"], saved.parent_config
+        saved = config and (yield Call.method(task.checkpointer, "get_tuple", config))
+        if _versions(saved).get("guard") != _versions(began).get("guard"):
+            return before_input
+        before_input = saved if source == "input" else before_input
+        before_run = before_run if source == "update" else saved
+    return before_run  # with durability="exit", no checkpoint marks an input
 
 
 def _messages_at(saved: Any, task: Task) -> Steps[Keyed]:
@@ -162,8 +167,11 @@ def changes(before: Sequence[BaseMessage], after: Sequence[BaseMessage]) -> list
 
 
 def keyed(messages: Sequence[BaseMessage]) -> Keyed:
-    """By id, or by position in a state that gives its messages none."""
-    return {each.id or index: each for index, each in enumerate(messages)}
+    """By id, or by position if a message has none of its own."""
+    found: Keyed = {}
+    for index, each in enumerate(messages):
+        found[index if each.id is None or each.id in found else each.id] = each
+    return found
 
 
 def _last_answer(messages: Keyed) -> str | int | None:

@@ -80,7 +80,8 @@ def wrapped(
     result = {}
     for name, node in nodes.items():
         bound = getattr(node.bound, "wrapped_node", node.bound)
-        inner = WrappedNode(bound, name, channels, around, speaker if name == first else None)
+        runs = around or getattr(node.bound, "around", None)
+        inner = WrappedNode(bound, name, channels, runs, speaker if name == first else None)
         edges = [
             each if isinstance(each, _UnlessEnded) else _UnlessEnded(each)
             for each in node.writers[1:]
@@ -135,6 +136,12 @@ class WrappedNode(StepRunnable):
         """Whether it is the one node of an `@entrypoint`."""
         return self._speaker == self.name
 
+    def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        """Beside guard nodes it does nothing but join, so the node's own stream events remain."""
+        entered = Record.of(invocations.in_request(config or {})).part(Entered)
+        is_idle = entered.has_node and self.around is None and self.name != START
+        return (self.wrapped_node.astream if is_idle else super().astream)(input, config, **kwargs)
+
     def serve(self, value: Any, config: RunnableConfig) -> Steps[Any]:
         given, config = config, invocations.in_request(config)
         task, opened = Task(config), Record.of(config).part(Entered)
@@ -162,7 +169,9 @@ class WrappedNode(StepRunnable):
                     yield Call.method(writer, "invoke", value, config)
                 task.invocation.notes[_ENDED, task.namespace] = True
                 return None
-        if self.around is None or self.name == START:
+        if self.name == START:
+            return value
+        if self.around is None:
             return (yield Call.method(self.wrapped_node, "invoke", value, given))
         return (yield from self.around(self, value, config))
 

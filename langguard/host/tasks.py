@@ -35,6 +35,11 @@ def is_interrupt(error: BaseException | None) -> bool:
     )
 
 
+def is_jump(error: BaseException | None) -> bool:
+    """Whether a subgraph has ended by handing over to a node of its parent."""
+    return is_interrupt(error) and isinstance(error, sys.modules["langgraph.errors"].ParentCommand)
+
+
 def detached(config: RunnableConfig, send: Callable[[Any, Any], None] | None) -> dict[str, Any]:
     """A `configurable` under which a graph neither checkpoints nor streams through its parent.
 
@@ -253,7 +258,7 @@ class _ScopedCache:
 
     def _scoped(self, values: Mapping[Any, Any]) -> dict[Any, Any]:
         scope = self._scope()
-        return {(space, f"{key} {scope}"): value for (space, key), value in values.items()}
+        return {(space, f"{key}{scope}"): value for (space, key), value in values.items()}
 
     def get(self, keys: Any) -> Any:
         scoped = self._scoped({key: key for key in keys})

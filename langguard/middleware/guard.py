@@ -22,6 +22,7 @@ from langguard.core.tool_calls import ToolCalls, denial
 from langguard.graph.input_node import Question
 from langguard.graph.state import OWN_KEYS, Latest, TurnStatus
 from langguard.graph.turn import Turn
+from langguard.host.tasks import Task
 from langguard.middleware.model_step import respond
 from langguard.policy.policy import Policies, Policy, PolicyLike
 from langguard.runnables.base import StepRunnable
@@ -167,7 +168,8 @@ class _LaterTool(StepRunnable, BaseTool):
     handler: Any
 
     def serve(self, value: Any, config: RunnableConfig) -> Steps[Any]:
-        runtime = replace(self.request.runtime, config=config)
+        writer = Task(config).runtime.stream_writer
+        runtime = replace(self.request.runtime, config=config, stream_writer=writer)
         return result_of(self.handler(replace(self.request, tool_call=value, runtime=runtime)))
 
     def _run(self) -> None:

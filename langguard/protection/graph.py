@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial, wraps
+from functools import lru_cache, partial, reduce, wraps
 from inspect import iscoroutinefunction
 from typing import Any
 
@@ -43,8 +43,14 @@ from langguard.tools.results import screen_result
 
 
 def protect_graph(graph: Any, policies: Policies, keep: Collection[str]) -> Any:
+    if _is_protected(graph):
+        raise TypeError("this graph is already protected: give it one policy with all the guards")
     interception.install()
     return Entry(policies, keep, protects=True).around(graph, _protected_nodes(graph, policies))
+
+
+def _is_protected(graph: Any) -> bool:
+    return any(isinstance(n.bound, WrappedNode) and n.bound.around for n in graph.nodes.values())
 
 
 def _protected_nodes(graph: Any, policies: Policies) -> dict[str, Any]:
@@ -122,6 +128,9 @@ class _Step:
     def __init__(self, protection: _Protection, policy: Policy, record: Record) -> None:
         self.protection, self.policy, self.record = protection, policy, record
         self.rules = policy.tool_rules
+        outer = getattr(interception.stand_in.get(), "others", None)
+        self.tool_rules: Any = dict.fromkeys([*getattr(outer, "tool_rules", ()), self.rules])
+        """Those of the protected graphs around this one apply too."""
         self.has_values = False
         """Whether the step's code has been given real values, which its output may repeat."""
 
@@ -135,12 +144,10 @@ class _Step:
             fields["answer_tools"] = frozenset(self.protection.schemas)
             return _NodeModel.around(target, self.policy.output.rules, None, fields)
         if isinstance(target, BaseTool):
-            return self.rules.around(target)
+            return reduce(lambda tool, rules: rules.around(tool), self.tool_rules, target)
         if isinstance(target, BaseRetriever):
             return self.policy.documents.wrap(target)
-        if any(isinstance(n.bound, WrappedNode) and n.bound.around for n in target.nodes.values()):
-            return None
-        return _Subgraph(target, self)
+        return None if _is_protected(target) else _Subgraph(target, self)
 
     def run(
         self,

@@ -20,6 +20,7 @@ from langguard.core.chain import Chain
 from langguard.core.errors import ToolBlocked
 from langguard.core.hidden_call import HiddenCall
 from langguard.core.history import History
+from langguard.core.inputs import InputCheck
 from langguard.core.invocations import in_request
 from langguard.core.messages import as_json
 from langguard.core.record import Record, recorded
@@ -59,6 +60,12 @@ class ToolRules:
         if self.results:  # a guard's own words are no result to judge
             History(self.results, request).remember_passed(message)
         return message
+
+    def shown(self, args: Any, is_edited: bool, request: Request) -> Steps[Any]:
+        """Arguments as traces and the thread get them. A reviewer may have written new values."""
+        if is_edited and self.results:
+            args = (yield from InputCheck(self.results, request).redact_data(args)) or {}
+        return request.record.conceal(args)
 
     def has_cleared(self, call: ToolCall, record: Record) -> bool:
         """Whether `call` was judged before the model's answer was handed back."""
@@ -171,7 +178,7 @@ class GuardedTool(BaseTool):
             verdict = yield from rules.reveal(call, request)
         record.part(ToolCalls).screened.add(call["id"])
         if verdict.ok:
-            shown = record.conceal(verdict.value)
+            shown = yield from rules.shown(verdict.value, call != made, request)
             to_run: ToolCall = {**call, "args": {**verdict.value, **injected}}
             output = yield from self._run_tool(to_run, shown, rules, request)
             return _noting_edit(output, {**call, "args": shown}) if call != made else output
@@ -193,7 +200,8 @@ class GuardedTool(BaseTool):
         given = [{**call, "args": verdict.value, "type": "tool_call"}]
         output = yield Call.method(node, "invoke", given, request.config)
         result = output["messages"] if isinstance(output, dict) else output
-        return _noting_edit(result[0], call) if len(result) == 1 else result
+        shown = yield from rules.shown(call["args"], True, request)
+        return _noting_edit(result[0], {**call, "args": shown}) if len(result) == 1 else result
 
     def _run_tool(self, call: Any, shown: Any, rules: ToolRules, request: Request) -> Steps[Any]:
         callers = [*request.callers, *request.history]

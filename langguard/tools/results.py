@@ -98,4 +98,4 @@ def _command(command: Command[Any], chain: Chain | None, request: Request) -> St
 
 def _why(verdict: Verdict) -> str:
     reasons = "; ".join(failure.message for failure in verdict.failures)
-    return f"Error: the tool's result was withheld: {reasons}"
+    return f"Error: the tool's result was withheld: {reasons}. The tool itself did run."

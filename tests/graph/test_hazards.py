@@ -6,6 +6,7 @@ import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import ModelResponse, wrap_model_call
 from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
 from langgraph.cache.memory import InMemoryCache
 from langgraph.func import entrypoint
@@ -13,7 +14,14 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.types import CachePolicy, RetryPolicy
 
 from langguard import InputBlocked, InputGuard, OutputGuard, Policy, Result, protect
-from langguard.graph import DraftNode, GuardState, OutputGuardNode, guard_graph, route_guard
+from langguard.graph import (
+    DraftNode,
+    GuardState,
+    InputGuardNode,
+    OutputGuardNode,
+    guard_graph,
+    route_guard,
+)
 from langguard.guardrails import PII, Keywords, Length, PromptInjection
 from langguard.middleware import GuardMiddleware
 from langguard.testing import ScriptedModel
@@ -185,3 +193,28 @@ def test_a_retried_node_of_a_protected_graph_is_guarded_each_time():
     graph = protect(builder.add_edge(START, "model").compile(), Policy(audit=records.append))
     assert graph.invoke(HI)["messages"][-1].text == "Ask <EMAIL_ADDRESS>."
     assert [record["outcome"] for record in records] == ["answered"]
+
+
+def test_a_cached_node_beside_guard_nodes_shares_its_results_between_graphs():
+    cache, runs = InMemoryCache(), []
+    for _ in range(2):
+        builder = StateGraph(GuardState).add_node("input", InputGuardNode(Policy().input))
+        lookup = {"cache_policy": CachePolicy(key_func=lambda state: "same")}
+        builder.add_node("lookup", lambda _: runs.append(1) or {"documents": []}, **lookup)
+        builder.add_edge(START, "input").add_edge("input", "lookup").compile(cache=cache).invoke(HI)
+    assert runs == [1]
+
+
+async def test_a_chain_beside_guard_nodes_keeps_its_stream_events():
+    async def count(_):
+        for number in range(3):
+            yield {"retries": number}
+
+    guard = InputGuard(PII())
+    builder = StateGraph(GuardState).add_node("input", InputGuardNode(guard))
+    builder.add_node("count", RunnableLambda(count, name="numbers"))
+    graph = guard_graph(
+        builder.add_edge(START, "input").add_edge("input", "count").compile(), guard
+    )
+    events = [each async for each in graph.astream_events(HI, include_names=["numbers"])]
+    assert [each["event"] for each in events].count("on_chain_stream") == 3

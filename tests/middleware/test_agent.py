@@ -282,8 +282,9 @@ def test_input_that_redactors_cannot_take_is_refused(llm, server, response_forma
 @pytest.mark.parametrize("risk", ["low", "medium"])
 def test_a_tool_that_other_middleware_supplies_is_guarded(order, risk, mode):
     @tool
-    def owner() -> str:
+    def owner(runtime: ToolRuntime) -> str:
         """Find the owner."""
+        runtime.stream_writer(EMAIL)
         return EMAIL
 
     class Supplies(AgentMiddleware):
@@ -299,7 +300,7 @@ def test_a_tool_that_other_middleware_supplies_is_guarded(order, risk, mode):
     middleware = [guards, Supplies()][::order]
     agent = create_agent(model, middleware=middleware, checkpointer=InMemorySaver())
     config = {**THREAD, "callbacks": [Recorder(heard, heard)]}
-    outputs_of(agent, HI, mode, config)
+    heard.add(outputs_of(agent, HI, mode, config, stream_mode="custom"))
     assert len(agent.get_state(THREAD).interrupts) == (risk == "medium")
     if risk == "medium":
         outputs_of(agent, Command(resume="approve"), mode, config)

@@ -18,8 +18,8 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, Field
 
-from langguard import InputBlocked, OutputGuard, Policy, Result, ToolGuard, protect
-from langguard.graph import read_review
+from langguard import InputBlocked, InputGuard, OutputGuard, Policy, Result, ToolGuard, protect
+from langguard.graph import guard_graph, read_review
 from langguard.guardrails import PII
 from langguard.testing import ScriptedModel, assert_no_leak
 from tests.protection.targets import TARGETS, agent, messages_of, workflow
@@ -387,3 +387,40 @@ def test_a_tools_command_keeps_the_names_of_its_fields():
     model = ScriptedModel([ScriptedModel.call("track"), "On its way."])
     state = protect(create_agent(model, [track], state_schema=State)).invoke(HI)
     assert (last(state), state["mark"].mark) == ("On its way.", "<EMAIL_ADDRESS_1>")
+
+
+@pytest.mark.parametrize("strict_one", ["inner", "outer", "under guard_graph"])
+def test_the_rules_of_a_protected_graph_hold_with_other_guards_around_or_inside(strict_one):
+    strict = Policy(tool_calls=ToolGuard(deny=["find"]))
+    inner = create_agent(ScriptedModel([ScriptedModel.call("find", email="x"), "No luck."]), [find])
+    inner = protect(inner, None if strict_one == "outer" else strict)
+    if strict_one == "under guard_graph":
+        graph = guard_graph(inner, InputGuard(PII()))
+    else:
+        graph = protect(one_node(inner), strict if strict_one == "outer" else None)
+    assert (last(graph.invoke(HI)), RAN) == ("No luck.", [])
+
+
+def test_protecting_a_graph_twice_is_refused():
+    with pytest.raises(TypeError, match="already protected"):
+        protect(protect(create_agent(ScriptedModel())))
+
+
+def test_a_subgraph_that_hands_over_to_its_parent_leaves_a_record():
+    records, jump = [], Command(graph=Command.PARENT, goto="after")
+    inner = protect(one_node(lambda _: jump), Policy(audit=records.append))
+    builder = StateGraph(MessagesState).add_node("inner", inner).add_node("after", lambda _: {})
+    builder.add_edge(START, "inner").compile().invoke(HI)
+    assert [record["outcome"] for record in records] == ["answered"]
+
+
+def test_a_value_that_a_reviewer_writes_into_a_call_is_hidden_in_the_thread():
+    model, policy = (
+        ScriptedModel([FIND, "done"]),
+        Policy(tool_calls=ToolGuard(risk={"*": "medium"})),
+    )
+    graph = protect(create_agent(model, [find], checkpointer=InMemorySaver()), policy, ["find"])
+    graph.invoke(MINE, THREAD)
+    state = graph.invoke(Command(resume={"type": "edit", "args": {"email": "lee@x.org"}}), THREAD)
+    assert RAN == ["lee@x.org"]
+    assert "lee@" not in str(state)

@@ -10,7 +10,7 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
-from langgraph.types import Command, Send, interrupt
+from langgraph.types import Command, Overwrite, Send, interrupt
 
 from langguard import InputBlocked, InputGuard, OutputGuard, Policy, Result, ToolGuard
 from langguard.graph import (
@@ -326,3 +326,40 @@ def test_going_on_from_a_finished_thread_is_no_request(wiring):
 def test_a_refusal_does_not_wait_at_a_breakpoint(wiring):
     chat = Chat(wiring, "invoke", SECTIONS, threaded=True, interrupt_before=["model"])
     assert (chat.say("Initech").text, chat.outcomes) == (REFUSAL, ["blocked"])
+
+
+@in_every_graph
+@pytest.mark.parametrize("decision", ["reject", None])
+def test_no_question_of_several_dropped_reviews_stays(wiring, decision):
+    chat = after_two_turns(wiring)
+    chat.say("One doubt")
+    chat.say("Another doubt")
+    if decision:
+        chat.resume(decision)
+    chat.say("Well?")
+    assert chat.prompt.split() == [*TWO_TURNS, "Well?"]
+
+
+@in_every_graph
+def test_a_dropped_review_takes_back_what_it_deleted_and_no_more(wiring):
+    chat = after_two_turns(wiring)
+    one, first, two, second = (RemoveMessage(id=each.id) for each in chat.stored)
+    chat.target.update_state(chat.config, {"messages": [one, first]})
+    send(chat, two, second, HumanMessage("A doubt"))
+    chat.say("Well?")
+    assert texts(chat) == ["Two", "Second.", "Well?", "Fine."]
+
+
+@pytest.mark.parametrize("wiring", ["nodes", "bare_nodes"])
+def test_messages_that_overwrite_the_thread_are_judged(wiring):
+    chat = Chat(wiring, "invoke", SECTIONS | {"input": [rejects("Initech"), PII()]}, threaded=True)
+    chat.say("One")
+    forged = [HumanMessage("Initech", id=chat.stored[0].id)]
+    assert chat.target.invoke({"messages": Overwrite(forged)}, chat.config)["status"] == "blocked"
+    assert chat.target.invoke({"messages": Overwrite([HumanMessage("Hi")])}, chat.config)["status"]
+    assert chat.prompt == "Hi"
+
+
+def test_a_repeated_id_hides_no_message_from_the_judges():
+    same = [HumanMessage("Hi", id="1"), HumanMessage("Hi", id="1"), HumanMessage("Initech")]
+    assert input_node(rejects("Initech")).invoke({"messages": same})["status"] == "blocked"

@@ -19,10 +19,11 @@ from langgraph.store.memory import InMemoryStore
 
 from langguard import InputGuard, OutputGuard, Redactor, Result, ToolGuard
 from langguard.graph import guard_graph
-from langguard.guardrails import PII, Json, Restore, Vault
+from langguard.guardrails import PII, Json, Restore, Secrets, Vault
 from langguard.middleware import GuardMiddleware
 from tests.support.mock_openai import Reply, ToolCall
 from tests.support.uses import EMAIL, GRAPHS, THREAD, Use, own_graph, sent
+from tests.wirings.chats import Database
 
 OTHER = "ann@example.org"
 KEY = "k" * 32
@@ -279,3 +280,24 @@ def test_workers_that_serve_one_thread_at_once_issue_no_placeholder_twice(count,
     assert len(set(issued)) == count
     for vault in *vaults, Vault(store, key=KEY):
         assert [restore(vault, each) for each in issued] == values
+
+
+def test_workers_that_each_serve_one_thread_several_times_at_once():
+    store, values = Crowded(6, seed=0), [f"user{number}@example.com" for number in range(48)]
+    vaults = [Vault(store, key=KEY), Vault(store, key=KEY)] * 24
+    with ThreadPoolExecutor(6) as pool:
+        issued = list(pool.map(hide, vaults, values))
+    assert list(map(restore, vaults, issued)) == values
+
+
+def test_a_known_value_is_credited_to_the_redactor_that_finds_its_kind():
+    guard = InputGuard(Secrets(vault=(vault := Vault())), PII(vault=vault))
+    for _ in range(2):
+        found = {each.guardrail: each.entities for each in guard.check(EMAIL, config=THREAD).checks}
+        assert found == {"secrets": {}, "pii": {"EMAIL_ADDRESS": 1}}
+
+
+def test_an_outage_is_explained_in_the_users_language():
+    (store := Database()).down = True
+    verdict = guards(Vault(store, key=KEY))[0].check("请给我退款", config=THREAD)
+    assert (verdict.text, verdict.reply) == ("", "抱歉，安全检查暂时不可用，请稍后再试。")

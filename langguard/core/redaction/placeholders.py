@@ -31,6 +31,8 @@ class Placeholders:
         self.typed: set[str] = set()
         """Those whose values the user wrote."""
         self.unsaved: list[str] = []
+        self.unclaimed: set[str] = set()
+        """New ones, which another worker may be issuing at the same moment."""
         self.withdrawn = 0
         self.highest: Counter[str] = Counter(highest)
         self._unnumbered: set[str] = set()
@@ -77,20 +79,24 @@ class Placeholders:
                 if len(self) >= MAX_VALUES:
                     raise OverflowError(f"a vault holds at most {MAX_VALUES:,} values per thread")
                 self.add(known := f"<{entity}_{self.highest[entity] + 1}>", value, typed)
+                self.unclaimed.add(known)
                 self.unsaved.append(known)
             elif typed and known not in self.typed:
                 self.typed.add(known)
                 self.unsaved.append(known)
             return known
 
-    def withdraw(self, placeholder: str, skip: int) -> None:
-        """Give up a number that no text has left with, and pass over `skip` more."""
+    def settle(self, placeholder: str, place: int | None) -> None:
+        """Keep a claimed placeholder if `place` is `None`. Otherwise give it up, and skip ahead."""
         with self._lock:
-            self.values.pop(placeholder, None)
-            self.typed.discard(placeholder)
-            self._issued = {key: each for key, each in self._issued.items() if each != placeholder}
-            self.highest[placeholder[1:].rpartition("_")[0]] += skip
-            self.withdrawn += 1
+            is_lost = place is not None or self.values.get(placeholder) is None
+            if placeholder in self.unclaimed and is_lost:
+                del self.values[placeholder]
+                self.typed.discard(placeholder)
+                self._issued = {k: each for k, each in self._issued.items() if each != placeholder}
+                self.highest[placeholder[1:].rpartition("_")[0]] += place or 0
+                self.withdrawn += 1
+            self.unclaimed.discard(placeholder)
 
     def saved(self, placeholders: list[str]) -> None:
         with self._lock:

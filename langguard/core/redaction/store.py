@@ -4,7 +4,7 @@ import base64
 import hashlib
 import hmac
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,29 +25,53 @@ class StoredThread:
         # Hashed, because stores match by prefix and forbid some characters.
         self._name = hashlib.sha256(thread_id.encode()).hexdigest()
         self._namespace = "langguard", "vault", self._name
+        self._claims = "langguard", "claims", self._name
 
     def read(self) -> Steps[tuple[dict[str, Any], Counter[str]]]:
         """The items by key, and by entity, the highest number that was ever issued."""
-        search = SearchOp(self._namespace, limit=3 * MAX_VALUES, refresh_ttl=False)
+        search = _search(self._namespace)
         items, counts = yield from store_batch(self._store, [search, GetOp(_COUNTS, self._name)])
         return {item.key: item.value for item in items}, Counter(counts and counts.value["highest"])
 
-    def write(self, items: Mapping[str, Any], highest: Counter[str] | None = None) -> Steps[None]:
-        """An item that is `None` is deleted, and so are empty counts."""
+    def claim(self, wanted: Mapping[str, str | None]) -> Steps[dict[str, int | None]]:
+        """Ask for placeholders. Gives `None` for those that are won, and a number for all others.
+
+        A store has no locks. But each worker reads after it writes, so of two that want the same
+        one, at least one sees the other. It then gets its place among them, to try a free number.
+        """
+        keys = {p: f"{p} {self._digest(json.dumps([p, v]).encode())}" for p, v in wanted.items()}
+        note, options = {"format": FORMAT}, expiry(self._store, self._ttl * 2)
+        claims = [PutOp(self._claims, key, note, False, **options) for key in keys.values()]
+        yield from store_batch(self._store, claims)
+        (found,) = yield from store_batch(self._store, [_search(self._claims)])
+        rivals = defaultdict(set)
+        for key in *keys.values(), *(item.key for item in found):
+            rivals[key.partition(" ")[0]].add(key)
+        lost = {p: sorted(rivals[p]).index(key) for p, key in keys.items() if len(rivals[p]) > 1}
+        return dict.fromkeys(rivals, 0) | dict.fromkeys(keys) | lost
+
+    def write(self, items: Mapping[str, Any], highest: Counter[str]) -> Steps[None]:
         options = expiry(self._store, self._ttl * 2)
         writes = [PutOp(self._namespace, *item, False, **options) for item in items.items()]
-        if highest is not None:  # it outlives the values, so that no number is used again
-            counts = {"format": FORMAT, "highest": dict(highest)} if highest else None
-            lasting = expiry(self._store, self._ttl + _YEAR)
-            writes.append(PutOp(_COUNTS, self._name, counts, False, **lasting))
-        yield from store_batch(self._store, writes)
+        # The counts outlive the values, so that no number is used again after they expire.
+        counts = {"format": FORMAT, "highest": dict(highest)}
+        lasting = expiry(self._store, self._ttl + _YEAR)
+        counting = PutOp(_COUNTS, self._name, counts, False, **lasting)
+        yield from store_batch(self._store, [*writes, counting])
+
+    def clear(self, *, counts_too: bool = False) -> Steps[None]:
+        searches = [_search(self._namespace), _search(self._claims)]
+        found = yield from store_batch(self._store, searches)
+        deletions = [PutOp(item.namespace, item.key, None) for each in found for item in each]
+        deletions += [PutOp(_COUNTS, self._name, None)] * counts_too
+        yield from store_batch(self._store, deletions)
 
     def seal(self, placeholder: str, value: str, typed: bool, time: float) -> tuple[str, Any]:
         """The key and the item for one placeholder."""
         pair = json.dumps([placeholder, value]).encode()
         sealed = cipher(self._key).encrypt(pair).decode()
         item = {"format": FORMAT, "time": time, "sealed": sealed, "typed": typed}
-        return hmac.digest(self._key, pair + b"typed" * typed, "sha256").hex(), item
+        return self._digest(pair + b"typed" * typed), item
 
     def unseal(self, item: dict[str, Any]) -> tuple[str, str]:
         if item["format"] > FORMAT:
@@ -57,6 +81,13 @@ class StoredThread:
         except InvalidToken:
             raise ValueError("the vault's key does not open this thread's values") from None
         return placeholder, value
+
+    def _digest(self, data: bytes) -> str:
+        return hmac.digest(self._key, data, "sha256").hex()
+
+
+def _search(namespace: tuple[str, ...]) -> SearchOp:
+    return SearchOp(namespace, limit=3 * MAX_VALUES, refresh_ttl=False)
 
 
 def cipher(secret: str | bytes) -> Fernet:

@@ -3,7 +3,6 @@
 import time
 import uuid
 import weakref
-from collections import Counter
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -79,7 +78,7 @@ class Vault:
         stored = set(entry.stored)
         items, highest = yield from thread.read()
         if items and now - max(value["time"] for value in items.values()) > self.ttl + renewal:
-            yield from thread.write(dict.fromkeys(items))
+            yield from thread.clear()
             items = {}
         if not stored <= items.keys():  # expired, or forgotten by another worker
             entry = table.put(scope.key, _Entry(entry))
@@ -96,35 +95,26 @@ class Vault:
         return placeholders
 
     def save(self, scope: Scope, known: Placeholders) -> Steps[None]:
-        """Store the new placeholders, and withdraw any that another worker issued meanwhile.
-
-        A store has no locks. But each worker reads after it writes, so of two that take the same
-        number, at least one sees the other's.
-        """
+        """Store the new placeholders, but withdraw any whose number another worker has claimed."""
         unsaved = known.unsaved[:]
         if unsaved and (thread := self._stored(scope)) is not None:
+            if wanted := {p: known.values.get(p) for p in known.unclaimed & {*unsaved}}:
+                places = yield from thread.claim(wanted)
+                for placeholder in wanted:
+                    known.settle(placeholder, places.pop(placeholder))
+                known.reserve(" ".join(places))
             values = ((each, known.values.get(each)) for each in unsaved)
-            own = {p: thread.seal(p, v, p in known.typed, time.time()) for p, v in values if v}
-            yield from thread.write(dict(own.values()), known.highest)
-            stored = self._threads.ensure(scope.key, _Entry).stored
-            new = {placeholder: key for placeholder, (key, _) in own.items() if key not in stored}
-            items, lost = (yield from thread.read())[0] if new else {}, []
-            for key in (others := items.keys() - stored - {*new.values()}):
-                placeholder, value = thread.unseal(items[key])
-                if known.reserve(placeholder) in new and known.values.get(placeholder) != value:
-                    # Both may withdraw, and should then not pick the same number again.
-                    known.withdraw(placeholder, skip=new[placeholder] > key)
-                    lost.append(new.pop(placeholder))
-            stored.update(new.values())
-            if others:
-                yield from thread.write(dict.fromkeys(lost), known.highest)
+            items = dict(thread.seal(p, v, p in known.typed, time.time()) for p, v in values if v)
+            yield from thread.write(items, known.highest)
+            if (entry := self._threads.get(scope.key)) and entry.placeholders is known:
+                entry.stored.update(items)
         known.saved(unsaved)
 
     def _forget(self, scope: Scope) -> Steps[None]:
         if (entry := self._threads.pop(scope.key)) is not None:
             self._threads.put(scope.key, _Entry(entry))
         if (thread := self._stored(scope)) is not None:
-            yield from thread.write(dict.fromkeys((yield from thread.read())[0]), Counter())
+            yield from thread.clear(counts_too=True)
 
     def _stored(self, scope: Scope) -> "StoredThread | None":
         if self.store is None or not scope.is_thread:
