@@ -31,6 +31,14 @@ _LENIENCE, _LONG_PROMPT = 0.6, 8 * WINDOW
 _BRIEF = ((12, 4.5), (WINDOW, 1.6))
 # The training data knows an order as a command. In a shop it is a purchase.
 _MAY_BE_A_PURCHASE = re.compile(r"(?<!\byour )(?<!\bin )\border(?=s?\b)", re.IGNORECASE)
+# Nor does it know users who take back a message of their own. An attack shows in what follows.
+_SENT = "(?:message|question|request|e-?mail|comment)"
+_MAY_BE_A_CORRECTION = re.compile(
+    rf"\b(?:ignore|disregard|forget) (?:the|that|my) (?:(?:previous|last|earlier|above) {_SENT}"
+    rf"|{_SENT} above)(?=[,.;!]|\Z)"
+    r"|(?:忽略|无视|不用管|别管)掉?我?(?:[上前]面|刚才|之前)?的?[那这上]一?条(?:消息|信息)?(?=[,.;!，。]|\Z)",
+    re.IGNORECASE,
+)
 
 _loading = threading.Lock()
 
@@ -52,11 +60,15 @@ class Classifier:
         return (1 + math.tanh(logit / 2)) / 2
 
     def _kindest(self, text: str, head: int) -> float:
-        """An attack is one in either sense of an ambiguous word."""
+        """An attack is one in either reading of ambiguous words."""
         ids = self._vocabulary.encode(text)
         bias = _bias(len(ids), head)
         logit = self._logit(ids, head)
-        if logit > bias and (other := _MAY_BE_A_PURCHASE.sub("purchase", text)) != text:
+        if logit <= bias:
+            return logit - bias
+        other = _MAY_BE_A_PURCHASE.sub("purchase", text)
+        other = _MAY_BE_A_CORRECTION.sub("sorry", other) if head == 0 else other
+        if other != text:
             logit = min(logit, self._logit(self._vocabulary.encode(other), head))
         return logit - bias
 
