@@ -332,6 +332,7 @@ class Answer:
             return verdict
         request = self.request.replace(history=[*self.request.history, message])
         answered = {getattr(each, "tool_call_id", "") for each in self.draft.messages}
+        answered |= self.draft.answered
         answered |= {self.draft.answer_call["id"]} if self.draft.answer_call else set()
         stopped: list[tuple[ToolCall, Verdict]] = []
         for call in message.tool_calls:

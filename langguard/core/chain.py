@@ -99,16 +99,19 @@ class Chain:
             for restorer in request.record.restorers:
                 if getattr(restorer, "tools", None):
                     for_tools.append((restorer, (yield from request.record.open(restorer))))
-        later = takewhile(lambda each: each is not redactor, reversed(self.redactors))
-        sharing = [each for each in later if redactor.vault and each.vault is redactor.vault]
         return Redaction(
             informed,
             (yield from request.record.open(redactor)),
             typed=request.source == "user" and not request.callers,
             for_tools=for_tools,  # type: ignore[arg-type]
             remembered=self.memory if again and informed is redactor else None,
-            others={entity for each in sharing for entity in getattr(each, "entities", ())},
+            is_left=partial(self._is_left_to_another, redactor),
         )
+
+    def _is_left_to_another(self, redactor: Redactor, entity: str) -> bool:
+        later = takewhile(lambda each: each is not redactor, reversed(self.redactors))
+        sure = (each for each in later if each.vault is redactor.vault and each.on_error == "block")
+        return not redactor.names(entity) and any(each.names(entity) for each in sure)
 
     def respellings(self, record: Record) -> Steps[list[Respelling]]:
         found = []

@@ -116,7 +116,7 @@ def _spelled(item: Any, before: BaseMessage | None, after: BaseMessage) -> Any:
             return {**item, "content": after.content}
     openai = convert_to_openai_messages(after)
     if not isinstance(item, Mapping):
-        pair = before is None and not isinstance(item, str)
+        pair = before is None and not isinstance(item, str) and len(openai) == 2
         return type(item)([openai["role"], after.content]) if pair else after
     if before is None or "content" not in item:
         return openai
@@ -170,6 +170,8 @@ class Draft:
     answer_call: ToolCall | None = None
     """The tool call that holds a structured answer."""
     redacts_rest: bool = True
+    answered: set[str] = field(default_factory=set)
+    """The ids of the tool results that follow the last answer, whether skipped or not."""
 
     @classmethod
     def of(
@@ -181,7 +183,12 @@ class Draft:
     ) -> "Draft":
         """Open `output`. With `by_key`, a text under a key such as `answer` is a message too."""
         draft = cls([], _with_messages_read(output))
-        found = [each for each in _find(draft.rest, (), by_key) if not skip(each[1])]
+        found = []
+        for path, message, like in _find(draft.rest, (), by_key):
+            if not skip(message):
+                found.append((path, message, like))
+                draft.answered = set() if message.type == "ai" else draft.answered
+            draft.answered.add(getattr(message, "tool_call_id", ""))
         draft.messages = [message for _, message, _ in found]
         draft.places = [(path, like) for path, _, like in found]
         draft.rest = _put(draft.rest, [(path, None) for path, _ in draft.places])

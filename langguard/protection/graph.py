@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial, reduce, wraps
+from functools import lru_cache, partial, wraps
 from inspect import iscoroutinefunction
 from typing import Any
 
@@ -39,6 +39,7 @@ from langguard.protection.model import ProtectedModel
 from langguard.review.answers import decide
 from langguard.review.review import Review
 from langguard.runnables.structured import fits
+from langguard.tools.guarded_tool import ToolRules
 from langguard.tools.results import screen_result
 
 
@@ -127,10 +128,7 @@ class _Step:
 
     def __init__(self, protection: _Protection, policy: Policy, record: Record) -> None:
         self.protection, self.policy, self.record = protection, policy, record
-        self.rules = policy.tool_rules
-        outer = getattr(interception.stand_in.get(), "others", None)
-        self.tool_rules: Any = dict.fromkeys([*getattr(outer, "tool_rules", ()), self.rules])
-        """Those of the protected graphs around this one apply too."""
+        self.rules = policy.tool_rules.inside(getattr(interception.stand_in.get(), "rules", None))
         self.has_values = False
         """Whether the step's code has been given real values, which its output may repeat."""
 
@@ -144,7 +142,7 @@ class _Step:
             fields["answer_tools"] = frozenset(self.protection.schemas)
             return _NodeModel.around(target, self.policy.output.rules, None, fields)
         if isinstance(target, BaseTool):
-            return reduce(lambda tool, rules: rules.around(tool), self.tool_rules, target)
+            return self.rules.around(target)
         if isinstance(target, BaseRetriever):
             return self.policy.documents.wrap(target)
         return None if _is_protected(target) else _Subgraph(target, self)
@@ -209,7 +207,7 @@ class _Step:
         """A call that no `ToolNode` will take may be run by any code, so it is judged at once."""
         if call["name"] in self.protection.tools:
             return Verdict("pass", "", call["args"])
-        verdict = yield from ProtectedModel.check_call(call, request, self.policy)
+        verdict = yield from ProtectedModel.check_call(call, request, self.rules)
         return replace(verdict, value=self.record.conceal(verdict.value))
 
     def _documents(self, output: Any, config: RunnableConfig) -> Steps[Any]:
@@ -273,6 +271,9 @@ class _NodeModel(ProtectedModel):
         if RECORD_KEY not in config["configurable"]:
             config = record.share(config)
         return super().flow(value, config, streaming, **kwargs)
+
+    def tool_rules(self, config: RunnableConfig) -> ToolRules:
+        return self.step.rules  # type: ignore[no-any-return]
 
     def begin(self, request: Request) -> Steps[Answer]:
         answer = yield from super().begin(request)

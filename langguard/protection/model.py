@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from langchain_core.messages import ToolCall
+from langchain_core.runnables import RunnableConfig
 from pydantic import Field, SkipValidation
 
 from langguard.core.answer import Answer
@@ -16,11 +18,14 @@ from langguard.core.steps import Flow, Steps
 from langguard.core.table import digest
 from langguard.core.tool_calls import ToolCalls, key_of
 from langguard.core.verdict import Verdict
-from langguard.policy.policy import Policies, Policy
+from langguard.policy.policy import Policies
 from langguard.review.answers import decide
 from langguard.review.review import Review
 from langguard.runnables.base import HidesInput
 from langguard.runnables.guarded_model import GuardedModel
+
+if TYPE_CHECKING:
+    from langguard.tools.guarded_tool import ToolRules
 
 
 class ProtectedModel(HidesInput, GuardedModel):
@@ -32,10 +37,13 @@ class ProtectedModel(HidesInput, GuardedModel):
     judges_prompt: bool = True
     """False where the input was checked before, and the prompt is the program's own."""
 
+    def tool_rules(self, config: RunnableConfig) -> "ToolRules":
+        return self.policies(config).tool_rules
+
     def begin(self, request: Request) -> Steps[Answer]:
         policy = self.policies(request.config)
         request.record.join(*policy.chains)
-        rules, messages = policy.tool_rules, without_stray_refusals(request.history)
+        rules, messages = self.tool_rules(request.config), without_stray_refusals(request.history)
         # Only what the user wrote counts as typed by them, and a program's prompt is not that.
         source: Any = "user" if self.judges_prompt else "tool"
         asked = request.replace(history=(), source=source)
@@ -44,10 +52,7 @@ class ProtectedModel(HidesInput, GuardedModel):
         checked = yield from check(messages)
         verdict = checking.verdict
         prompt = [each for each in checked if each is not None] if verdict.ok else []
-
-        def check_call(call: ToolCall, request: Request) -> Steps[Verdict]:
-            return self.check_call(call, request, policy)
-
+        check_call = partial(self.check_call, rules=rules)
         answer = Answer(policy.output.rules, request.replace(history=prompt), check_call)
         if not verdict.ok:
             answer.verdict = verdict
@@ -55,8 +60,8 @@ class ProtectedModel(HidesInput, GuardedModel):
         return answer
 
     @staticmethod
-    def check_call(call: ToolCall, request: Request, policy: Policy) -> Steps[Verdict]:
-        rules, record = policy.tool_rules, request.record
+    def check_call(call: ToolCall, request: Request, rules: "ToolRules") -> Steps[Verdict]:
+        record = request.record
         if key_of(record.conceal(call)) in record.part(ToolCalls).approved:
             rules.clear(call, record)
         verdict = yield from rules.check(call, request)
@@ -67,7 +72,7 @@ class ProtectedModel(HidesInput, GuardedModel):
     def decide(self, answer: Answer, write: Callable[[], Flow[Draft]]) -> Flow[Verdict]:
         request = answer.request
         review = None
-        if answer.chain.judges or self.policies(request.config).tool_calls.chain.judges:
+        if answer.chain.judges or self.tool_rules(request.config).calls.judges:
             # One task may call the model several times, and each call finds its own review.
             name = digest(repr([(m.type, m.content) for m in request.history])).hex()
             review = Review.of(request.config, "output", name)

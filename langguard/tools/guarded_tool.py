@@ -46,14 +46,36 @@ class ToolRules:
     calls: Chain
     results: Chain | None = None
     fallback: Fallback | None = None
-    _guarded: Table[Any] = field(default_factory=lambda: Table(1_000), repr=False)
+    parts: tuple["ToolRules", ...] = ()
+    _made: Table[Any] = field(default_factory=lambda: Table(1_000), repr=False)
 
     @property
     def chains(self) -> list[Chain]:
         return [self.calls, *filter(None, [self.results])]
 
     def around(self, tool: BaseTool) -> "GuardedTool":
-        return self._guarded.ensure(id(tool), lambda: GuardedTool.around(tool, self))  # type: ignore[no-any-return]
+        return self._made.ensure(id(tool), lambda: GuardedTool.around(tool, self))  # type: ignore[no-any-return]
+
+    def inside(self, outer: "ToolRules | None") -> "ToolRules":
+        """The rules for a tool that those of an enclosing graph or tool apply to as well."""
+
+        def joined() -> ToolRules:
+            assert outer is not None
+            calls = [*outer.calls.guardrails, *self.calls.guardrails]
+            calls.sort(key=lambda each: each in outer.calls.restorers)  # judges read placeholders
+            chains = [each for each in (outer.results, self.results) if each]
+            results = dict.fromkeys(each for chain in chains for each in chain.guardrails)
+            sinks = [*outer.calls.sinks, *self.calls.sinks]
+            return ToolRules(
+                self.calls.subset(dict.fromkeys(calls), audit=sinks),
+                chains[0].subset(results) if chains else None,
+                self.fallback,
+                (*outer.parts, outer, self),
+            )
+
+        if outer is None or outer is self or self in outer.parts:
+            return outer or self
+        return self._made.ensure(outer, joined)  # type: ignore[no-any-return]
 
     def denial(self, call: ToolCall, verdict: Verdict, request: Request) -> ToolMessage:
         message = denial(call, verdict)

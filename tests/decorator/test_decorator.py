@@ -308,7 +308,7 @@ def test_only_the_first_parameter_can_be_the_class():
 def test_the_parts_of_a_redacted_result_keep_their_types():
     def result(address):
         found = [Document(f"Ask {address}", id="a"), Document("Nothing here")]
-        return {7: found, "said": (AIMessage(address), date(2026, 5, 1)), "to": {address}}
+        return {7: found, "said": (AIMessage(address, id="b"), date(2026, 5, 1)), "to": {address}}
 
     assert guarded(output=OutputGuard(PII()))(lambda: result(ADDRESS))() == result(
         "<EMAIL_ADDRESS>"

@@ -20,7 +20,7 @@ from pydantic import BaseModel, Field
 
 from langguard import InputBlocked, InputGuard, OutputGuard, Policy, Result, ToolGuard, protect
 from langguard.graph import guard_graph, read_review
-from langguard.guardrails import PII
+from langguard.guardrails import PII, Vault
 from langguard.testing import ScriptedModel, assert_no_leak
 from tests.protection.targets import TARGETS, agent, messages_of, workflow
 from tests.support.uses import EMAIL, MODES, THREAD, outputs_of, rejects
@@ -399,6 +399,20 @@ def test_the_rules_of_a_protected_graph_hold_with_other_guards_around_or_inside(
     else:
         graph = protect(one_node(inner), strict if strict_one == "outer" else None)
     assert (last(graph.invoke(HI)), RAN) == ("No luck.", [])
+
+
+@pytest.mark.parametrize("build", TARGETS)
+@pytest.mark.parametrize("inner_policy", ["none", "default", "same"])
+def test_a_parents_review_and_reveal_reach_the_tools_of_a_subgraph(build, inner_policy):
+    policy = Policy(tool_calls=ToolGuard(risk={"find": "medium"}), vault=Vault())
+    inner = build(ScriptedModel([FIND, "done"]), [find])
+    if inner_policy != "none":
+        inner = protect(inner, policy if inner_policy == "same" else None, ["find"])
+    graph = one_node(lambda state: inner.invoke(state), checkpointer=InMemorySaver())
+    graph = protect(graph, policy, ["find"])
+    assert (len({each.id for each in graph.invoke(MINE, THREAD)["__interrupt__"]}), RAN) == (1, [])
+    state = graph.invoke(Command(resume="approve"), THREAD)
+    assert (last(state), RAN) == ("done", [EMAIL])
 
 
 def test_protecting_a_graph_twice_is_refused():

@@ -297,6 +297,24 @@ def test_a_known_value_is_credited_to_the_redactor_that_finds_its_kind():
         assert found == {"secrets": {}, "pii": {"EMAIL_ADDRESS": 1}}
 
 
+def test_a_redactor_hides_what_it_learnt_even_if_a_later_one_has_the_same_kind():
+    guard = InputGuard(PII(vault=(vault := Vault())), PII(vault=vault, strategy="mask"))
+    guard.invoke("my passport number is E12345678", THREAD)
+    assert guard.invoke("use E12345678 please", THREAD) == "use <PASSPORT_1> please"
+
+
+def test_a_value_that_could_not_be_stored_is_not_stored_later():
+    class ReadOnly(Database):
+        def batch(self, ops):
+            self.down = self.is_full and isinstance(ops[0], PutOp)
+            return super().batch(ops)
+
+    (store := ReadOnly()).is_full = True
+    assert not guards(vault := Vault(store, key=KEY))[0].check(EMAIL, config=THREAD).ok
+    store.is_full = False
+    assert (restore(vault, "<EMAIL_ADDRESS_1>"), store.search(())) == ("<EMAIL_ADDRESS_1>", [])
+
+
 def test_an_outage_is_explained_in_the_users_language():
     (store := Database()).down = True
     verdict = guards(Vault(store, key=KEY))[0].check("请给我退款", config=THREAD)

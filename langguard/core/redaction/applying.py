@@ -1,7 +1,7 @@
 """A redactor at work on one request."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from typing import Any
 
@@ -30,7 +30,7 @@ class Redaction:
         for_tools: By `Restore`, its placeholders. A value in the arguments of a tool that it names
             becomes one of them, so that the tool gets the value back.
         remembered: Where findings are kept by digest, for texts that will come again.
-        others: The entities whose known values are left to a later redactor, which finds them.
+        is_left: Whether known values of an entity are left to a later redactor, which finds those.
     """
 
     def __init__(
@@ -41,14 +41,14 @@ class Redaction:
         typed: bool = False,
         for_tools: Sequence[tuple[Redactor, Placeholders]] = (),
         remembered: Table[Any] | None = None,
-        others: Collection[str] = (),
+        is_left: Callable[[str], bool] = lambda entity: False,
     ) -> None:
         self.redactor, self.placeholders = redactor, placeholders
         self.lookbehind = redactor.lookbehind
         self.typed, self._for_tools, self._remembered = typed, for_tools, remembered
         self.any_value = not getattr(redactor, "typed_only", False)
         self._entities: dict[str, int] = {}
-        self._others = others
+        self._is_left = is_left
         self._rejections: list[Result] = []
         self._learns = placeholders is not None and not redactor.restores
         self._blocks = "block" in redactor.strategies
@@ -114,7 +114,7 @@ class Redaction:
         if not self.placeholders:
             return values
         # Known values are hidden even where the detector misses them.
-        known = KnownValues(self.placeholders, self.replacement, self._others)
+        known = KnownValues(self.placeholders, self.replacement, self._is_left)
         if known.findings(_joined(values, plain)):
             return self._walk(values, known)
         for index in others:
@@ -184,13 +184,13 @@ class KnownValues(_WithoutDetector):
         self,
         placeholders: Placeholders,
         replacement: Callable[[str, str], str] | None = None,
-        skipped: Collection[str] = (),
+        skips: Callable[[str], bool] = lambda entity: False,
     ) -> None:
-        self.placeholders, self._skipped = placeholders, skipped
+        self.placeholders, self._skips = placeholders, skips
         self.replacement = replacement or placeholders.placeholder
 
     def findings(self, text: str) -> list[Finding]:
-        return [each for each in self.placeholders.find(text) if each.entity not in self._skipped]
+        return [each for each in self.placeholders.find(text) if not self._skips(each.entity)]
 
 
 class Respelling(_WithoutDetector):

@@ -98,16 +98,13 @@ class Vault:
         """Store the new placeholders, but withdraw any whose number another worker has claimed."""
         unsaved = known.unsaved[:]
         if unsaved and (thread := self._stored(scope)) is not None:
-            if wanted := {p: known.values.get(p) for p in known.unclaimed & {*unsaved}}:
-                places = yield from thread.claim(wanted)
-                for placeholder in wanted:
-                    known.settle(placeholder, places.pop(placeholder))
-                known.reserve(" ".join(places))
-            values = ((each, known.values.get(each)) for each in unsaved)
-            items = dict(thread.seal(p, v, p in known.typed, time.time()) for p, v in values if v)
-            yield from thread.write(items, known.highest)
-            if (entry := self._threads.get(scope.key)) and entry.placeholders is known:
-                entry.stored.update(items)
+            entry = self._threads.ensure(scope.key, _Entry)
+            try:
+                keys = yield from _write(thread, known, unsaved)
+            except Exception:  # the request is refused, so its values must not be stored later
+                self._threads.put(scope.key, _Entry(entry))
+                raise
+            entry.stored.update(keys if entry.placeholders is known else ())
         known.saved(unsaved)
 
     def _forget(self, scope: Scope) -> Steps[None]:
@@ -128,6 +125,18 @@ class Vault:
 
     def __repr__(self) -> str:
         return f"Vault(store={type(self.store).__name__ if self.store else None})"
+
+
+def _write(thread: "StoredThread", known: Placeholders, unsaved: list[str]) -> Steps[list[str]]:
+    if wanted := {each: known.values.get(each) for each in known.unclaimed & {*unsaved}}:
+        places = yield from thread.claim(wanted)
+        for placeholder in wanted:
+            known.settle(placeholder, places.pop(placeholder))
+        known.reserve(" ".join(places))
+    values = ((each, known.values.get(each)) for each in unsaved)
+    items = dict(thread.seal(p, v, p in known.typed, time.time()) for p, v in values if v)
+    yield from thread.write(items, known.highest)
+    return [*items]
 
 
 class _Entry:
