@@ -246,7 +246,7 @@ class Entry:
     ) -> Steps[Any]:
         check = partial(self._checked, checking=checking, guard=guard, skipped=skipped)
         if isinstance(value, Command):
-            goto = [value.goto] if isinstance(value.goto, str | Send) else [*value.goto]
+            goto = [value.goto] if isinstance(value.goto, str | Send) else [*(value.goto or ())]
             for index, each in enumerate(goto):
                 if isinstance(each, Send):
                     goto[index] = Send(each.node, (yield from check(each.arg)))

@@ -134,6 +134,8 @@ class Question:
         if (verdict := checking.verdict).ok:
             return verdict, update
         if review and verdict.outcome == "review":  # a node that pauses writes nothing
+            if turn.task and turn.state.get("status"):  # a graph that loops has its last turn's
+                turn.task.write_before_pausing("status", None)
             yield from review.ask(
                 "input",
                 verdict,

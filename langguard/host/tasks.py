@@ -131,6 +131,11 @@ class Task:
         """Write to the graph's state, ahead of what the node returns."""
         private(self._configurable, "__pregel_send")([(key, value)])
 
+    def write_before_pausing(self, key: str, value: Any) -> None:
+        """As `write`, for a node that is about to interrupt, and so to lose its own writes."""
+        self.write(key, value)
+        private(self.invocation._loop, "put_writes")(str(uuid.UUID(int=0)), [(key, value)])
+
     def with_subtasks(self, wrap: Callable[[Any], Any]) -> dict[str, Any]:
         """A `configurable` under which the function of each `@task` goes through `wrap`."""
         call = self._call

@@ -143,10 +143,10 @@ def test_expired_values_are_swept_from_the_database(database):
             OTHER, {"configurable": {"thread_id": 2}}
         )
         time.sleep(0.05)
-        assert store.sweep_ttl() == 1
+        assert store.sweep_ttl() == 2  # the value, and the claim to its number
         restoring = OutputGuard(Restore(Vault(store, key=KEY)))
         assert restoring.check("<EMAIL_ADDRESS_1>", config=THREAD).text == "<EMAIL_ADDRESS_1>"
-        assert len(query(database, "SELECT key FROM store WHERE prefix <> 'langguard.issued'")) == 1
+        assert len(query(database, "SELECT key FROM store WHERE prefix LIKE '%vault%'")) == 1
 
 
 async def test_what_one_worker_forgets_no_other_restores(database):

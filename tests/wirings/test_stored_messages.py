@@ -300,6 +300,18 @@ def test_a_graph_that_loops_back_to_its_input_node():
     assert model.requests[-1].text.split() == [each for each in expected[:-1] if each != REFUSAL]
 
 
+@pytest.mark.parametrize("durability", ["sync", "exit"])
+def test_a_loops_next_question_does_not_read_as_answered_while_it_waits(mode, durability):
+    graph, _ = chain_of(input_node(DOUBT), then="wait")
+    options = {"stream_mode": "values", "durability": durability}
+    send = partial(outputs_of, graph, mode=mode, config=THREAD, **options)
+    send({"messages": ["One"]})
+    assert send(Command(resume="A doubt"))[-1]["status"] is None
+    assert graph.get_state(THREAD).values["status"] is None
+    state = send(Command(resume="approve"))[-1]
+    assert (state["status"], said_in(state)[2:]) == ("answered", ["A doubt", "Fine."])
+
+
 @in_every_graph
 def test_an_update_during_a_review_neither_releases_nor_loses_the_question(wiring):
     chat = after_two_turns(wiring)
