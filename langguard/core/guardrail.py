@@ -149,3 +149,8 @@ class Function(Guardrail):
 
     def call(self, request: Request) -> Call:
         return Call.function(self.function, request)
+
+
+def origin_of(guardrail: Guardrail) -> object:
+    """What the user gave. Each guard wraps a plain function anew."""
+    return getattr(guardrail, "function", guardrail)

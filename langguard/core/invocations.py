@@ -1,7 +1,6 @@
 """Tie a request to one `invoke` or `stream` of a graph, and carry it across a pause."""
 
 import asyncio
-import logging
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +16,6 @@ from langguard.core.table import Table
 from langguard.host.parts import parts_of
 from langguard.host.tasks import Invocation, Task, is_interrupt, is_jump
 
-logger = logging.getLogger("langguard")
 _attaching = threading.RLock()
 
 
@@ -74,10 +72,7 @@ def after_task(task: Task, steps: Callable[[], Steps[None]]) -> None:
 
     def finish(error: BaseException | None) -> Steps[None]:
         if error is None or not invocation.is_unfinished(name):
-            try:
-                yield from steps()
-            except Exception as failure:  # the run has its answer, which this must not cost it
-                logger.error("a decided review was not deleted: %s", type(failure).__name__)
+            yield from steps()
 
     _at_exit(invocation, finish)
 

@@ -91,28 +91,33 @@ class FunctionCall:
         return await self._call(variables)
 
     def _generator(self, variables: Any) -> Iterator[Any]:
-        items: list[Any] = []
+        items = []
         for piece in self._call(variables):
-            yield from self._sorted(piece, items)
-        yield from [items] * bool(items)
-
-    async def _async_generator(self, variables: Any) -> AsyncIterator[Any]:
-        items: list[Any] = []
-        async with aclosing(self._call(variables)) as pieces:
-            async for piece in pieces:
-                for each in self._sorted(piece, items):
-                    yield each
+            if self._is_held(piece):
+                items.append(piece)
+            else:
+                yield piece
         if items:
             yield items
 
-    def _sorted(self, piece: Any, items: list[Any]) -> list[Any]:
+    async def _async_generator(self, variables: Any) -> AsyncIterator[Any]:
+        items = []
+        async with aclosing(self._call(variables)) as pieces:
+            async for piece in pieces:
+                if self._is_held(piece):
+                    items.append(piece)
+                else:
+                    yield piece
+        if items:
+            yield items
+
+    def _is_held(self, piece: Any) -> bool:
         """Text streams. Other items do not add up to an answer, so they are checked as a list."""
         is_item = self._checks_output and not isinstance(piece, str | BaseMessage)
         if self._yields_items not in (None, is_item):
             raise TypeError("a guarded generator must yield either text or other items, not both")
         self._yields_items = is_item
-        items += [piece] * is_item
-        return [piece] * (not is_item)
+        return is_item
 
 
 def _flattened(bound: inspect.BoundArguments) -> dict[str, Any]:

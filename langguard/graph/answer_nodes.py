@@ -13,7 +13,7 @@ from langguard.core import shapes
 from langguard.core.answer import Answer
 from langguard.core.answer_rules import AnswerRules
 from langguard.core.chain import Chain
-from langguard.core.guardrail import Guardrail
+from langguard.core.guardrail import Guardrail, origin_of
 from langguard.core.messages import calls_tools, new_id
 from langguard.core.models import chat_model_in, own_callbacks, uncached, with_settings
 from langguard.core.shapes import Draft
@@ -181,7 +181,7 @@ class OutputGuardNode(_AnswerNode):
         self, guard: OutputGuard, *, only: Guardrail | str | Callable[..., Any] | None = None
     ) -> None:
         super().__init__(guard)
-        named = [g for g in guard.guardrails if only in (g, g.name, getattr(g, "function", g))]
+        named = [g for g in guard.guardrails if only in (g, g.name, origin_of(g))]
         self._only = None if only is None else named
         if self._only == []:
             raise ValueError(f"{guard!r} has no guardrail {only!r}")
@@ -217,7 +217,7 @@ class OutputGuardNode(_AnswerNode):
 
 
 def _identities(chain: Chain) -> list[int]:
-    return [id(getattr(each, "function", each)) for each in chain.guardrails]
+    return [id(origin_of(each)) for each in chain.guardrails]
 
 
 def _as_update(output: Any, given: list[BaseMessage], feedback: list[BaseMessage]) -> Any:

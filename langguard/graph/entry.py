@@ -11,7 +11,9 @@ from langgraph.types import Command, Send
 
 from langguard.core import invocations, shapes, steps, trace
 from langguard.core.background import sparing_the_loop
+from langguard.core.chain import Chain
 from langguard.core.errors import InputBlocked
+from langguard.core.guardrail import origin_of
 from langguard.core.inputs import InputCheck
 from langguard.core.messages import new_id
 from langguard.core.record import Record, recorded
@@ -159,7 +161,6 @@ class Entry:
         def guarded(config: RunnableConfig) -> Flow[None]:
             entered = (record := Record.of(config)).part(Entered)
             outermost = entered.restorers is None
-            entered.restorers = [] if outermost else entered.restorers
             entered.keep.update([self.keep] if isinstance(self.keep, str) else self.keep)
             checked = yield from self._enter(graph, value, config)
             inner = record.share(given or RunnableConfig())
@@ -188,8 +189,6 @@ class Entry:
     def _enter(self, graph: Any, value: Any, config: RunnableConfig) -> Steps[Any]:
         guard, record = self.policies(config).input, Record.of(config)
         entered = record.part(Entered)
-        inner = [p for p in parts_of(graph.nodes) if hasattr(type(p), "checks_input")]
-        inner = [g for part in inner for g in part.guards_for(config).input.guardrails]
         invocations.join_parts(config, graph.nodes, self)
         outputs = (each.output for each in record.guards if isinstance(each, Policy))
         restorers = (restorer for each in outputs for restorer in each.chain.restorers)
@@ -198,15 +197,8 @@ class Entry:
         entered.has_node = self.has_node
         if value is None:
             return None
-        resumes, chain = isinstance(value, Command), guard.chain
-        if self.has_node and not resumes:
-            later = {id(getattr(each, "function", each)) for each in inner}
-            here = (
-                g
-                for g in chain.guardrails
-                if g in chain.redactors or id(getattr(g, "function", g)) not in later
-            )
-            chain = chain.subset(here)
+        resumes = isinstance(value, Command)
+        chain = _left_by(graph, guard, config) if self.has_node and not resumes else guard.chain
         # No run has started that events could belong to, so the graph's first node sends them.
         request = request_in(configured(config, {trace.LATER: entered.announcements}))
         checking = InputCheck(chain, request, guard.variables)
@@ -280,6 +272,16 @@ class Entry:
                 key: item for key, item in value.items() if key != "guard" or not self.has_node
             }
         return shapes.updated(value, checked)
+
+
+def _left_by(graph: Any, guard: InputGuard, config: RunnableConfig) -> Chain:
+    """The guard's redactors, and those of its other guardrails that no node of `graph` runs."""
+    nodes = (part for part in parts_of(graph.nodes) if hasattr(type(part), "checks_input"))
+    later = {id(origin_of(g)) for node in nodes for g in node.guards_for(config).input.guardrails}
+    chain = guard.chain
+    return chain.subset(
+        g for g in chain.guardrails if g in chain.redactors or id(origin_of(g)) not in later
+    )
 
 
 def _by_name(state: dict[str, Any]) -> dict[Any, Any]:

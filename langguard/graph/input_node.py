@@ -116,7 +116,8 @@ class Question:
         trusted = set(range(end)).difference(supplied)
         given = [self._original(each.id, each) for each in messages[:end]]
         checked = yield from checking.messages(given, trusted, since=min(transcript.since, end - 1))
-        checking.request = request.replace(history=[m for m in checked if m] * bool(checking.new))
+        history = [each for each in checked if each] if checking.new else []
+        checking.request = request.replace(history=history)
         raw = {key: self._original(key, value) for key, value in keys.items()}
         cleaned = yield from checking.variables(raw, of_state=True, strict=False)
         turn.entered.redacted |= {id(each): each for each in checked if each}

@@ -22,13 +22,12 @@ from langguard.core.tool_calls import ToolCalls, denial
 from langguard.graph.input_node import Question
 from langguard.graph.state import OWN_KEYS, Latest, TurnStatus
 from langguard.graph.turn import Turn
-from langguard.host.tasks import Task
 from langguard.middleware.model_step import respond
 from langguard.policy.policy import Policies, Policy, PolicyLike
 from langguard.runnables.base import StepRunnable
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard
-from langguard.tools.guarded_tool import GuardedTool, request_for
+from langguard.tools.guarded_tool import GuardedTool, request_for, runtime_under
 from langguard.tools.results import screen_result
 from langguard.tools.tool_guard import ToolGuard
 
@@ -168,8 +167,7 @@ class _LaterTool(StepRunnable, BaseTool):
     handler: Any
 
     def serve(self, value: Any, config: RunnableConfig) -> Steps[Any]:
-        writer = Task(config).runtime.stream_writer
-        runtime = replace(self.request.runtime, config=config, stream_writer=writer)
+        runtime = runtime_under(self.request.runtime, config)
         return result_of(self.handler(replace(self.request, tool_call=value, runtime=runtime)))
 
     def _run(self) -> None:

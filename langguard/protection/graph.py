@@ -282,7 +282,9 @@ class _NodeModel(ProtectedModel):
 
     def decide(self, answer: Answer, write: Callable[[], Flow[Draft]]) -> Flow[Verdict]:
         verdict = yield from super().decide(answer, write)
-        schemas = self.step.protection.schemas.values() if verdict.ok else ()
+        if not verdict.ok or verdict.text == answer.text:
+            return verdict
+        schemas = self.step.protection.schemas.values()
         broken = any(fits(each, answer.text) and not fits(each, verdict.text) for each in schemas)
         return verdict.stopped(MISFIT) if broken else verdict
 

@@ -1,6 +1,7 @@
 """Pause a graph for a person's decision, and resume with exactly what they were shown."""
 
 import hashlib
+import logging
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
@@ -20,6 +21,8 @@ from langguard.core.verdict import Check, Failure, Stage, Verdict
 from langguard.host.tasks import Task, interrupts_in, notes_in
 from langguard.review.decision import DECISIONS, ReviewerDecision, decision_for
 from langguard.review.storage import SealedItem
+
+logger = logging.getLogger("langguard")
 
 REVIEW = "langguard_review"
 _ACTIONS = {"input": "question", "output": "answer"}
@@ -62,7 +65,7 @@ class Review:
             interrupt(question)
         schema = decision_for({question["tool"], *tools} if "tool" in question else None)
         self.item, self.decision = item, interrupt(question, response_schema=schema)
-        invocations.after_task(self._task, self._stored.clear)
+        invocations.after_task(self._task, self._delete)
         return self._verdict()
 
     def ask(
@@ -114,6 +117,12 @@ class Review:
         if retries != self.retries:
             self.retries = retries
             yield from self._stored.put({"retries": retries}) if retries else self._stored.clear()
+
+    def _delete(self) -> Steps[None]:
+        try:
+            yield from self._stored.clear()
+        except Exception as failure:  # the run has its answer, which this must not cost it
+            logger.error("a decided review was not deleted: %s", type(failure).__name__)
 
     def _verdict(self) -> Verdict:
         decision, item = self.decision, self.item

@@ -58,7 +58,8 @@ class InputGuard(Guard, ChecksInput):
                     error.add_note(_NO_FALLBACK)
                 raise error
             shown[0] = screened
-            yield from shown * streaming
+            if streaming:
+                yield screened
             return screened
 
         return trace.chain_run(config, self.get_name(), shown, screen)

@@ -137,7 +137,8 @@ class Pipe(_Pipes):
                 value = yield from step.flow(value, config, False, **given)
             else:
                 value = yield Call.method(step, "invoke", value, config, **given)
-        yield from [value] * streaming
+        if streaming:
+            yield value
         return value
 
     def _fall_back(

@@ -31,7 +31,8 @@ class GuardedRetriever(FlowRunnable):
         kept = yield from self.retrieve(value, checking, **kwargs)
         if not checking.verdict.ok:
             raise InputBlocked.of(checking.verdict)
-        yield from [kept] * streaming
+        if streaming:
+            yield kept
         return kept
 
     def retrieve(self, question: Any, checking: InputCheck, **kwargs: Any) -> Steps[list[Document]]:

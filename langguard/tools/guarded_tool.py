@@ -58,24 +58,21 @@ class ToolRules:
 
     def inside(self, outer: "ToolRules | None") -> "ToolRules":
         """The rules for a tool that those of an enclosing graph or tool apply to as well."""
-
-        def joined() -> ToolRules:
-            assert outer is not None
-            calls = [*outer.calls.guardrails, *self.calls.guardrails]
-            calls.sort(key=lambda each: each in outer.calls.restorers)  # judges read placeholders
-            chains = [each for each in (outer.results, self.results) if each]
-            results = dict.fromkeys(each for chain in chains for each in chain.guardrails)
-            sinks = [*outer.calls.sinks, *self.calls.sinks]
-            return ToolRules(
-                self.calls.subset(dict.fromkeys(calls), audit=sinks),
-                chains[0].subset(results) if chains else None,
-                self.fallback,
-                (*outer.parts, outer, self),
-            )
-
         if outer is None or outer is self or self in outer.parts:
             return outer or self
-        return self._made.ensure(outer, joined)  # type: ignore[no-any-return]
+        return self._made.ensure(outer, partial(self._joined, outer))  # type: ignore[no-any-return]
+
+    def _joined(self, outer: "ToolRules") -> "ToolRules":
+        calls = [*outer.calls.guardrails, *self.calls.guardrails]
+        calls.sort(key=lambda each: each in outer.calls.restorers)  # judges read placeholders
+        chains = [each for each in (outer.results, self.results) if each]
+        results = dict.fromkeys(each for chain in chains for each in chain.guardrails)
+        return ToolRules(
+            self.calls.subset(dict.fromkeys(calls), audit=[*outer.calls.sinks, *self.calls.sinks]),
+            chains[0].subset(results) if chains else None,
+            self.fallback,
+            (*outer.parts, outer, self),
+        )
 
     def denial(self, call: ToolCall, verdict: Verdict, request: Request) -> ToolMessage:
         message = denial(call, verdict)
@@ -261,13 +258,19 @@ class GuardedTool(BaseTool):
         inside = InsideTool(guarding, config["configurable"].get("checkpoint_ns"), others)
         context.run(interception.stand_in.set, inside if guarding is rules else outer)
         context.run(interception.exempt.set, self.inner if guarding is rules else None)
-        args, task = dict(call["args"]), Task.of(config)
-        for name, value in args.items():
-            if isinstance(value, ToolRuntime):
-                writer = task.runtime.stream_writer if task else value.stream_writer
-                args[name] = replace(value, config=config, stream_writer=writer)
+        args = {
+            name: runtime_under(value, config) if isinstance(value, ToolRuntime) else value
+            for name, value in call["args"].items()
+        }
         given = args if call["id"] is None else {**call, "args": args, "type": "tool_call"}
         return Call.method(self.inner, "invoke", given, config).within(context)
+
+
+def runtime_under(runtime: ToolRuntime, config: RunnableConfig) -> ToolRuntime:
+    """`runtime` for a tool that runs with `config`, so that it streams where that does."""
+    task = Task.of(config)
+    writer = task.runtime.stream_writer if task else runtime.stream_writer
+    return replace(runtime, config=config, stream_writer=writer)
 
 
 def request_for(call: ToolCall, config: RunnableConfig) -> Request:

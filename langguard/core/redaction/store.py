@@ -33,11 +33,11 @@ class StoredThread:
         items, counts = yield from store_batch(self._store, [search, GetOp(_COUNTS, self._name)])
         return {item.key: item.value for item in items}, Counter(counts and counts.value["highest"])
 
-    def claim(self, wanted: Mapping[str, str | None]) -> Steps[dict[str, int | None]]:
-        """Ask for placeholders. Gives `None` for those that are won, and a number for all others.
+    def claim(self, wanted: Mapping[str, str | None]) -> Steps[tuple[dict[str, int], list[str]]]:
+        """Ask for placeholders. Gives those that are lost, and all that anyone has asked for.
 
         A store has no locks. But each worker reads after it writes, so of two that want the same
-        one, at least one sees the other. It then gets its place among them, to try a free number.
+        one, at least one sees the other. A lost one comes with its place among the rivals.
         """
         keys = {p: f"{p} {self._digest(json.dumps([p, v]).encode())}" for p, v in wanted.items()}
         note, options = {"format": FORMAT}, expiry(self._store, self._ttl * 2)
@@ -48,7 +48,7 @@ class StoredThread:
         for key in *keys.values(), *(item.key for item in found):
             rivals[key.partition(" ")[0]].add(key)
         lost = {p: sorted(rivals[p]).index(key) for p, key in keys.items() if len(rivals[p]) > 1}
-        return dict.fromkeys(rivals, 0) | dict.fromkeys(keys) | lost
+        return lost, [*rivals]
 
     def write(self, items: Mapping[str, Any], highest: Counter[str]) -> Steps[None]:
         options = expiry(self._store, self._ttl * 2)

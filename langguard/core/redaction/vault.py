@@ -96,8 +96,9 @@ class Vault:
 
     def save(self, scope: Scope, known: Placeholders) -> Steps[None]:
         """Store the new placeholders, but withdraw any whose number another worker has claimed."""
-        unsaved = known.unsaved[:]
-        if unsaved and (thread := self._stored(scope)) is not None:
+        if not (unsaved := known.unsaved[:]):
+            return
+        if (thread := self._stored(scope)) is not None:
             entry = self._threads.ensure(scope.key, _Entry)
             try:
                 keys = yield from _write(thread, known, unsaved)
@@ -129,10 +130,10 @@ class Vault:
 
 def _write(thread: "StoredThread", known: Placeholders, unsaved: list[str]) -> Steps[list[str]]:
     if wanted := {each: known.values.get(each) for each in known.unclaimed & {*unsaved}}:
-        places = yield from thread.claim(wanted)
+        lost, taken = yield from thread.claim(wanted)
         for placeholder in wanted:
-            known.settle(placeholder, places.pop(placeholder))
-        known.reserve(" ".join(places))
+            known.settle(placeholder, lost.get(placeholder))
+        known.reserve(" ".join(taken))
     values = ((each, known.values.get(each)) for each in unsaved)
     items = dict(thread.seal(p, v, p in known.typed, time.time()) for p, v in values if v)
     yield from thread.write(items, known.highest)
