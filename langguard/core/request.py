@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 
     from langguard.core.record import Record
 
-Source: TypeAlias = Literal["user", "document", "tool", "model"]
+Source: TypeAlias = Literal["user", "document", "tool", "definition", "model"]
 STAGES: dict[Source, tuple[Stage, ...]] = {
     "user": ("input",),
     "document": ("document",),
     "tool": ("tool_result",),
+    "definition": ("tool_result",),
     "model": ("output", "tool_call"),
 }
 RECORD_KEY = "__langguard_record"
