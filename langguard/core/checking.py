@@ -8,14 +8,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from langchain_core.messages import AIMessage, ToolCall
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 
 from langguard.core import trace
 from langguard.core.background import Job, sparing_the_loop
 from langguard.core.chain import Chain, validate
-from langguard.core.guardrail import Guardrail, Stepwise
+from langguard.core.guardrail import Guardrail, Stepwise, tool_of
 from langguard.core.language import is_chinese
-from langguard.core.messages import as_json, calls_tools, reparse, text_of, with_value
+from langguard.core.messages import as_json, calls_tools, is_result, reparse, text_of, with_value
 from langguard.core.redaction.blocks import attached_text
 from langguard.core.redaction.editing import with_arguments, with_text
 from langguard.core.redaction.fields import map_data
@@ -154,10 +154,14 @@ class ChainCheck:
         """Redact what surrounds the text, such as history. Nothing there can block it."""
 
         def hide(redactor: Redactor) -> Steps[Result]:
-            nonlocal values
-            values, done = yield from self.chain.redact(redactor, values, self.request, again)
+            chosen = [i for i, each in enumerate(values) if self._covers(redactor, each)]
+            given = [values[index] for index in chosen]
+            redacted, done = yield from self.chain.redact(redactor, given, self.request, again)
+            for index, value in zip(chosen, redacted, strict=True):
+                values[index] = value
             return done.replaced()
 
+        values = list(values)
         for redactor in redactors:
             if not self._stopped:
                 yield from self._attempt(redactor, partial(hide, redactor))
@@ -172,8 +176,18 @@ class ChainCheck:
             return ""
         return (text_of(message) if self._answer_call else "") + attached_text(message)
 
+    def _covers(self, redactor: Redactor, value: object) -> bool:
+        """False for a result of a tool that the redactor's `tools=` leaves out."""
+        if redactor.only_tools is None:
+            return True
+        if isinstance(value, BaseMessage) and is_result(value):
+            return redactor.applies_to(value.name)
+        return redactor.applies_to(tool_of(self.request))
+
     def _reads(self, judge: Guardrail) -> bool:
-        """A message that only calls tools is no answer."""
+        """A judge skips other tools' texts, and a message that only calls tools is no answer."""
+        if not judge.applies_to(tool_of(self.request)):
+            return False
         if self._answer_call or not calls_tools(self.request.message):
             return True
         return not judge.parser and bool(self.request.text.strip() or self._attached(self.request))
@@ -287,7 +301,7 @@ class ChainCheck:
         return result
 
     def _redacted(self, redactor: Redactor, request: Request) -> Steps[tuple[Request, Result]]:
-        if request.tool_call and not redactor.covers(request.tool_call["name"]):
+        if (tool := tool_of(request)) is not None and not redactor.covers(tool):
             return request, Result.success()
         redact = partial(self.chain.redact, redactor, request=request)
         message = request.message
@@ -378,6 +392,8 @@ def _treated(guardrail: Guardrail, result: Result) -> Result:
         return result
     if guardrail.on_fail == "block":
         return replace(result, outcome="fatal" if result.outcome == "fatal" else "failure")
+    if guardrail.on_fail == "review":
+        return replace(result, outcome="review")
     if guardrail.on_fail == "retry":
         return replace(result, outcome="retry", instruction=None)
     default = f"Your answer was rejected: {result.message}. Answer again without this problem."

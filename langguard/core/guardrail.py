@@ -5,7 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Collection
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack, get_args
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict, Unpack, get_args
 
 from langguard.core.request import Request
 from langguard.core.results import Result
@@ -14,8 +14,17 @@ from langguard.core.verdict import Stage
 
 Mode: TypeAlias = Literal["enforce", "observe"]
 OnError: TypeAlias = Literal["block", "allow"]
-OnFail: TypeAlias = Literal["block", "retry", "reprompt"]
+OnFail: TypeAlias = Literal["block", "retry", "reprompt", "review"]
 GuardrailFunction: TypeAlias = Callable[[Request], Result | Awaitable[Result]]
+
+
+class Named(Protocol):
+    """A tool, as far as an option that names tools needs it."""
+
+    name: str
+
+
+Tools: TypeAlias = str | Collection[str | Named | Callable[..., object]]
 
 
 class Options(TypedDict, total=False):
@@ -26,6 +35,7 @@ class Options(TypedDict, total=False):
     on_error: OnError
     on_fail: OnFail | None
     timeout: float | None
+    tools: Tools | None
 
 
 def snake_case(name: str) -> str:
@@ -49,6 +59,17 @@ def is_named(tool: str, patterns: Collection[str]) -> bool:
     return any(fnmatchcase(tool, pattern) for pattern in patterns)
 
 
+def tool_of(request: Request) -> str | None:
+    """The name of the tool whose call, result or definition is being checked, if it is known."""
+    if request.tool_call is not None:
+        return request.tool_call["name"]
+    if request.source not in ("tool", "definition"):
+        return None
+    if request.message is not None and request.message.name:
+        return request.message.name
+    return request.tool.name if request.tool is not None else None
+
+
 class Guardrail:
     """Checks one thing. Subclasses implement `validate`, `avalidate` or both.
 
@@ -56,8 +77,10 @@ class Guardrail:
         name: Shown in failures, traces and audit records. Defaults to the class in snake case.
         mode: `"observe"` records what the guardrail would have done, and changes nothing.
         on_error: Whether text is blocked or let through when the guardrail raises or times out.
-        on_fail: Replaces the guardrail's own treatment of the text that it rejects.
+        on_fail: Replaces the guardrail's own treatment of the text that it rejects. `"review"`
+            asks a person.
         timeout: Seconds that one check may take.
+        tools: Check the calls and results of these tools, and of no other. Names may hold `*`.
     """
 
     name: str = "guardrail"
@@ -65,6 +88,8 @@ class Guardrail:
     on_error: OnError = "block"
     on_fail: OnFail | None = None
     timeout: float | None = None
+    only_tools: tuple[str, ...] | None = None
+    """The patterns that `tools=` gave, or `None` for every tool."""
 
     version: str = "1"
     """Recorded in audit logs. Raise it when the guardrail's behaviour changes."""
@@ -92,14 +117,22 @@ class Guardrail:
         for option, value in options.items():
             if option not in Options.__annotations__:
                 raise TypeError(f"{type(self).__name__} has no option {option!r}")
-            if value is not None:
+            if value is not None and option != "tools":
                 setattr(self, option, value)
+        if (tools := options.get("tools")) is not None:
+            self.only_tools = tool_names(tools)
+            if not self.only_tools or not all(isinstance(n, str) and n for n in self.only_tools):
+                raise ValueError(f"tools takes at least one tool or name, not {tools!r}")
         require_choice("mode", self.mode, Mode)
         require_choice("on_error", self.on_error, OnError)
         if self.on_fail is not None:
             require_choice("on_fail", self.on_fail, OnFail)
         if self.timeout is not None and self.timeout <= 0:
             raise ValueError(f"timeout must be above 0 seconds, not {self.timeout}")
+
+    def applies_to(self, tool: str | None) -> bool:
+        """Whether to check a text of `tool`. Only a text known to be another tool's is skipped."""
+        return not tool or self.only_tools is None or is_named(tool, self.only_tools)
 
     def validate(self, request: Request) -> Result:
         return perform(self.call(request))  # type: ignore[no-any-return]

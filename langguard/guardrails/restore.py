@@ -28,7 +28,7 @@ class Restore(Redactor):
     lookbehind = 0
     sides = frozenset({"output", "tool_call"})
 
-    def __init__(
+    def __init__(  # type: ignore[misc]  # `tools` has its own meaning here
         self,
         vault: Vault,
         *,

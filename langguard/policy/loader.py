@@ -135,6 +135,8 @@ class _Loader:
             options["vault"] = self.vault = self.vault or Vault()
         built = construct(build, options, place)
         _require_side(None if name in self.own else built, section, place)
+        if getattr(built, "only_tools", None) and "tools" in options:
+            _require_tools(section, place / "tools")
         return built
 
     @cached_property
@@ -181,6 +183,13 @@ def _require_side(guardrail: Any, section: str, place: Place) -> None:
             raise place.error(f"would measure nothing here: give it `sources: [{source}]`")
         fitting = " or ".join(f"`{name}:`" for name, each in SECTIONS.items() if each.side in sides)
         raise place.error(f"does not work under `{section}:`. Move it to {fitting}")
+
+
+def _require_tools(section: str, place: Place) -> None:
+    if SECTIONS[section].side not in ("tool_call", "tool_result"):
+        raise place.error(
+            f"`{section}:` checks no tools. Move the guardrail to `tool_calls:` or `tool_results:`"
+        )
 
 
 def _spelled(cls: type, given: Any) -> Any:

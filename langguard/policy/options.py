@@ -34,14 +34,13 @@ _ARGUMENT = re.compile(r"^ {4}(\w+): (.+(?:\n {8}.+)*)", re.MULTILINE)
 @cache
 def parameters(cls: type) -> dict[str, inspect.Parameter]:
     """The named parameters of `cls`, with those of `**options: Unpack[...]` spelled out."""
-    found = {}
+    found: dict[str, inspect.Parameter] = {}
     for name, each in inspect.signature(cls).parameters.items():
         hint = _resolved(each.annotation, cls)
         if each.kind is each.VAR_KEYWORD and get_origin(hint) is Unpack:
             for option, kind in get_type_hints(get_args(hint)[0]).items():
-                found[option] = inspect.Parameter(
-                    option, each.KEYWORD_ONLY, default=None, annotation=kind
-                )
+                common = inspect.Parameter(option, each.KEYWORD_ONLY, default=None, annotation=kind)
+                found.setdefault(option, common)
         elif each.kind is each.VAR_KEYWORD:
             found = parameters(cls.__mro__[1]) | found
         elif each.kind is not each.VAR_POSITIONAL:

@@ -130,7 +130,7 @@ class Redactor(Guardrail):
 
     def covers(self, tool: str | None) -> bool:
         """Whether to rewrite the arguments of `tool`, or for `None`, the other side fields."""
-        return True
+        return self.applies_to(tool)
 
     def names(self, entity: str) -> bool:
         """Whether `entity` is a name that this redactor gives to what it finds."""
