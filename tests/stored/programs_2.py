@@ -15,7 +15,7 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.store.sqlite import SqliteStore
 
-from langguard import InputGuard, OutputGuard, Policy, Result, ToolGuard, protect
+from langguard import InputGuard, Policy, Result, ToolGuard, protect
 from langguard.audit import JsonlAudit, LoggingAudit
 from langguard.graph import (
     DraftNode,
