@@ -109,7 +109,7 @@ def test_each_file_that_cannot_be_read_is_named_and_stops_no_other(tmp_path, cap
         "scan.pdf": (pdf(SCAN), "OCR"),
         "mixed.pdf": (pdf("Text.", SCAN), "scanned pages, which have no text: 2"),
         "broken.docx": (b"PK", "damaged"),
-        "garbled.docx": (word("a", "<"), "damaged"),
+        "garbled.docx": (word("a", "b")[:-9], "damaged"),
         "locked.docx": (b"\xd0\xcf\x11\xe0", "password"),
         "latin.txt": ("café".encode("cp1252"), "UTF-8"),
         "huge.txt": (b"", "50 MB"),

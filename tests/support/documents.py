@@ -1,7 +1,8 @@
 """Small PDF and Word files, built at run time so that no binary is committed."""
 
 import io
-import zipfile
+
+import docx
 
 SCAN = object()
 """A page that shows only a picture."""
@@ -30,16 +31,13 @@ def pdf(*pages, locked=False):
     return f"{body}{table}{trailer}\nstartxref\n{len(body)}\n%%EOF".encode()
 
 
-def word(heading, text):
-    style = '<w:pPr><w:pStyle w:val="Heading1"/></w:pPr>'
-    body = "".join(
-        f"<w:p>{properties}<w:r><w:t>{words}</w:t></w:r></w:p>"
-        for properties, words in ((style, heading), ("", text))
-    )
-    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        archive.writestr(
-            "word/document.xml",
-            f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>',
-        )
+def saved(document):
+    document.save(file := io.BytesIO())
     return file.getvalue()
+
+
+def word(heading, text):
+    document = docx.Document()
+    document.add_heading(heading)
+    document.add_paragraph(text)
+    return saved(document)
