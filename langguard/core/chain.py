@@ -6,7 +6,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Any, TypeAlias, TypeVar
 
-from langguard.core.guardrail import Function, Guardrail, GuardrailFunction
+from langguard.core.guardrail import Function, Guardrail, GuardrailFunction, require_choice
 from langguard.core.hidden_call import HiddenCall
 from langguard.core.record import Audit, Record, Sink
 from langguard.core.redaction.applying import Redaction, Respelling
@@ -17,6 +17,7 @@ from langguard.core.results import Result
 from langguard.core.scrub import raw_answers, scrub, without
 from langguard.core.steps import Call, Steps, in_thread
 from langguard.core.table import Table
+from langguard.core.unread_files import OnUnreadable
 from langguard.core.verdict import Stage, Verdict
 
 T = TypeVar("T")
@@ -39,12 +40,16 @@ class Chain:
         audit: Audit | Sequence[Audit] | None = None,
         factory: Factory | None = None,
         parallel: bool = False,
+        unreadable: OnUnreadable | None = None,
         **unknown: Any,
     ) -> None:
         if unknown:
             raise TypeError(f"this guard has no option {next(iter(unknown))!r}")
         if max_chars < 1:
             raise ValueError(f"max_chars must be at least 1, not {max_chars}")
+        if unreadable is not None:
+            require_choice("unreadable", unreadable, OnUnreadable)
+        self.unreadable = unreadable
         self.guardrails = tuple(_as_guardrail(each, factory) for each in guardrails)
         self.max_chars, self.parallel = max_chars, parallel
         self.sinks = tuple(audit if isinstance(audit, Sequence) else filter(None, [audit]))
@@ -67,8 +72,14 @@ class Chain:
         last = max((i for i, g in enumerate(self.guardrails) if g in self.redactors), default=0)
         return not all(isinstance(each, Redactor) for each in self.guardrails[:last])
 
+    @property
+    def on_unreadable(self) -> OnUnreadable | None:
+        """A chain with no guardrails checks nothing, and one that only observes changes nothing."""
+        return self.unreadable or (None if self.replacers or self.judges else "pass")
+
     def subset(self, guardrails: Iterable[Guardrail], **changes: Any) -> "Chain":
         options: Any = {"max_chars": self.max_chars, "audit": self.sinks, "parallel": self.parallel}
+        options["unreadable"] = self.unreadable
         other = Chain(guardrails, **options | changes)
         other.memory = self.memory
         return other

@@ -24,6 +24,7 @@ from langguard.core.request import STAGES, Request
 from langguard.core.results import Outcome, Result
 from langguard.core.scrub import without
 from langguard.core.steps import Steps
+from langguard.core.unread_files import screen_files
 from langguard.core.verdict import Check, Failure, Stage, Verdict
 from langguard.host.tasks import is_interrupt
 
@@ -34,8 +35,10 @@ _LONG_QUOTE = 32
 
 
 def check(chain: Chain, request: Request) -> Steps[Verdict]:
-    steps = ChainCheck(chain, request).conclude()
-    return sparing_the_loop(request.message or request.text, steps)
+    def steps() -> Steps[Verdict]:  # making the check reads the files, so that is a step too
+        return (yield from ChainCheck(chain, request).conclude())
+
+    return sparing_the_loop(request.message or request.text, steps())
 
 
 def report(checks: Sequence[Check], request: Request) -> Steps[None]:
@@ -65,7 +68,18 @@ class ChainCheck:
         self._retry: Result | None = None
         self._may_retry = True
         self._stopped = False
-        self.limit(len(request.text) + len(self._attached(request)))
+        if request.message and request.source != "model":
+            self._screen_files(request.message)
+        self.limit(len(self.request.text) + len(self._attached(self.request)))
+
+    def _screen_files(self, message: BaseMessage) -> None:
+        files = screen_files(message, self.chain.on_unreadable)
+        if files.message is not message:
+            self.request = self.request.replace(text=text_of(files.message), message=files.message)
+        self._checks += files.checks(self._stage, self.request.attempt)
+        if files.failure:
+            self._failures.append(files.failure)
+            self._stopped = True
 
     @property
     def finished(self) -> bool:

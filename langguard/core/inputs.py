@@ -31,6 +31,7 @@ from langguard.core.request import Request
 from langguard.core.shapes import DOCUMENT_KEYS, QUESTION_KEYS
 from langguard.core.steps import Steps
 from langguard.core.table import digest
+from langguard.core.unread_files import without_unread_files
 from langguard.core.verdict import Verdict
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -165,6 +166,9 @@ class InputCheck:
         old = sorted(set(range(len(messages))).difference(new))
         outcomes: dict[int, Outcome] = dict.fromkeys(self._too_long(messages, old, trusted), False)
         old = [index for index in old if index not in outcomes] if outcomes else old
+        for index in old:
+            chain = self._results if self._results and is_result(result[index]) else self.chain
+            result[index] = without_unread_files(result[index], chain.on_unreadable)
         yield from self._redact_history(result, old)
         known = sum(map(len, self.record.placeholders.values()))
         before = [*self.request.history, *result[: new[0]]] if new else []

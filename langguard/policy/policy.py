@@ -15,6 +15,7 @@ from langguard.core.chain import Chain, GuardrailLike
 from langguard.core.record import Audit, Record
 from langguard.core.redaction.vault import Vault
 from langguard.core.table import Table
+from langguard.core.unread_files import OnUnreadable
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard
 from langguard.tools.tool_guard import ToolGuard
@@ -45,6 +46,8 @@ class Policy:
         fallback: The wording of every refusal: text, or a function of the `Verdict`.
         vault: Keeps the values behind the defaults' placeholders. Workers share one on a store.
         audit: Where each request's record goes.
+        unreadable: Whether an attached file that cannot be read is to `"pass"`, `"drop"` or
+            `"block"`. By default pictures, scans, recordings and links pass, and others drop.
         options: By section, the options of a default guard.
     """
 
@@ -65,6 +68,7 @@ class Policy:
         fallback: Fallback | None = None,
         vault: Vault | None = None,
         audit: Audit | list[Audit] | None = None,
+        unreadable: OnUnreadable | None = None,
         options: Mapping[str, Mapping[str, Any]] = {},
     ) -> None:
         sections = zip(GUARDS, (input, documents, output, tool_calls, tool_results), strict=True)
@@ -83,6 +87,8 @@ class Policy:
         }
         for name, guard in guards.items():
             vars(guard).update({"is_default": True} if name in defaults else {})
+            if unreadable and name in _BEFORE_THE_MODEL and not guard.chain.unreadable:
+                guard = with_guardrails(guard, guard.guardrails, unreadable=unreadable)
             setattr(self, name, _with_options(guard, fallback, audit))
         self.fallback = fallback or self.output.rules.fallback or self.input.fallback
         self._give_values_back()
@@ -179,7 +185,8 @@ class Policy:
         calls, results = self.tool_calls.chain, self.tool_results.chain
         named = [r for r in self.output.chain.restorers if r.tools and r not in calls.guardrails]  # type: ignore[attr-defined]
         calls = calls.subset([*calls.guardrails, *named], audit=[*calls.sinks, *results.sinks])
-        return ToolRules(calls, results if results.guardrails else None, self.fallback)
+        checks_results = results.guardrails or results.unreadable
+        return ToolRules(calls, results if checks_results else None, self.fallback)
 
     def __repr__(self) -> str:
         names = {name: [each.name for each in getattr(self, name).guardrails] for name in GUARDS}

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from langguard.core.unread_files import OnUnreadable
 from langguard.core.verdict import Stage
 from langguard.policy.options import model_of, optional, options_model
 
@@ -16,12 +17,13 @@ class Section(NamedTuple):
     """The top-level settings that apply unless the section has its own."""
 
 
+_WITH_FILES = ("max_chars", "unreadable")
 SECTIONS = {
-    "input": Section("Checks what users write.", "input"),
+    "input": Section("Checks what users write.", "input", _WITH_FILES),
     "documents": Section("Keeps, redacts or drops each document.", "document"),
     "output": Section("Checks answers.", "output", ("max_chars", "max_retries")),
     "tool_calls": Section("Decides on each tool call before it runs.", "tool_call"),
-    "tool_results": Section("Checks what tools give back.", "tool_result"),
+    "tool_results": Section("Checks what tools give back.", "tool_result", _WITH_FILES),
 }
 
 
@@ -33,6 +35,7 @@ def top_model() -> type[BaseModel]:
             **{name: optional(Any, section.about) for name, section in SECTIONS.items()},
             "max_retries": optional(int, "How many model calls may follow the first."),
             "max_chars": optional(int, "Longer text is blocked at once."),
+            "unreadable": optional(OnUnreadable, "What happens to a file that cannot be read."),
             "fallback": optional(str, "The wording of every refusal."),
             "model": optional(str, 'The model of guardrails that need one: "openai:gpt-4o-mini".'),
             "audit": optional(Any, "A JSON Lines file that gets a record of each request."),

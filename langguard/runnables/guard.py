@@ -17,6 +17,7 @@ from langguard.core.record import Audit, Record, recorded
 from langguard.core.request import Request, Source
 from langguard.core.shapes import documents_in
 from langguard.core.steps import Steps, adrive, drive
+from langguard.core.unread_files import OnUnreadable
 from langguard.core.verdict import Verdict
 
 Checkable = str | BaseMessage | Document
@@ -33,6 +34,9 @@ class GuardOptions(TypedDict, total=False):
     """Builds the guardrails that are given as classes, as a dependency container does."""
     parallel: bool
     """Run the judges side by side. The verdict is the one that running them in order gives."""
+    unreadable: OnUnreadable | None
+    """Whether an attached file that cannot be read is to `"pass"`, `"drop"` or `"block"`. By
+    default pictures, scans, recordings and links pass, and other files are dropped."""
 
 
 class Guard:

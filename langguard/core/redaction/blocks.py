@@ -1,15 +1,15 @@
 """The text in providers' content blocks and metadata, apart from ids, signatures and media."""
 
-import base64
-import binascii
 import dataclasses
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
 from langguard.core.messages import as_json, is_text
+from langguard.core.redaction.attachments import attachment_in, replacement
 
 Path = tuple[Any, ...]
 Leaf = Callable[[Path | None, str], str]
@@ -19,8 +19,6 @@ _PAYLOADS = frozenset({"base64", "file_data", "bytes", "image_url", "redacted_co
 _FORMATS = ("mime_type", "media_type", "format", "source_type")
 _MEDIA = ("image", "audio", "video", "file", "input_", "base64", "url", "media", "redacted_")
 _USER_DATA = frozenset({"args", "input", "json", "parsed"})
-_TEXT_FORMAT = re.compile(r"text/|application/.*(?:json|xml|yaml|sql|script)|(?:txt|csv|md|html)\Z")
-_DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,")
 _NOT_THE_ANSWER = re.compile("reasoning|thinking|tool|_call|search|code_|mcp_|compaction")
 
 
@@ -36,6 +34,7 @@ def map_provider(value: Any, path: Path | None, leaf: Leaf, data: Callable[[Any]
     """Pass each string of a provider's structure through `leaf`, and users' data through `data`.
 
     `leaf` gets the string's path if later chunks can continue it, and otherwise `None`.
+    It also gets the text of each file. If it changes that, another block takes the file's place.
     """
     if isinstance(value, str):
         return leaf(path, value)
@@ -43,18 +42,23 @@ def map_provider(value: Any, path: Path | None, leaf: Leaf, data: Callable[[Any]
         return [map_provider(item, _item_path(path, item), leaf, data) for item in value]
     if not isinstance(value, dict):
         return value if isinstance(value, int | float | bytes | None) else data(value)
+    if (attachment := attachment_in(value)) and not attachment.is_link:
+        if new := replacement(attachment, partial(leaf, None)):
+            return new
+        leaf = partial(_unless_payload, attachment.payload, leaf)
     result = {}
     for key, item in value.items():
-        if key == "source" and isinstance(item, dict) and "format" in value:  # Bedrock's files
-            result[key] = map_provider({**item, "format": value["format"]}, None, leaf, data)
-            del result[key]["format"]
-        elif _is_opaque(value, str(key), item):
-            result[key] = _map_file(value, item, leaf) if key in (*_PAYLOADS, "data") else item
+        if _is_opaque(value, str(key), item):
+            result[key] = item
         elif key in _USER_DATA and not isinstance(item, str):
             result[key] = data(item)
         else:
             result[key] = map_provider(item, path and (*path, key), leaf, data)
     return result
+
+
+def _unless_payload(payload: str | bytes, leaf: Leaf, path: Path | None, text: str) -> str:
+    return text if text is payload else leaf(path, text)
 
 
 def _item_path(path: Path | None, item: Any) -> Path | None:
@@ -74,25 +78,6 @@ def _is_opaque(block: dict[str, Any], key: str, item: Any) -> bool:
         return False
     media = str(block.get("type", "")).startswith(_MEDIA) and block.get("source_type") != "text"
     return media or "format" in block or "transcript" in block
-
-
-def _map_file(block: dict[str, Any], payload: Any, leaf: Leaf) -> Any:
-    """A text file is read, and written again if it changed. Other files pass."""
-    if not isinstance(payload, str | bytes):
-        return payload
-    url = _DATA_URL.match(payload) if isinstance(payload, str) else None
-    formats = [url[1]] if url else [str(block.get(key)) for key in _FORMATS]
-    if not any(map(_TEXT_FORMAT.match, formats)):
-        return payload
-    head = url[0] if url else ""
-    try:
-        raw = payload if isinstance(payload, bytes) else base64.b64decode(payload[len(head) :])
-    except (binascii.Error, ValueError):
-        return leaf(None, str(payload))
-    if (new := leaf(None, text := raw.decode(errors="replace"))) == text:
-        return payload
-    encoded = new.encode()
-    return encoded if isinstance(payload, bytes) else head + base64.b64encode(encoded).decode()
 
 
 def attached_text(message: BaseMessage) -> str:
