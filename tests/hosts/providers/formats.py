@@ -9,6 +9,7 @@ import struct
 import zlib
 
 from tests.hosts.providers.server import SIGNATURE, Turn, require
+from tests.hosts.providers.signing import check_thinking, signed_thinking
 
 SOURCE = "https://example.org/atlas"
 
@@ -240,14 +241,13 @@ class Anthropic(Provider):
         return ChatAnthropic(model="claude-sonnet-4-5", base_url=url, api_key="x", **options)
 
     def turns(self, body):
+        check_thinking(body)
         turns = []
         for message in body["messages"]:
             require(message["content"], "a message must have content")
             blocks = [] if isinstance(message["content"], str) else message["content"]
             for block in blocks:
                 require(block.get("text") != "", "a text block must not be empty")
-                if block["type"] in ("thinking", "redacted_thinking"):
-                    require(block.get("signature", block.get("data")) == SIGNATURE, "bad signature")
             calls = [block["id"] for block in blocks if block["type"] == "tool_use"]
             if calls and "thinking" in body and message is body["messages"][-2]:
                 require("thinking" in blocks[0]["type"], "a tool call must keep its thinking")
@@ -258,8 +258,7 @@ class Anthropic(Provider):
     def whole(self, reply, number, body):
         blocks = []
         if reply.thought and "thinking" in body:
-            blocks.append({"type": "thinking", "thinking": reply.thought, "signature": SIGNATURE})
-            blocks.append({"type": "redacted_thinking", "data": SIGNATURE})
+            blocks += signed_thinking(body, reply.thought)
         citation = {"type": "char_location", "cited_text": reply.cited, "document_index": 0}
         citation |= {"document_title": "Atlas", "start_char_index": 40, "end_char_index": 45}
         for text, is_cited in around_citation(reply):
