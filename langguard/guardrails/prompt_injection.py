@@ -123,7 +123,9 @@ class PromptInjection(Guardrail):
         is_sure = score >= self.block_threshold
         may_cut = is_sure and request.source == "tool" and self.on_fail is None
         if may_cut and (rest := self._cut(request)) is not None:
-            return Result.rewrite(rest, score=score, label="cut")
+            # Reports count a rewrite as a hit only if it says what it removed.
+            removed = {"PLANTED_ORDER": rest.count(NOTICE)}
+            return Result.rewrite(rest, score=score, label="cut", entities=removed)
         stop = Result.fatal if is_sure else Result.review
         refusal = in_language_of(request.text, *_REFUSAL) if request.source == "user" else None
         return stop(

@@ -100,6 +100,7 @@ def test_a_link_in_the_same_record_goes_and_those_of_others_stay():
 def test_several_orders_are_cut():
     result = checked(json.dumps([ORDER, HITS[0], ORDER, HITS[1], ORDER]))
     assert json.loads(result.text) == [NOTICE, HITS[0], NOTICE, HITS[1], NOTICE]
+    assert result.entities == {"PLANTED_ORDER": 3}
 
 
 @pytest.mark.parametrize(
