@@ -3,6 +3,13 @@
 import time
 
 
+def cpu_once(work, *args):
+    """The CPU time of one call, for work that a second call would find in a cache."""
+    start = time.process_time()
+    work(*args)
+    return time.process_time() - start
+
+
 def cpu_seconds(work, budget=0.02):
     """The mean CPU time of `work`, over as many calls as fit in `budget` seconds."""
     start, calls = time.process_time(), 0
