@@ -18,7 +18,11 @@ from protect_graphs import is_under
 from suites import HERE, SUITES
 
 REQUIRED_SHARE = 0.985
-EXCEPTIONS = tomllib.loads((HERE / "exceptions.toml").read_text())
+EXCEPTIONS = {
+    test: group["reason"]
+    for group in tomllib.loads((HERE / "exceptions.toml").read_text())["exceptions"]
+    for test in group["tests"]
+}
 
 
 @dataclass
@@ -79,7 +83,7 @@ def print_failures(failures):
     """One line for each cause, and under it one for each test function."""
     groups = defaultdict(list)
     for test, cause in failures.items():
-        without_ids = re.sub(r"0x[0-9a-f]+|[0-9a-f-]{12,}", "…", cause)
+        without_ids = re.sub(r"0x[0-9a-f]+|[0-9a-f-]{8,}", "…", cause)
         groups[without_ids[:160]].append(test.partition("[")[0])
     for cause, tests in sorted(groups.items(), key=lambda group: -len(group[1])):
         print(f"{len(tests)} × {cause}")
