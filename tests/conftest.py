@@ -31,6 +31,11 @@ def llm(server, _llm):
     return _llm
 
 
+@pytest.fixture
+def no_ocr(monkeypatch):
+    monkeypatch.setattr("langguard.readers.ocr.is_installed", lambda: False)
+
+
 @pytest.fixture(params=USES)
 def use(request, llm):
     """Each way of putting guards around the real OpenAI client."""

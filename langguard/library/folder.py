@@ -7,14 +7,22 @@ from pathlib import Path
 
 from langchain_core.documents import Document
 
-from langguard.files import read_text
-from langguard.library.passages import split, split_pages
-from langguard.library.readers import read_html, read_pdf, read_word
+from langguard.library.passages import split, split_pages, split_rows
+from langguard.readers import Unreadable, ocr, read
+from langguard.readers.contents import EXPLANATIONS, MAX_BYTES, require_at_most
 
-_TEXT = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst")
-_CONVERTED = {".docx": read_word, ".html": read_html, ".htm": read_html, ".xhtml": read_html}
-_MAX_MEGABYTES = 50
-OTHER_KIND = "not Markdown, text, PDF, Word (.docx) or HTML"
+# A name says only whether a file is wanted, as source code is not. Its content says how to read it.
+_ROWS = (".csv", ".tsv")
+_DOCUMENTS = (
+    *(".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".html", ".htm", ".xhtml", *_ROWS),
+    *(".pdf", ".docx", ".docm", ".doc", ".xlsx", ".xlsm", ".xls", ".pptx", ".ppt", ".eml"),
+)
+_PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
+_ADVICE = {
+    "locked": ". Save a copy without the password",
+    "scan": ". Install the ocr extra to read scans",
+}
+OTHER_KIND = EXPLANATIONS["unknown"]
 HIDDEN = "hidden, temporary or node_modules"
 
 _Skip = Callable[[Path, str], None]
@@ -31,17 +39,27 @@ def load_folder(
     on_skip: Callable[[str, str], object] = _log,
     progress: Callable[[list[Path]], Iterable[Path]] = iter,
 ) -> list[Document]:
-    """The passages of each Markdown, text, PDF, Word and HTML file under `path`.
+    """Read the documents under `path`, and split them into passages for a retriever.
 
-    Each has a `source` and a `section`, and also a `page` in a PDF or a `line` in a text file.
+    It reads Markdown, text, CSV, HTML, PDF, Word, Excel, PowerPoint and e-mail, and with the `ocr`
+    extra, pictures and scans. Each passage has a `source` and a `section`, and also a `page` in a
+    PDF or a `line` in a text file.
 
     Args:
         path: A folder, or one file.
-        on_skip: Gets the name of each file that is left out, and why. By default it is logged.
+        on_skip: Gets the name of each file that is left out, whole or in part, and why. By default
+            it is logged.
         progress: Wraps the list of files as they are read, as `tqdm` does.
 
     Raises:
         ValueError: No file has any text.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = pathlib.Path(folder, "returns.md").write_text("Return goods within a week.")
+        ...     load_folder(folder)[0].metadata
+        {'source': 'returns.md', 'line': 1, 'section': 'returns'}
     """
     root = Path(path)
     base = root.parent if root.is_file() else root
@@ -55,10 +73,10 @@ def load_folder(
     for file in progress([root] if root.is_file() else list(_files_under(root, skip))):
         try:
             passages += _passages(file, file.relative_to(base).as_posix(), skip)
-        except Exception as error:  # a parser can raise anything on a damaged file
+        except (OSError, ValueError) as error:
             skip(file, _reason(error))
     if not passages:
-        why = reasons[0] if root.is_file() else "no text in Markdown, text, PDF, Word or HTML files"
+        why = reasons[0] if root.is_file() else "no text in any file that can be read"
         raise ValueError(f"{root}: {why}")
     return passages
 
@@ -79,28 +97,28 @@ def _files_under(folder: Path, skip: _Skip) -> Iterator[Path]:
 
 
 def _passages(file: Path, name: str, skip: _Skip) -> list[Document]:
-    size, suffix = file.stat().st_size, file.suffix.lower()
-    if suffix not in (*_TEXT, *_CONVERTED, ".pdf") or not file.is_file():
+    size = file.stat().st_size
+    suffix = file.suffix.lower()
+    is_wanted = suffix in _DOCUMENTS or (suffix in _PICTURES and ocr.is_installed())
+    if not is_wanted or not file.is_file():
         raise ValueError(OTHER_KIND)
-    if size > _MAX_MEGABYTES * 1_000_000:
-        raise ValueError(f"larger than the limit of {_MAX_MEGABYTES} MB")
-    if suffix == ".pdf":
-        pages = read_pdf(file)
-        passages = list(split_pages([page.text for page in pages], name))
-        if scanned := [str(number) for number, page in enumerate(pages, 1) if page.scanned]:
-            if not passages:
-                raise ValueError("scanned: it has pictures and no text. Run OCR on it")
-            skip(file, f"only its scanned pages, which have no text: {', '.join(scanned)}")
-    elif suffix in _CONVERTED:
-        passages = list(split(_CONVERTED[suffix](file), name, lines=False))
+    require_at_most(size, MAX_BYTES, "bytes")
+    contents = read(file.read_bytes(), name)
+    if contents.kind == "pages":
+        passages = list(split_pages(contents.pages, name))
+    elif contents.kind == "text" and suffix in _ROWS:
+        passages = list(split_rows(contents.text, name))
     else:
-        passages = list(split(read_text(file), name))
+        passages = list(split(contents.text, name, lines=contents.kind == "text"))
+    notices = [gap.explanation + _ADVICE.get(gap.reason, "") for gap in contents.gaps]
     if not passages:
-        raise ValueError("no text in it")
+        raise ValueError(notices[0] if notices else "no text in it")
+    if notices:
+        skip(file, f"only in part, since {'; '.join(notices)}")
     return passages
 
 
-def _reason(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror
-    return str(error) if type(error) is ValueError else f"damaged ({type(error).__name__})"
+def _reason(error: OSError | ValueError) -> str:
+    if isinstance(error, Unreadable):
+        return f"{error}{_ADVICE.get(error.reason, '')}"
+    return getattr(error, "strerror", None) or str(error)

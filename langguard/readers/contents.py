@@ -28,6 +28,10 @@ class Unreadable(ValueError):
     def __init__(self, reason: Reason, detail: str = "") -> None:
         super().__init__(f"{EXPLANATIONS[reason]}: {detail}" if detail else EXPLANATIONS[reason])
         self.reason = reason
+        self._detail = detail
+
+    def __reduce__(self) -> tuple[type["Unreadable"], tuple[Reason, str]]:
+        return Unreadable, (self.reason, self._detail)
 
 
 class Gap(NamedTuple):

@@ -129,7 +129,7 @@ def test_each_error_is_one_line_that_names_its_cause(ask, docs, tmp_path, server
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/v1"
         assert f"cannot reach mock at {url}" in error("--model", "mock", "--base-url", url)
     (docs / "picture.txt").write_bytes(bytes(range(256)))
-    assert "picture.txt: not Unicode text" in error(folder=docs / "picture.txt")
+    assert "picture.txt: not text" in error(folder=docs / "picture.txt")
 
 
 def test_a_pdf_is_cited_by_page_and_skipped_files_are_named(ask, docs):
@@ -137,7 +137,7 @@ def test_a_pdf_is_cited_by_page_and_skipped_files_are_named(ask, docs):
     (docs / "locked\x1b.pdf").write_bytes(pdf("Text.", locked=True))
     status, out, err = ask("Do gift cards expire?")
     assert (status, "[1] terms.pdf, page 2" in out) == (0, True)
-    assert err == "Skipped locked\\x1b.pdf: locked with a password\n"
+    assert err == "Skipped locked\\x1b.pdf: encrypted. Save a copy without the password\n"
     result = json.loads(ask("Do gift cards expire?", "--json")[1])
     assert (result["sources"][0]["page"], len(result["skipped"])) == (2, 1)
 

@@ -25,7 +25,7 @@ LOCKED = pdf("Secret.", locked=True)
 
 
 @pytest.fixture(autouse=True)
-def _no_memory_of_other_tests(monkeypatch):
+def _no_memory_of_other_tests(monkeypatch, no_ocr):
     monkeypatch.setattr(attachments, "_memory", FileMemory(1_000_000))
 
 

@@ -2,6 +2,7 @@ import base64
 import os
 import random
 
+import openpyxl
 import pytest
 from langchain_core.documents import Document
 
@@ -9,7 +10,7 @@ from langguard.graph import create_guarded_graph
 from langguard.guardrails import Secrets
 from langguard.library import KeywordRetriever, QuotingModel, load_folder
 from langguard.library.passages import SIZE, split, split_pages
-from tests.support.documents import SCAN, pdf, word
+from tests.support.documents import SCAN, pdf, saved, word
 
 GUIDE = """---
 title: unused
@@ -74,6 +75,8 @@ def test_a_private_key_is_never_cut_in_two():
     [
         *(("商品签收后七天内可以退货。", each) for each in ("utf-8", "utf-8-sig", "utf-16")),
         ("The café’s crème brûlée costs 5 €.", "utf-8"),
+        *(("商品签收后七天内可以退货。", "gbk"), ("商品簽收後七天內可以退貨。", "big5")),
+        ("The café’s crème brûlée costs 5 €.", "cp1252"),
         ("├── ★★★ → ①②③ ½ ±", "utf-8"),
     ],
 )
@@ -82,11 +85,36 @@ def test_files_are_read_as_editors_save_them(tmp_path, text, encoding):
     assert [each.page_content for each in load_folder(tmp_path)] == [f"# Title\n\n{text}"]
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("商品可以退货。", "gbk"), ("café", "cp1252")])
-def test_an_encoding_is_never_guessed(tmp_path, text, encoding):
-    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
-    with pytest.raises(ValueError, match=r"a\.txt: not Unicode"):
-        load_folder(tmp_path / "a.txt")
+ROWS = [f"item{number},{number * 3},Fine. Really." for number in range(400)]
+
+
+@pytest.mark.parametrize("title", [[], ["Stock list,,"]])
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.html", "a.md"])
+def test_each_passage_of_a_long_table_has_its_header_and_whole_rows(tmp_path, name, title):
+    rows = [row.split(",") for row in [*title, "Part,Price,Note", *ROWS]]
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    files = {
+        "a.csv": "\n".join(map(",".join, rows)).encode(),
+        "a.xlsx": saved(book),
+        "a.html": ("<table>" + "".join(f"<tr><td>{'<td>'.join(row)}" for row in rows)).encode(),
+        "a.md": "\n".join(["A list:", lines[0], "|-|-|-|", *lines[1:]]).encode(),
+    }
+    (tmp_path / name).write_bytes(files[name])
+    texts = [each.page_content for each in load_folder(tmp_path)]
+    assert len(texts) > 5
+    assert all(text.count("Price") == 1 for text in texts)
+    assert all(text.count("item") == text.count("Fine. Really.") for text in texts)
+    assert sum(text.count("item") for text in texts) == len(ROWS)
+
+
+@pytest.mark.parametrize(
+    "text", ["# Sales rose by half\n\n# Next\n\nMore.", "Sales rose. " * 30 + "\n---"]
+)
+def test_what_looks_like_a_heading_alone_is_not_lost(text):
+    assert "Sales rose" in next(split(text, "a.md")).page_content
 
 
 def test_pdf_word_and_html_are_read(tmp_path):
@@ -102,19 +130,20 @@ def test_pdf_word_and_html_are_read(tmp_path):
     ]
 
 
+@pytest.mark.usefixtures("no_ocr")
 def test_each_file_that_cannot_be_read_is_named_and_stops_no_other(tmp_path, caplog):
     files = {
         "broken.pdf": (pdf("Text.")[:40], "damaged"),
         "locked.pdf": (pdf("Text.", locked=True), "password"),
-        "scan.pdf": (pdf(SCAN), "OCR"),
-        "mixed.pdf": (pdf("Text.", SCAN), "scanned pages, which have no text: 2"),
-        "broken.docx": (b"PK", "damaged"),
+        "scan.pdf": (pdf(SCAN), "ocr extra"),
+        "mixed.pdf": (pdf("Text.", SCAN), "scanned pages were not read: 2"),
+        "broken.docx": (b"PK\x03\x04", "damaged"),
         "garbled.docx": (word("a", "b")[:-9], "damaged"),
-        "locked.docx": (b"\xd0\xcf\x11\xe0", "password"),
-        "latin.txt": ("café".encode("cp1252"), "UTF-8"),
-        "huge.txt": (b"", "50 MB"),
+        "locked.docx": (b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
+        "binary.txt": (bytes(range(256)), "not text"),
+        "huge.txt": (b"", "50,000,000 bytes"),
         "empty.md": (b"", "no text"),
-        "photo.png": (b"", "not Markdown"),
+        "photo.png": (b"", "not text"),
     }
     for name, (data, _) in files.items():
         (tmp_path / name).write_bytes(data)
@@ -127,11 +156,11 @@ def test_each_file_that_cannot_be_read_is_named_and_stops_no_other(tmp_path, cap
         files, True
     )
     load_folder(tmp_path)
-    assert "'locked.pdf': locked" in caplog.text
+    assert "'locked.pdf': encrypted" in caplog.text
 
 
 def test_only_visible_text_files_are_read(tmp_path):
-    for name in ("a.md", "sub/b.txt", "c.png", ".d.md", ".git/e.md", "node_modules/f.md"):
+    for name in ("a.md", "sub/b.txt", "c.py", ".d.md", ".git/e.md", "node_modules/f.md"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("text")
     (tmp_path / "empty.md").touch()

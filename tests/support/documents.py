@@ -1,8 +1,11 @@
-"""Small PDF and Word files, built at run time so that no binary is committed."""
+"""Small documents and pictures, built at run time so that no binary is committed."""
 
 import io
+import zipfile
 
 import docx
+from PIL import Image, ImageDraw
+from reportlab.pdfgen.canvas import Canvas
 
 SCAN = object()
 """A page that shows only a picture."""
@@ -33,6 +36,30 @@ def pdf(*pages, locked=False):
 
 def saved(document):
     document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def edited(package, old, new):
+    """An Office file with other XML."""
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as copy:
+        for name in (original := zipfile.ZipFile(io.BytesIO(package))).namelist():
+            copy.writestr(name, original.read(name).replace(old.encode(), new.encode()))
+    return file.getvalue()
+
+
+def picture(*lines, kind="PNG", size=(480, 110), top=10):
+    image = Image.new("RGB", size, "white")
+    ImageDraw.Draw(image).text((10, top), "\n".join(lines), "black", font_size=22, spacing=16)
+    image.save(file := io.BytesIO(), kind)
+    return file.getvalue()
+
+
+def drawn(draw):
+    """A PDF of what `draw` puts on a canvas."""
+    canvas = Canvas(file := io.BytesIO())
+    draw(canvas)
+    canvas.showPage()
+    canvas.save()
     return file.getvalue()
 
 

@@ -9,7 +9,8 @@ from urllib.parse import unquote_to_bytes
 
 from langguard.core.redaction.file_memory import FileMemory
 from langguard.readers import Contents, Gap, Unreadable, read
-from langguard.readers.contents import EXPLANATIONS, Reason
+from langguard.readers.contents import EXPLANATIONS, Box, Reason
+from langguard.readers.pictures import blacked_out, changed_boxes
 
 Block: TypeAlias = dict[str, Any]
 Keys: TypeAlias = tuple[str, ...]
@@ -88,6 +89,17 @@ class Attachment(NamedTuple):
             block["cache_control"] = self.block["cache_control"]
         return block
 
+    def blacked_out(self, boxes: list[Box]) -> Block:
+        """The same block, with another picture."""
+        data = _memory.recall(
+            self.payload, repr(boxes).encode(), lambda: blacked_out(self._data(), boxes)
+        )
+        if isinstance(self.payload, bytes):
+            return _with(self.block, self.keys, data)
+        url = _DATA_URL.match(self.payload)
+        head = f"data:{url[1].partition(';')[0]};base64," if url else ""
+        return _with(self.block, self.keys, head + base64.b64encode(data).decode())
+
     def _data(self) -> bytes:
         if isinstance(self.payload, bytes):
             return self.payload
@@ -135,12 +147,15 @@ def attachment_in(block: Block) -> Attachment | None:
     return None
 
 
-def replacement(attachment: Attachment, guard: Callable[[str], str]) -> Block | None:
-    """The block to send if `guard` changes the file's text, and otherwise `None`."""
+def guarded_block(attachment: Attachment, guard: Callable[[str], str]) -> Block:
+    """The block to send: the file's own, unless `guard` changes its text."""
     contents = attachment.contents()
     text = contents.text
     if not text or (guarded := guard(text)) == text:
-        return None
+        return attachment.block
+    if contents.kind == "picture":
+        boxes = changed_boxes(contents, guarded)
+        return attachment.blacked_out(boxes) if boxes else attachment.block
     context = attachment.block.get("context")
     notes = [guard(context)] if isinstance(context, str) and context else []
     return attachment.stand_in(
@@ -156,6 +171,11 @@ def with_gaps(text: str, gaps: tuple[Gap, ...]) -> str:
 
 def _unread(reason: Reason) -> Contents:
     return Contents("text", (), (Gap(reason, f"it is {EXPLANATIONS[reason]}"),))
+
+
+def _with(block: Block, keys: Keys, payload: str | bytes) -> Block:
+    key, *rest = keys
+    return {**block, key: _with(block[key], tuple(rest), payload) if rest else payload}
 
 
 def _at(value: Any, keys: Keys) -> Any:

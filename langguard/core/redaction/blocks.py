@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 
 from langguard.core.messages import as_json, is_text
-from langguard.core.redaction.attachments import attachment_in, replacement
+from langguard.core.redaction.attachments import attachment_in, guarded_block
 
 Path = tuple[Any, ...]
 Leaf = Callable[[Path | None, str], str]
@@ -43,8 +43,9 @@ def map_provider(value: Any, path: Path | None, leaf: Leaf, data: Callable[[Any]
     if not isinstance(value, dict):
         return value if isinstance(value, int | float | bytes | None) else data(value)
     if (attachment := attachment_in(value)) and not attachment.is_link:
-        if new := replacement(attachment, partial(leaf, None)):
-            return new
+        value = guarded_block(attachment, partial(leaf, None))
+        if (attachment := attachment_in(value)) is None:
+            return value  # its text, which is guarded already
         leaf = partial(_unless_payload, attachment.payload, leaf)
     result = {}
     for key, item in value.items():
