@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from langguard.guardrails.links import Links
     from langguard.guardrails.min_documents import MinDocuments
     from langguard.guardrails.moderation import Moderation
+    from langguard.guardrails.paths import Paths
     from langguard.guardrails.pattern import Pattern
     from langguard.guardrails.pii import PII
     from langguard.guardrails.prompt_injection import PromptInjection
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from langguard.guardrails.repeated_question import RepeatedQuestion
     from langguard.guardrails.restore import Restore
     from langguard.guardrails.secrets import Secrets
+    from langguard.guardrails.shell import Shell
+    from langguard.guardrails.sql import Sql
     from langguard.guardrails.topic import Topic
 
 __all__ = [
@@ -38,6 +41,7 @@ __all__ = [
     "Links",
     "MinDocuments",
     "Moderation",
+    "Paths",
     "Pattern",
     "PromptInjection",
     "PromptLeak",
@@ -46,6 +50,8 @@ __all__ = [
     "RepeatedQuestion",
     "Restore",
     "Secrets",
+    "Shell",
+    "Sql",
     "Topic",
     "Vault",
 ]

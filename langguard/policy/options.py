@@ -68,6 +68,8 @@ def writable(hint: Any) -> Any:
     if origin is Annotated:
         return (inner := writable(args[0])) and Annotated[inner, *args[1:]]
     if origin in (Union, UnionType):
+        if any(get_origin(arg) is os.PathLike for arg in args):  # text then names a path
+            args = (Path, *(arg for arg in args if arg is not str))
         kept = tuple(filter(None, map(writable, args)))
         return Union[kept] if kept else None  # noqa: UP007
     if origin in (dict, abc.Mapping):

@@ -171,7 +171,7 @@ def test_sources_hold_for_one_request_only():
     assert Links(sources=False).for_request(Request("", documents=DOCUMENTS)).find(url)
 
 
-@pytest.mark.parametrize("entry", ["", "*", "two words", "https://", "https://a@good.test"])
+@pytest.mark.parametrize("entry", ["", "*.*", "two words", "https://", "https://a@good.test"])
 def test_a_bad_entry_is_refused(entry):
     with pytest.raises(ValueError, match="domains and URL prefixes"):
         Links([entry])

@@ -109,10 +109,13 @@ def test_in_a_policy_file(tools, sent, tmp_path):
     assert sent == [BOSS]
 
 
-def test_mcps_mark_reaches_the_guardrail(build, tools, sent):
+@pytest.mark.parametrize(
+    ("hints", "believed"), [(False, False), (["read_*"], False), (["send"], True), (True, True)]
+)
+def test_a_servers_read_only_hint_counts_only_if_asked_for(build, tools, sent, hints, believed):
     tools[1].metadata = {"readOnlyHint": True}
-    build(fooled(EVIL), tools, guard()).invoke(ASK)
-    assert sent == [EVIL]
+    build(fooled(EVIL), tools, ToolGuard(Provenance(read_only_hints=hints))).invoke(ASK)
+    assert sent == ([EVIL] if believed else [])
 
 
 def test_placeholders_are_traced_like_their_values(run, tools, sent):

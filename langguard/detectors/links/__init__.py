@@ -3,11 +3,22 @@
 from collections.abc import Callable, Iterator
 
 from langguard.detectors.links import syntax
+from langguard.detectors.links.hosts import is_public
 from langguard.detectors.links.syntax import Link
 from langguard.detectors.links.targets import Address, AllowList, is_source, leaves_site, parse
 from langguard.findings import Finding, merge
 
-__all__ = ["Address", "AllowList", "Link", "addresses", "find_links", "is_source", "settled"]
+__all__ = [
+    "Address",
+    "AllowList",
+    "Link",
+    "addresses",
+    "find_links",
+    "is_public",
+    "is_source",
+    "parse",
+    "settled",
+]
 
 # Links inside links are each read to their end. Refusing deeper ones keeps that linear.
 _MAX_DEPTH = 8

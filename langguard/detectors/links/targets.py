@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Set
 from typing import NamedTuple
 
+from langguard.detectors.links.hosts import is_public
 from langguard.detectors.links.syntax import COMMON_TLD, Link
 
 _WEB = re.compile(
@@ -65,14 +66,17 @@ def leaves_site(link: Link) -> bool:
 
 
 class AllowList:
-    """Domains, with their subdomains, and URL prefixes."""
+    """Domains, with their subdomains, URL prefixes, and `*` for any public host."""
 
     def __init__(self, entries: Iterable[str]) -> None:
         self._exact: set[str] = set()
         self._sites: list[tuple[Address, bool]] = []
+        self._any_public = False
         for entry in entries:
             address = parse(entry.removeprefix("*.").removeprefix(".").removesuffix("/*"))
-            if address.host and not entry.startswith("mailto:"):
+            if entry == "*":
+                self._any_public = True
+            elif address.host and not entry.startswith("mailto:"):
                 self._sites.append((address, "/" not in entry))
             elif re.fullmatch(r"(?!https?:)[a-z][a-z0-9+-]+:\S+", entry):
                 self._exact.add(entry)
@@ -88,6 +92,8 @@ class AllowList:
             return True
         if _extends_host(link, address):
             return False
+        if self._any_public and is_public(address.host):
+            return True
         return any(_covers(site, subdomains, address) for site, subdomains in self._sites)
 
 
