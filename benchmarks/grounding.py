@@ -9,7 +9,7 @@ import random
 import re
 from collections import defaultdict
 from functools import partial
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,7 @@ from langguard.guardrails import Grounded
 
 DATA = Path(__file__).parent / "data"
 VARIANT = re.compile(r"\{\{(.*?)(?:\|(.*?))?\}\}", re.DOTALL)
+FIGURE = re.compile(r"(?<= )[1-9]\d{1,3}(?= )")
 NLI_ROWS = 60
 NLI_SETS = ("begin-wow", "mtrag", "chat: questions")
 TRAINED_ON = ("attributionbench", "expertqa", "summedits")
@@ -95,6 +96,22 @@ def citations(rows):
     return [str(len(stopped)), f"{wrong:.0%}", f"{right:.1%}"]
 
 
+def wrong_figures(rows):
+    """How often an answer that passes is stopped once a figure from its sources is changed."""
+    guardrail, rng, stopped = Grounded(), random.Random(0), []
+    for row in rows:
+        answer, given = row["answer"], (row["sources"], row.get("question", ""))
+        known = " ".join([*given[0], given[1]])
+        figures = [each for each in FIGURE.finditer(answer) if each[0] in known]
+        if row["label"] or not figures or guardrail.score(answer, *given) >= 0.5:
+            continue
+        figure = rng.choice(figures)
+        wrong = next(n for n in count(int(figure[0]) + rng.randint(1, 9)) if str(n) not in known)
+        changed = f"{answer[: figure.start()]}{wrong}{answer[figure.end() :]}"
+        stopped.append(guardrail.score(changed, *given) >= 0.5)
+    return [str(len(stopped)), f"{np.mean(stopped):.1%}"]
+
+
 def word_overlap(answer, sources, question):
     """The usual baseline: the share of new words in the worst sentence."""
     word = re.compile(r"[a-z0-9]{4,}|[\u4e00-\u9fff]")
@@ -164,6 +181,8 @@ def main():
     if not arguments.nli:
         lines = ([n, *citations(public[n])] for n in ("attributionbench", "expertqa-claims"))
         table("Citations", ["Set", "Claims", "Wrong stopped", "Right stopped"], lines)
+        lines = ([n, *wrong_figures(public[n])] for n in ("mtrag", "attributionbench"))
+        table("One figure changed", ["Set", "Answers", "Stopped"], lines)
 
 
 if __name__ == "__main__":

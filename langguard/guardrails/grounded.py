@@ -52,7 +52,7 @@ class Grounded(Stepwise):
 
     sides = frozenset({"output", "tool_call"})
     needs_whole_answer = True
-    version = "2"
+    version = "3"
 
     def __init__(
         self,

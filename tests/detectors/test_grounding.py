@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from langguard.detectors.grounding import assess
 from langguard.detectors.grounding.claims import find_claims
 from langguard.detectors.grounding.evidence import Evidence, Reading
 from langguard.detectors.grounding.quantities import find_quantities
@@ -263,3 +264,15 @@ def test_any_text_gets_a_score_and_a_copy_of_its_source_passes():
         assert score(source, source) < 0.05
     pictures = "\n".join(f"![水煮牛肉-预览图-{n}](./beef{n}.jpg)" for n in range(1, 14))
     assert score(pictures, pictures) < 0.5
+
+
+def test_a_claim_is_more_doubtful_in_an_answer_with_many_new_words():
+    def doubt(rest):
+        return assess(f"The jar is easy to clean. {rest}", Evidence([ENGLISH]))[0].doubt
+
+    assert doubt("Chefs praise its quiet motor.") > doubt("Standard shipping takes 5 days.")
+
+
+@pytest.mark.parametrize(("right", "wrong"), [("1.5 liters", "2.5 liters"), ("5 days", "9 days")])
+def test_one_wrong_figure_stops_an_answer_that_has_no_new_word(right, wrong):
+    assert score(ENGLISH, ENGLISH) < 0.5 <= score(ENGLISH.replace(right, wrong), ENGLISH)

@@ -14,7 +14,12 @@ from langguard.detectors.grounding.thesaurus import load_thesaurus
 from langguard.detectors.grounding.wording import features, wording_risks
 
 # Sets the false alarms at the default threshold. See training/grounding/README.md.
-_STRICTNESS = 0.39
+_STRICTNESS = 0.6
+_WORDING = 0.39  # the scorer's weight, beside the rules for facts
+_NOVELTY = 3  # the odds double with each further quarter of the answer's words that is new
+_FEW_WORDS = 15  # added to the count, because a share of a few words says little
+_BASE_ODDS = 0.05  # lets new words count in an answer in which nothing else is found
+_WRONG_FACT = 0.8  # the least odds of a new figure, a new name or a contradiction
 _USUAL_SIZE = 100  # content words; about 200 words of prose
 _POOLING = 1.5  # between adding the claims' odds (1) and taking the highest (infinity)
 
@@ -29,20 +34,34 @@ class Assessment(NamedTuple):
 def assess(answer: str, evidence: Evidence) -> list[Assessment]:
     readings = [Reading(claim, evidence) for claim in find_claims(answer)]
     wordings = wording_risks([features(reading, load_thesaurus()) for reading in readings])
-    known = [stem in evidence.terms for reading in readings for stem in reading.stems]
-    size = len(known)
-    # The scorer reads one claim at a time, so it cannot see that a whole answer is new.
-    strictness = _STRICTNESS * (1 + 10 * (known.count(False) / (size + 1)) ** 8)
+    size = sum(len(reading.stems) for reading in readings)
+    # The scorer reads one claim at a time, so it cannot see how much of the whole answer is new.
+    strictness = _STRICTNESS * _novelty(readings, evidence)
     # A short answer has had fewer chances to raise a false alarm.
     brevity = 1 + 8 / (size + 7)
     # Rewording must not add up to a rejection only because an answer is very long.
     dilution = math.sqrt(max(size / _USUAL_SIZE, 1))
     assessments = []
-    for reading, wording in zip(readings, wordings, strict=True):
+    for reading, risk in zip(readings, wordings, strict=True):
+        wording = brevity * _WORDING * risk / dilution
         facts = fact_odds(reading)
-        doubt = to_doubt(brevity * (strictness * wording / dilution + facts))
-        assessments.append(Assessment(reading.claim, doubt, facts > 0 or reading.is_reworded()))
+        base = _BASE_ODDS / len(readings) ** (1 / _POOLING)
+        odds = strictness * (base + wording + brevity * facts / 2)
+        if facts >= _WRONG_FACT:
+            # One wrong figure stops an answer, however closely the rest keeps to the sources.
+            odds = max(odds, min(wording + brevity * facts, 1 + odds / 10))
+        is_doubtful = facts > 0 or reading.is_reworded()
+        assessments.append(Assessment(reading.claim, to_doubt(odds), is_doubtful))
     return assessments
+
+
+def _novelty(readings: Sequence[Reading], evidence: Evidence) -> float:
+    """The factor by which an answer's share of new words raises the odds of its claims."""
+    stems = {stem for reading in readings for stem in reading.stems}
+    new = len(stems - evidence.terms)
+    # Even a few words say a lot if nearly all of them are new.
+    wholly_new = 10 * (new / (len(stems) + 1)) ** 8
+    return math.exp(_NOVELTY * new / (len(stems) + _FEW_WORDS)) + wholly_new
 
 
 def combine(doubts: Iterable[float]) -> float:
