@@ -1,24 +1,27 @@
-"""Answer from a folder of Markdown, text, PDF, Word and HTML, behind the guards.
+"""Answer from a folder of documents, behind the guards.
 
-Without a question, it starts a conversation. Without --model, the answer quotes the documents and
-nothing leaves this machine.
+Without a question, it starts a conversation. Without --model, the answer quotes the documents.
+Without --model and --embeddings, nothing leaves this machine.
 """
 
 import argparse
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from langguard.cli import terminal
+from langguard.cli import servers, terminal
 from langguard.cli.checks import checks_table
 from langguard.cli.documents import read_documents
 from langguard.cli.guards import guards
 from langguard.cli.terminal import UsageError, plain
 
 if TYPE_CHECKING:
+    from langchain_core.documents import Document
+    from langchain_core.embeddings import Embeddings
+    from langchain_core.retrievers import BaseRetriever
     from langchain_openai import ChatOpenAI
 
     from langguard.policy import Policy
@@ -35,6 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     question.required = False  # with nargs="?", it could not follow an option
     parser.add_argument("--model", metavar="NAME", help="a chat model; needs OPENAI_API_KEY")
     parser.add_argument("--base-url", metavar="URL", help="any OpenAI-compatible server")
+    parser.add_argument("--embeddings", metavar="NAME", help="a model that searches by meaning")
+    parser.add_argument("--embeddings-url", metavar="URL", help="its server, if not --base-url")
     parser.add_argument("--policy", type=Path, metavar="FILE", help="replaces the default guards")
     parser.add_argument(
         "--temperature", type=float, metavar="T", help="by default 0, or at OpenAI the model's own"
@@ -48,9 +53,11 @@ def run(args: argparse.Namespace) -> int:
     question = args.question and terminal.text_argument(args.question)
     if question is not None and not question.strip():
         raise UsageError("the question is empty")
-    if args.base_url and not args.model:
-        raise UsageError("--base-url needs --model")
-    with nullcontext(_model(args)) if args.model else _offline() as llm:
+    if args.base_url and not (args.model or args.embeddings):
+        raise UsageError("--base-url needs --model or --embeddings")
+    if args.embeddings_url and not args.embeddings:
+        raise UsageError("--embeddings-url needs --embeddings")
+    with nullcontext(servers.chat_model(args)) if args.model else _offline() as llm:
         assistant = _Assistant(args, llm)
         if question is None:
             return _converse(assistant, as_json=args.json)
@@ -70,17 +77,18 @@ class _Assistant:
         from langgraph.checkpoint.memory import InMemorySaver
 
         from langguard.graph import create_guarded_graph
-        from langguard.library import KeywordRetriever, QuotingModel
+        from langguard.library import QuotingModel
 
         policy = guards(args.policy, model=llm)
         if llm is None:
             _refuse_remote(policy, args.policy)
+        embeddings = servers.embeddings(args) if args.embeddings else None
         documents, self._skipped = read_documents(args.docs)
         with terminal.waiting(f"Indexing {len(documents):,} passages"):
-            retriever = KeywordRetriever(documents)
+            retriever = _retriever(documents, embeddings, policy, is_quoted=llm is None)
         self._llm = llm
         self._graph: Any = create_guarded_graph(
-            llm or QuotingModel(),
+            llm or QuotingModel(by_words=embeddings is None),
             policy,
             retriever=retriever,
             checkpointer=InMemorySaver() if args.question is None else None,
@@ -89,7 +97,8 @@ class _Assistant:
     def answer(self, question: str, *, stream: bool) -> dict[str, Any]:
         """One turn, as `--json` prints it. With `stream`, its text is printed as it arrives."""
         given = {"messages": [("user", question)]}
-        with _explained(self._llm) if self._llm else nullcontext():
+        llm = self._llm
+        with servers.explained(llm.model_name, llm.openai_api_base) if llm else nullcontext():
             state = self._streamed(given) if stream else self._graph.invoke(given, _THREAD)
         return {
             "status": state["status"],
@@ -124,6 +133,32 @@ class _Assistant:
         if not shown.endswith(answer := state["messages"][-1].text):
             terminal.show(plain(answer))
         return state
+
+
+def _retriever(
+    documents: list["Document"], embeddings: "Embeddings | None", policy: "Policy", is_quoted: bool
+) -> "Callable[[str], list[Document]] | BaseRetriever":
+    from langguard.core.redaction.redactor import Redactor
+    from langguard.library import HybridRetriever, KeywordRetriever
+    from langguard.library.terms import touches
+
+    if embeddings is not None:
+        listed = {
+            id(each): each for each in (*policy.input.guardrails, *policy.documents.guardrails)
+        }
+        redactors = [
+            each
+            for each in listed.values()
+            if isinstance(each, Redactor) and each.mode == "enforce" and not each.restores
+        ]
+        return HybridRetriever(documents, embeddings, redactors=redactors)
+    retriever = KeywordRetriever(documents)
+
+    def worth_quoting(query: str) -> list["Document"]:
+        """No model will say that the passages miss the question, so the search has to."""
+        return [each for each in retriever.invoke(query) if touches(each.page_content, query)]
+
+    return worth_quoting if is_quoted else retriever
 
 
 def _converse(assistant: _Assistant, *, as_json: bool) -> int:
@@ -195,39 +230,6 @@ def _refuse_remote(policy: "Policy", path: Path) -> None:
                     f"{path}: {each.name} sends text to a service, which needs --model: "
                     "without it nothing leaves this machine"
                 )
-
-
-def _model(args: argparse.Namespace) -> "ChatOpenAI":
-    from langchain_openai import ChatOpenAI
-    from pydantic import SecretStr
-
-    url = args.base_url or os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE")
-    if url and not url.startswith(("http://", "https://")):
-        raise UsageError(f"{url}: a base URL starts with http:// or https://")
-    if not (key := os.environ.get("OPENAI_API_KEY")) and not url:
-        raise UsageError(f"{args.model} needs OPENAI_API_KEY, or --base-url for your own server")
-    return ChatOpenAI(
-        model=args.model,
-        base_url=url,
-        api_key=SecretStr(key or "none"),
-        # Local servers sample freely by default, and OpenAI's reasoning models take no setting.
-        temperature=0 if url and args.temperature is None else args.temperature,
-        timeout=args.timeout,
-        max_retries=1,
-    )
-
-
-@contextmanager
-def _explained(llm: "ChatOpenAI") -> Iterator[None]:
-    import openai
-
-    server = llm.root_client.base_url.copy_with(username=None, password=None)
-    try:
-        yield
-    except openai.APIConnectionError as error:
-        raise UsageError(f"cannot reach {llm.model_name} at {server}: {error}") from error
-    except openai.OpenAIError as error:
-        raise UsageError(f"{llm.model_name} at {server} failed: {error}") from error
 
 
 def _show_sources(result: dict[str, Any]) -> None:

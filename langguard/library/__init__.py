@@ -2,6 +2,6 @@
 
 from langguard.library.folder import load_folder
 from langguard.library.quoting import QuotingModel
-from langguard.library.search import KeywordRetriever
+from langguard.library.search import HybridRetriever, KeywordRetriever
 
-__all__ = ["KeywordRetriever", "QuotingModel", "load_folder"]
+__all__ = ["HybridRetriever", "KeywordRetriever", "QuotingModel", "load_folder"]

@@ -14,7 +14,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langguard.core.language import in_language_of
 from langguard.detectors.follow_ups import kind_of, search_text
 from langguard.library.passages import SENTENCE_END, Block, blocks
-from langguard.library.terms import terms
+from langguard.library.terms import terms, touches
 
 _DOCUMENT = re.compile(r"<document[^>\n]*>\n\[(\d+)\] (.*?)\n</document>", re.DOTALL)
 _LINK = re.compile(r"!?\[([^\[\]]{0,300})\]\([^()\s]{0,500}\)")
@@ -40,9 +40,26 @@ class _Quote(NamedTuple):
 
 
 class QuotingModel(BaseChatModel):
-    """Answers `create_guarded_graph`'s prompt with the sentences that best match the question."""
+    """A chat model that works offline: it quotes the sentences that best match the question.
+
+    It reads the documents in the prompt of `create_guarded_graph`, and writes nothing of its own.
+
+    Args:
+        max_quotes: The most quotes in an answer.
+        by_words: Whether a document must share words with the question. Turn it off for a
+            retriever that goes by meaning.
+
+    Example:
+        >>> from langchain_core.documents import Document
+        >>> from langguard.graph import create_guarded_graph
+        >>> found = [Document("The warranty lasts a year.")]
+        >>> rag = create_guarded_graph(QuotingModel(), retriever=lambda question: found)
+        >>> rag.invoke({"messages": ["How long is the warranty?"]})["messages"][-1].text
+        'Quoting the documents:\\n\\n> The warranty lasts a year. [1]'
+    """
 
     max_quotes: int = 3
+    by_words: bool = True
 
     @property
     def _llm_type(self) -> str:
@@ -52,14 +69,21 @@ class QuotingModel(BaseChatModel):
         questions: list[str] = [m.text for m in messages if m.type == "human"] or [""]
         question, kind = questions[-1], kind_of(questions[-1]) if questions[1:] else "new"
         prompt = "\n".join(message.text for message in messages if message.type == "system")
-        quotes = [
-            q for number, text in _DOCUMENT.findall(prompt) for q in _quotes(text, int(number))
+        query = search_text(questions)
+        documents = [
+            list(_quotes(text, int(number)))
+            for number, text in _DOCUMENT.findall(prompt)
+            if not self.by_words or kind != "new" or touches(text, query)
         ]
+        quotes = [quote for document in documents for quote in document]
         # It cannot reword an answer, but it can cut one down to the best quote.
         count = {"courtesy": 0, "rework": 1}.get(kind, self.max_quotes)
         # The documents are on the subject already, so a follow-up's own words count first.
         asked = next((q for q in reversed(questions) if kind_of(q) in ("new", "follow_up")), "")
-        best = (_best(quotes, terms(asked)) or _best(quotes, terms(search_text(questions))))[:count]
+        best = _best(quotes, terms(asked)) or _best(quotes, terms(query))
+        if not self.by_words and documents and not any(each.number == 1 for each in best):
+            best = [*documents[0][:1], *best]  # the closest in meaning
+        best = best[:count]
         otherwise = _NOTHING_TO_QUOTE if count else _ANYTHING_ELSE
         preface = in_language_of(question, *(_PREFACE if best else otherwise))
         answer = "\n\n".join([preface, *map(_cited, best)])

@@ -4,6 +4,8 @@ import os
 import socket
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -173,3 +175,50 @@ def test_a_conversation_outlives_a_failed_call(docs, server, monkeypatch, capsys
     assert main(["ask", str(docs), "--model", "mock", "--base-url", server.base_url]) == 2
     out, err = capsys.readouterr()
     assert (out.count("Three days."), "busy" in err) == (1, True)
+
+
+@pytest.fixture
+def embedder():
+    """A server that tells texts about the warranty from others. Gives its URL and what it got."""
+    seen = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
+            seen.extend(texts)
+            vectors = [[1, 0] if "保修" in text or "warranty" in text else [0, 1] for text in texts]
+            self.send_response(200 if self.path == "/v1/embeddings" else 404)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({"data": [{"embedding": v} for v in vectors]}).encode())
+
+        def log_message(self, *args):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/v1", seen
+        server.shutdown()
+
+
+def test_embeddings_find_another_language_and_get_no_personal_data(ask, embedder):
+    url, seen = embedder
+    status, out, _ = ask("How long is the warranty?", "--embeddings", "mini", "--base-url", url)
+    assert status == 0
+    assert "一年免费保修" in out
+    assert "A refund takes 3 days" in str(seen)
+    assert ADDRESS not in str(seen)
+
+
+def test_an_embedding_server_that_fails_is_named(ask, embedder):
+    url = f"{embedder[0]}/wrong"
+    status, _, err = ask(QUESTION, "--embeddings", "mini", "--embeddings-url", url)
+    assert status == 2
+    assert f"mini at {url} failed" in err
+
+
+def test_a_model_gets_the_best_passages_even_if_few_words_match(ask, server):
+    question = "My aunt in Leeds wonders whether her birthday parcel could arrive before Easter"
+    assert ask(question)[0] == 1
+    assert ask(question, "--model", "mock", "--base-url", server.base_url)[0] == 0
+    assert "Mondays" in str(server.requests[0].body)

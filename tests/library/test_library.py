@@ -1,14 +1,16 @@
 import base64
 import os
 import random
+import re
 
 import openpyxl
 import pytest
 from langchain_core.documents import Document
+from langchain_core.embeddings import Embeddings
 
 from langguard.graph import create_guarded_graph
 from langguard.guardrails import Secrets
-from langguard.library import KeywordRetriever, QuotingModel, load_folder
+from langguard.library import HybridRetriever, KeywordRetriever, QuotingModel, load_folder
 from langguard.library.passages import SIZE, split, split_pages
 from tests.support.documents import SCAN, pdf, saved, word
 
@@ -179,14 +181,79 @@ def test_only_visible_text_files_are_read(tmp_path):
             "Proxies",
         ),
         ("几天内能退货？", "退货"),
-        ("What is the capital of France?", None),
-        ("今天天气怎么样？", None),
+        ("Who won the World Cup?", None),
         ("What is it?", None),
     ],
 )
 def test_a_question_finds_its_section_or_nothing(question, section):
     found = KeywordRetriever(split(GUIDE, "guide.md")).invoke(question)
-    assert [each.metadata["section"] for each in found] == [f"Guide > {section}"] * bool(section)
+    assert [each.metadata["section"] for each in found[:1]] == [f"Guide > {section}"] * bool(
+        section
+    )
+
+
+SHOP = [Document("The warranty lasts nineteen months."), Document("商品签收后七天内可以退货。")]
+
+
+def quoted(question, retriever, **options):
+    graph = create_guarded_graph(QuotingModel(**options), retriever=retriever)
+    return graph.invoke({"messages": [question]})["messages"][-1].text
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("How long is the warranty?", "nineteen months"),
+        ("How long is the warranty period?", "nineteen months"),
+        ("I bought a red kettle in Leeds on Monday. What is the warranty period?", "nineteen"),
+        ("退货期限是多久？", "七天"),
+        ("Which months are best for sailing around Greek islands?", "I can only quote"),
+        ("今天天气怎么样？", "我只能摘录"),
+    ],
+)
+def test_the_search_gives_its_best_and_the_quoting_model_may_say_no(question, answer):
+    assert KeywordRetriever(SHOP).invoke(question)
+    assert answer in quoted(question, KeywordRetriever(SHOP))
+
+
+class Subjects(Embeddings):
+    """One dimension for each subject, whatever the words or language."""
+
+    def __init__(self):
+        self.seen = []
+
+    def embed_query(self, text):
+        self.seen.append(text)
+        subjects = "warranty|guarantee|保修", "退货|send.*back", "[Pp]art"
+        return [float(bool(re.search(each, text))) for each in subjects]
+
+    def embed_documents(self, texts):
+        return [self.embed_query(text) for text in texts]
+
+
+PARTS = [Document(f"Part {code} is in stock.") for code in ("AX1", "BX2", "CX3")]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Is there a guarantee?", "nineteen"),
+        ("保修多久？", "nineteen"),
+        ("May I send my order back if the stock photo misled me badly?", "七天"),
+        ("Do you have part CX3?", "CX3"),
+    ],
+)
+def test_the_hybrid_search_goes_by_meaning_and_by_words(question, answer):
+    retriever = HybridRetriever([*PARTS, *SHOP], Subjects(), k=2)
+    assert answer in retriever.invoke(question)[0].page_content
+    assert answer in quoted(question, retriever, by_words=False)
+
+
+def test_what_is_hidden_is_not_embedded_but_is_still_found():
+    notes = [Document(f"Write to {name}@brightwater.org") for name in ("kim", "omar")]
+    retriever = HybridRetriever(notes, embeddings := Subjects())
+    assert retriever.invoke("omar@brightwater.org")[0] == notes[1]
+    assert "@" not in "".join(embeddings.seen)
 
 
 def test_documents_with_no_words_match_nothing():
