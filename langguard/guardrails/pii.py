@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Unpack
 
 from langguard.core.redaction.redactor import Redactor, RedactorOptions
-from langguard.detectors.pii import builtin
+from langguard.detectors.pii import builtin, validators
 from langguard.detectors.pii.allow import AllowList
 from langguard.detectors.pii.published import is_published
 from langguard.detectors.pii.scanner import Scanner
@@ -29,9 +29,9 @@ class PII(Redactor):
         language: The language that `analyzer` is called with.
     """
 
-    version = "2"
+    version = "3"
     preload = True
-    """Load everything at construction, so that no request waits. Short scripts opt out."""
+    """Read the list of domain endings at construction, so that no request waits for a file."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class PII(Redactor):
                 raise TypeError(f"{option} takes a list, such as [{value!r}]")
         if not 0 <= threshold <= 1:
             raise ValueError(f"threshold must be from 0 to 1, not {threshold}")
-        self.entities = builtin.ENTITIES if entities is None else frozenset(entities)
+        self.entities = builtin.DEFAULT_ENTITIES if entities is None else frozenset(entities)
         self.keep_published, self.threshold = keep_published, threshold
         self._allowed = AllowList(allow) if allow else None
         models = builtin.LANGUAGES if names is True else tuple(names or ())
@@ -74,8 +74,8 @@ class PII(Redactor):
         if not isinstance(self.strategy, str) and (unknown := set(self.strategy) - self.entities):
             raise ValueError(f"strategy names {sorted(unknown)}, not among {sorted(self.entities)}")
         self.blocking = bool(self._extras and (models or recognizers or analyzer))
-        if self.preload or self.timeout:
-            builtin.preload(self.entities)
+        if self.preload and self.entities & {"EMAIL_ADDRESS", "URL"}:
+            validators.top_level_domains()
         self.lookbehind = self._scanner.lookbehind
 
     @property

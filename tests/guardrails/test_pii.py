@@ -271,10 +271,11 @@ def test_survives_pickling():
     assert values(pii, "kim@example.com kim@example.org") == ["kim@example.com"]
 
 
-def test_common_findings_do_not_import_spacy():
+def test_the_built_in_entities_import_neither_presidio_nor_spacy():
+    text = "Kim Lee: kim@a.io, 4111111111111111, GB82WEST12345698765432, routing 021000021, a.org"
     script = (
-        "import sys; from langguard.guardrails import PII; PII.preload = False;"
-        "found = PII().find('My name is Kim Lee, kim@example.io, 415-555-0132, 536-22-1847');"
-        "assert len(found) == 4 and 'spacy' not in sys.modules"
+        "import sys; from langguard.guardrails import PII;"
+        f"assert len(PII([*PII().entities, 'URL', 'MAC_ADDRESS']).find({text!r})) >= 5;"
+        "assert not {'spacy', 'presidio_analyzer'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -120,6 +120,6 @@ def test_all_of_a_cards_details_are_hidden():
     )
 
 
-def test_presidios_validator_decides_after_a_label_with_other_meanings():
+def test_a_checksum_decides_after_a_label_with_other_meanings():
     assert [found.score for found in PII().find("routing 021000021")] == [1]
     assert PII(["BANK_CODE"]).find("routing 021000022") == []

@@ -107,3 +107,8 @@ def test_a_pickled_copy_serves_many_threads(pii):
     with ThreadPoolExecutor(4) as pool:
         results = set(pool.map(pickle.loads(pickled).redact, ["Ask Sarah Connor."] * 8))
     assert results == {"Ask <PERSON>."}
+
+
+def test_words_that_python_hashes_alike_are_not_confused():
+    assert PII().redact("a _ b") == "a _ b"
+    assert PII().redact("姓名：张三") == "姓名：<PERSON>"

@@ -93,4 +93,4 @@ def test_text_after_a_finding_does_not_wait_for_the_line_to_end():
 
 
 def test_what_cannot_stream_exactly_is_held():
-    assert PII(["URL"]).settled(ENGLISH) == 0
+    assert PII(["CRYPTO"]).settled(ENGLISH) == 0

@@ -43,7 +43,7 @@ def main() -> None:
     trainer = Trainer(*prepare(corpus, Random(options.seed)))
     trainer.fit()
     options.output.mkdir(parents=True, exist_ok=True)
-    trainer.save(options.output, corpus.common_units())
+    trainer.save(options.output)
 
 
 if __name__ == "__main__":

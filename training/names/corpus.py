@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from langguard.detectors.pii.rules import HAN
-from langguard.detectors.pii.tagger.units import split
 from training.names.labels import MARKS
 
 # Nearly everyone whom these name is public or fictional.
@@ -70,11 +69,6 @@ class Corpus:
         self.sentences: list[str] = []
         self.queries: list[str] = []
         self.chinese_clauses: list[str] = []
-
-    def common_units(self, count: int = 30_000) -> list[str]:
-        texts = [*self.general * 2, *self.technical[::2], *self.chinese, *self.messages]
-        counts = Counter(unit for text in texts for unit in dict.fromkeys(split(text)))
-        return [unit for unit, _ in counts.most_common(count) if unit.isprintable()]
 
     def collect_fillers(self, is_plain: Callable[[str], bool], examples: list[str]) -> None:
         """Gather sentences that name nobody and no place, for templates to put around names."""

@@ -60,7 +60,7 @@ class Trainer:
                 total = 0
 
     @torch.no_grad()
-    def save(self, folder: Path, common: list[str]) -> None:
+    def save(self, folder: Path) -> None:
         starts = range(0, 100 * BATCH, BATCH)
         batches = [
             (*self._encode(start, noisy=False), self._gate_targets(start)) for start in starts
@@ -71,7 +71,7 @@ class Trainer:
             behind, both = gates[targets[:, mode], mode].quantile(1 - GATE_RECALL, 0)
             self.encoder.second.bias[SIZE + 5 * mode] -= behind
             self.encoder.second.bias[SIZE + 5 * mode + 3] -= both - behind
-        self.encoder.save(folder / "words.npz", self._lexicon, common)
+        self.encoder.save(folder / "words.npz", self._lexicon)
         self.reader.save(folder / "reader.onnx", inputs[:10])
 
     def _column(self, values: np.ndarray, start: int) -> Tensor:

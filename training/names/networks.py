@@ -35,7 +35,7 @@ class Encoder(nn.Module):
         vectors, gates, register = self.second(hidden).float().split((SIZE, 10, 1), 1)
         return vectors.clamp(-127 / SCALE, 127 / SCALE), gates.unflatten(1, (2, 5)), register[:, 0]
 
-    def save(self, path: Path, lexicon: Lexicon, common: list[str]) -> None:
+    def save(self, path: Path, lexicon: Lexicon) -> None:
         def with_bias(layer: nn.Linear) -> np.ndarray:
             return torch.vstack((layer.weight.T, layer.bias)).detach().half().numpy()
 
@@ -46,7 +46,6 @@ class Encoder(nn.Module):
             # Differences compress better than the hashes themselves.
             hashes=np.diff(lexicon.hashes, prepend=np.uint32(0)),
             bits=lexicon.bits,
-            common=np.frombuffer("\0".join(sorted(common)).encode(), np.uint8),
             table=np.rint(table / step).astype(np.int8),
             step=step,
             first=with_bias(self.first),

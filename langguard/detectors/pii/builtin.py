@@ -2,35 +2,31 @@
 
 from functools import lru_cache
 
-from langguard.detectors.pii import iban, internet, labelled, numbers, validators
+from langguard.detectors.pii import iban, internet, labelled, numbers, urls
 from langguard.detectors.pii.scanner import Scanner
 
-_RULES = (*internet.RULES, *numbers.RULES, *iban.RULES, *labelled.RULES)
-_UNFINISHED = (*internet.UNFINISHED, *numbers.UNFINISHED, *iban.UNFINISHED)
+_MODULES = (internet, numbers, iban, urls)
+_RULES = (*(rule for module in _MODULES for rule in module.RULES), *labelled.RULES)
 
 LANGUAGES = ("en", "zh")
 NAMES = frozenset({"PERSON", "LOCATION"})
 ENTITIES = NAMES.union(*(rule.entities for rule in _RULES))
-
-
-def preload(entities: frozenset[str]) -> None:
-    """Do now what the first requests would otherwise wait for."""
-    validators.preload()
-    if entities & NAMES:
-        from langguard.detectors.pii.tagger.model import load
-
-        load().warm_up()
+DEFAULT_ENTITIES = ENTITIES - {"URL", "MAC_ADDRESS"}
 
 
 @lru_cache(maxsize=32)
 def scanner(entities: frozenset[str], threshold: float, everyone: bool) -> Scanner:
     """`entities` may also name Presidio's entities of any country."""
-    rules, unfinished, tagger = [*_RULES], [*_UNFINISHED], None
+    rules = [*_RULES]
+    unfinished = [*internet.UNFINISHED, *numbers.UNFINISHED, *iban.UNFINISHED]
+    if entities - DEFAULT_ENTITIES:
+        unfinished += urls.UNFINISHED
     if countries := sorted(entities - ENTITIES):
         from langguard.detectors.pii import presidio
 
         rules.append(presidio.gated(countries))
         unfinished.append(presidio.LETTER_GROUP)
+    tagger = None
     if entities & NAMES:
         from langguard.detectors.pii.tagger.spans import Tagger
 

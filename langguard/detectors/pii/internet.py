@@ -16,9 +16,8 @@ UNFINISHED = (rf"{_MAILBOX}|@", f"{_HEX}{{3}}:[0-9A-Fa-f:]*")
 
 # A string prefix, or the underscore that opens Markdown emphasis.
 _OPENER = re.compile(r"[bfru]'|_+(?=.*_$)|")
-_LOGIN = re.compile(
-    r"(?://|\b(?:ssh|scp|sftp|ssh-copy-id) (?:-\w+ (?:\S+ )?)*)$|://[^\s/@,;\"']*:$"
-)
+_IN_URL = re.compile(r"//(?:(?<=://)[^\s/@,;\"']*:)?$")
+_IN_COMMAND = re.compile(r"s(?<!\ws)(?:sh|cp|ftp|sh-copy-id) (?:-\w+ (?:\S+ )?)*$")
 _PRIVATE_OR_MISTYPED = re.compile(
     r"local|localdomain|internal|intranet|corp|lan|test|example|invalid|(?:com|net|org|cn)[a-z0-9]*"
     r"|con|cmo|ocm|vom|coom"
@@ -38,7 +37,8 @@ def _read_email(text: str, start: int, end: int) -> Iterator[Finding]:
         start = opener.end()
     end = start + len(text[start:end].rstrip("_"))
     value = text[start:end].lower()
-    if value.startswith(("git@", "@")) or _LOGIN.search(text, 0, start):
+    is_login = _IN_URL.search(text, 0, start) or _IN_COMMAND.search(text, 0, start)
+    if is_login or value.startswith(("git@", "@")):
         return
     *domain, suffix = value.replace("%40", "@").rpartition("@")[2].split(".")
     called = text[end : end + 1] in ("(", "[") and suffix not in ("com", "org", "net", "cn", "edu")

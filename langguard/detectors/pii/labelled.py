@@ -1,15 +1,15 @@
 """Values that a label introduces: birth dates, documents, bank details and plates.
 
-Presidio's recognizers read what follows the label. A label that can mean nothing else also hides
-a value of a country that Presidio does not know, or a mistyped one.
+A label that can mean nothing else hides any code after it, even a mistyped one. After a label
+with other meanings, the value needs a telling shape or a checksum.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from langguard.detectors.pii import validators
-from langguard.detectors.pii.rules import LABELLED, Rule
+from langguard.detectors.pii.rules import LABELLED, VERIFIED, Rule
 from langguard.detectors.pii.shapes import DATE, ORDINARY
 from langguard.findings import Finding
 
@@ -22,6 +22,7 @@ _LINK = (
     r"""(?:>|["'*_]{0,2} ?[:：=#|?-]?[*_]{0,2}\s{0,4}["'“*`#]{0,2})"""
 )
 """From a label to its value, in a sentence, a form, a table, JSON or XML. For RE2."""
+_ANY_ID = f"id {_NUMBER}|my id|kimlik|rrn|hetu"
 _OWNER = "customer|user|patient|client|employee|passenger|holder|card|bank|vehicle"
 _PROVINCES = "京津沪渝冀豫云辽黑湘皖鲁新苏浙赣鄂桂甘晋蒙陕吉闽贵粤青藏川宁琼"
 
@@ -48,6 +49,10 @@ _PLATE = (
     r"|(?=[A-ZÄÖÜ -]{0,8}\d)(?=(?:[ -]?\w){4})[A-ZÄÖÜ0-9]{1,8}(?:[ -](?!I\b)[A-Z0-9]{1,4}\b){0,3}"
     r"|(?=[a-z]{0,4}\d)(?=\d{0,4}[a-z])[a-z0-9]{5,8}"
 )
+_BRITISH_PLATE = r"(?i:[A-Z]{2}\d\d[ -]?[A-Z]{3}|[A-Z]\d{1,3} ?[A-Z]{3}|[A-Z]{3} ?\d{1,3}[A-Z])"
+_INDIAN_PLATE = r"[A-Z]{2}\d\d?[A-Z]{1,3}\d{4}"
+_INSURANCE_NUMBER = r"(?i:[A-Z]{2}(?: ?\d\d){3} ?[A-D])"
+_NINE_DIGITS = r"\d{3}[ -]?\d{3}[ -]?\d{3}"
 _EXPIRY = r"(?:0?[1-9]|1[0-2]) ?[/-] ?(?:20)?[2-4]\d(?![/-]\d)|(?:0[1-9]|1[0-2])[2-4]\d"
 _EXPIRY_IN_WORDS = rf"(?i:{_MONTH}),? 20[2-4]\d|20[2-4]\d ?年 ?\d\d? ?月(?! ?\d)"
 _ABOUT_A_CARD = re.compile(r"card|visa|cv[vc]|[Kk]arte|carte|tarjeta|卡|安全码|\d{4} ?\d{4}", re.I)
@@ -55,21 +60,21 @@ _ABOUT_A_CARD = re.compile(r"card|visa|cv[vc]|[Kk]arte|carte|tarjeta|卡|安全�
 
 def _read(
     entity: str,
-    shape: re.Pattern[str] | None,
-    recognizers: list[str],
+    shape: str,
+    checksum: Callable[[str], bool] | None,
     near: re.Pattern[str] | None,
     text: str,
     start: int,
     end: int,
 ) -> Iterator[Finding]:
-    value = text[end - 1 :]
-    readings = [*validators.recognize_start(recognizers, value)]
-    fits = shape and shape.match(value)
-    if fits and (entity == "DATE_OF_BIRTH" or not ORDINARY.fullmatch(fits[0])):
-        readings.append((fits.end(), LABELLED))
-    if readings and (not near or near.search(text)):
-        length, score = max(readings)
-        yield Finding(end - 1, end - 1 + length, entity, max(score, LABELLED))
+    # Most shapes are never needed, so `re` compiles each on its first use.
+    value = re.match(shape, text[end - 1 :])
+    if not value or (near and not near.search(text)):
+        return
+    if entity != "DATE_OF_BIRTH" and ORDINARY.fullmatch(value[0]):
+        return
+    if not checksum or checksum(re.sub(r"\D", "", value[0])):
+        yield Finding(end - 1, end - 1 + value.end(), entity, VERIFIED if checksum else LABELLED)
 
 
 def _rule(
@@ -77,21 +82,20 @@ def _rule(
     labels: str,
     chinese: str = "",
     shape: str = "",
-    presidio: str = "",
+    checksum: Callable[[str], bool] | None = None,
     near: re.Pattern[str] | None = None,
 ) -> Rule:
     """One group of labels.
 
     Args:
         labels: A space is any gap or none, so that `date_of_birth` and `dateOfBirth` count.
-        shape: A pattern for the values that the label alone vouches for.
-        presidio: The recognizers whose values count, without the word `Recognizer`.
+        shape: A pattern for the values.
+        checksum: What the value's digits must pass.
         near: What must also stand nearby.
     """
     label = rf"(?:\b|_)(?i:(?:{_OWNER})?(?:{labels.replace(' ', '[ _-]?')}))"
     candidate = f"(?:{label}|{chinese})" if chinese else label
-    value = re.compile(f"(?:{shape})(?![A-Za-z0-9])") if shape else None
-    read = partial(_read, entity, value, presidio.split(), near)
+    read = partial(_read, entity, f"(?:{shape})(?![A-Za-z0-9])", checksum, near)
     candidate += f"{_LINK}[0-9A-Za-zÄÖÜ{_PROVINCES}]"
     return Rule((entity,), candidate, r"[^\n。<]{0,32}", read, longest_label=128)
 
@@ -114,15 +118,13 @@ RULES = (
         "passport(?: id)?|(?:reise)?pass(?:nummer| nr)|reisepass|passeport|pasaporte",
         "护照|護照",
         _CODE,
-        "UsPassport UkPassport DePassport EsPassport InPassport ItPassport KrPassport",
     ),
     _rule(
         "DRIVER_LICENSE",
         rf"driv(?:er['’]?s?|ing) licen[sc]e|(?:licen[sc]e|dl) {_NUMBER}|my licen[sc]e"
         "|führerschein|permis de conduire|numéro de permis|(?:licencia|carnet|permiso) de conducir",
         "驾驶证|驾照|駕照|駕駛執照",
-        _CODE,
-        "UsLicense UkDrivingLicence DeFuehrerschein ItDriverLicense KrDriverLicense",
+        rf"{_CODE}|[A-Z]\d{{3,4}}",
     ),
     _rule("DRIVER_LICENSE", "dl", shape=r"[A-Z]\d{7,14}"),
     _rule(
@@ -135,20 +137,25 @@ RULES = (
         "|(?:sozial|renten|kranken)versicherungsnummer|carte (?:nationale )?d['’]identité"
         "|sécurité sociale|numéro fiscal|dni|cédula|seguridad social",
         "身[份分][证證]|[证證]件[号號]|通行[证證]|台胞[证證]|回[乡鄉][证證]|居[留住]证|军官证|[社医]保卡",
-        _CODE,
-        "UkNino Nhs CaSin InAadhaar InPan SgFin AuTfn AuMedicare EsNif EsNie DeIdCard DeTaxId "
-        "DeSocialSecurity ItFiscalCode PlPesel SePersonnummer FiPersonalIdentityCode",
+        rf"{_INSURANCE_NUMBER}|{_CODE}",
     ),
-    _rule("NATIONAL_ID", "pan", presidio="InPan"),
-    _rule("NATIONAL_ID", "nino?|ni|nhs", presidio="UkNino Nhs NgNin"),
-    _rule("NATIONAL_ID", "sin|i?tin|tfn|medicare", presidio="CaSin UsItin AuTfn AuMedicare UsMbi"),
-    _rule("NATIONAL_ID", "nie|nif|fin", presidio="EsNie EsNif SgFin"),
+    _rule("NATIONAL_ID", "pan", shape=r"[A-Za-z]{5}\d{4}[A-Za-z]"),
+    _rule("NATIONAL_ID", "nino?|ni", shape=rf"{_INSURANCE_NUMBER}|\d{{11}}"),
+    _rule("NATIONAL_ID", "nhs", "", r"\d{3}[ -]?\d{3}[ -]?\d{4}", validators.is_nhs_number),
+    _rule("NATIONAL_ID", "sin", "", _NINE_DIGITS, validators.passes_luhn),
+    _rule("NATIONAL_ID", "i?tin|tfn", shape=rf"{_NINE_DIGITS}|9\d\d[ -]\d\d[ -]\d{{4}}"),
     _rule(
         "NATIONAL_ID",
-        rf"id {_NUMBER}|my id|kimlik|rrn|hetu",
-        shape=r"[A-Z]{1,2}\d{6,10}[A-Z]?",
-        presidio="ZaIdNumber TrNationalId ThTnin KrRrn PlPesel FiPersonalIdentityCode",
+        "medicare",
+        shape=r"[2-6]\d{3} ?\d{5} ?\d|\d[A-Z][A-Z\d]\d-?[A-Z][A-Z\d]\d-?[A-Z]{2}\d\d",
     ),
+    _rule("NATIONAL_ID", "nie|nif|fin", shape=r"(?i:(?:[FGMSTXYZ]-?|\d)?\d{7}-?[A-Z])"),
+    _rule(
+        "NATIONAL_ID",
+        _ANY_ID,
+        shape=r"[A-Z]{1,2}\d{6,10}[A-Z]?|\d\d[01]\d[0-3]\d-[1-8]\d{6}|[0-3]\d{5}[-+A]\d{3}[\dA-Y]",
+    ),
+    _rule("NATIONAL_ID", _ANY_ID, "", r"\d{13}|\d{11}", validators.is_citizen_number),
     _rule(
         "BANK_ACCOUNT",
         rf"(?:account|acc) {_NUMBER}|acct\.?|a/c|(?:bank|checking|savings|current) account"
@@ -161,7 +168,7 @@ RULES = (
         "BANK_ACCOUNT",
         r"(?:my|his|her|our|to|from|into) account|konto|cuenta|compte",
         "[账帐賬帳][号號户戶]",
-        presidio="UsBank",
+        r"\d{8,17}",
     ),
     # Twelve digits are more often a cloud provider's account.
     _rule("BANK_ACCOUNT", "account", shape=r"(?![1-9]\d{11}\b)\d{8,17}"),
@@ -172,7 +179,13 @@ RULES = (
         "联行号|开户行行号",
         _CODE,
     ),
-    _rule("BANK_CODE", "routing|aba|rtn", presidio="AbaRouting"),
+    _rule(
+        "BANK_CODE",
+        "routing|aba|rtn",
+        "",
+        r"[0-3678]\d{3}-?\d{4}-?\d",
+        validators.is_routing_number,
+    ),
     _rule("CARD_EXPIRY", r"exp(?:\.|iry|iration)?(?: date)?|(?:valid|good) thru", shape=_EXPIRY),
     # Coupons and medicines expire too.
     _rule(
@@ -196,20 +209,17 @@ RULES = (
         rf"(?:licen[sc]e|number|registration|my|car|vehicle) plate|plate {_NUMBER}"
         "|(?:car|vehicle) reg(?:istration)?|kennzeichen|nummernschild|immatriculation|matrícula",
         "[车車][牌号]|牌照",
-        _PLATE,
-        "UkVehicleRegistration DeKfz InVehicleRegistration",
+        f"{_BRITISH_PLATE}|{_INDIAN_PLATE}|{_PLATE}",
     ),
     _rule(
         "LICENSE_PLATE",
         f"plate|placa|tag {_NUMBER}",
-        shape=r"(?=\d{0,4}[A-Z])(?=[A-Z-]{0,5}\d)[A-Z0-9-]{6,8}",
-        presidio="UkVehicleRegistration",
+        shape=rf"{_BRITISH_PLATE}|(?=\d{{0,4}}[A-Z])(?=[A-Z-]{{0,5}}\d)[A-Z0-9-]{{6,8}}",
     ),
     _rule(
         "LICENSE_PLATE",
         "reg(?:istration)?",
         "车[子辆]?",
-        _CHINESE_PLATE,
-        "UkVehicleRegistration",
+        f"{_CHINESE_PLATE}|{_BRITISH_PLATE}",
     ),
 )

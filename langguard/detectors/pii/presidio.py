@@ -28,12 +28,6 @@ _Analyze = Callable[[str], Iterable[Finding]]
 _WINDOW, _OVERLAP = 2000, 400
 _HAN = re.compile(f"[{HAN}]")
 
-# What every match of a slow recognizer holds. Most texts have none.
-_SIGNS = {
-    predefined_recognizers.UrlRecognizer: re.compile(r"\.[A-Za-z]{2}"),
-    predefined_recognizers.MacAddressRecognizer: re.compile(r"[:.-][0-9A-Fa-f]{2,4}[:.-]"),
-}
-
 _CONTEXT = LemmaContextAwareEnhancer()
 _CONTEXT_REACH = 200
 _WORD = re.compile(rf"[{HAN}]{{1,8}}|[^\W{HAN}]+")
@@ -87,9 +81,6 @@ def _views(text: str) -> Iterable[str]:
 
 
 def _run_recognizer(recognizer: Any, text: str) -> Iterator[Finding]:
-    sign = _SIGNS.get(type(recognizer))
-    if sign and recognizer.patterns == recognizer.PATTERNS and not sign.search(text):
-        return
     for view in _views(text):
         for result in recognizer.analyze(view, recognizer.supported_entities, None) or ():
             score = result.score

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 
 _ROLE = (
     "abuse|accessibility|accounting|accounts?|admin|admissions|alerts?|api|appointments|ask|billing"
@@ -36,7 +37,8 @@ _RESOLVERS = frozenset(
     """.split()  # noqa: SIM905
 )
 
-_PHONE_REGIONS = ("US", "GB", "CN", "DE", "FR", "ES", "IN", "AU", "HK", "TW", "JP")
+# The countries whose numbers may be written with no calling code.
+_CALLING_CODES = (1, 44, 86, 49, 33, 34, 91, 61, 852, 886, 81)
 _EXTENSION = re.compile(r",? ?(?:[a-z]|转|分机).*", re.I)
 # Manuals also print numbers that no exchange has, such as 1-800-123-4567.
 _AMERICAN_TOLL_FREE = re.compile(r"(?:\+?1[ .-]?)?\(?8(\d)\1\)?[ .-]\d{3}[ .-]\d{4}")
@@ -46,13 +48,40 @@ def _is_service_number(value: str) -> bool:
     value = _EXTENSION.sub("", value)
     if (american := _AMERICAN_TOLL_FREE.fullmatch(value)) and american[1] not in "129":
         return True
-    readings = list(_readings(value))
+    digits = re.sub(r"\D", "", value)
+    # Parsing is slow, and one pattern rules out nearly every number first.
+    codes = _calling_code(digits) if "+" in value else _CALLING_CODES
+    if not codes or not _service_pattern(codes).fullmatch(digits):
+        return False
+    readings = list(_readings(value, codes))
     # 18005550199 is also a Chinese mobile, so where countries disagree, the grouping decides.
     likeliest = [service for service, same_groups in readings if same_groups]
     return bool(readings) and all(likeliest or [service for service, _ in readings])
 
 
-def _readings(value: str) -> Iterator[tuple[bool, bool]]:
+def _calling_code(digits: str) -> tuple[int, ...]:
+    from phonenumbers import COUNTRY_CODE_TO_REGION_CODE
+
+    starts = (int(digits[:length]) for length in (1, 2, 3))
+    return tuple(code for code in starts if code in COUNTRY_CODE_TO_REGION_CODE)[:1]
+
+
+@cache
+def _service_pattern(codes: tuple[int, ...]) -> re.Pattern[str]:
+    """Matches the digits of every service number of these countries, with any prefix."""
+    from phonenumbers import PhoneMetadata, region_code_for_country_code
+
+    patterns = []
+    for code in codes:
+        region = region_code_for_country_code(code)
+        if plan := PhoneMetadata.metadata_for_region_or_calling_code(code, region):
+            kinds = (plan.toll_free, plan.shared_cost, plan.premium_rate, plan.uan)
+            services = "|".join(kind.national_number_pattern or "(?!)" for kind in kinds if kind)
+            patterns.append(f"(?:(?:00|011)?{code})?(?:{plan.national_prefix or 0})?(?:{services})")
+    return re.compile("|".join(patterns))
+
+
+def _readings(value: str, codes: tuple[int, ...]) -> Iterator[tuple[bool, bool]]:
     """For each country that has the number: is it a service's, and is it grouped their way?"""
     import phonenumbers
     from phonenumbers import PhoneNumberFormat, PhoneNumberType
@@ -64,7 +93,7 @@ def _readings(value: str) -> Iterator[tuple[bool, bool]]:
         PhoneNumberType.UAN,
     )
     groups = re.findall(r"\d+", value)
-    for region in _PHONE_REGIONS:
+    for region in map(phonenumbers.region_code_for_country_code, codes):
         try:
             number = phonenumbers.parse(value, region)
         except phonenumbers.NumberParseException:

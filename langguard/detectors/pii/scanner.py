@@ -105,7 +105,10 @@ class Scanner:
         for rule, start, end, horizon in self._candidates(text, data, sorted(present)):
             base = max(0, start - rule.behind)
             # `<PHONE_NUMBER>` is no label, or a second pass would find more than the first.
-            if placeholder := _UP_TO_PLACEHOLDER.match(text, max(0, base - 2), start):
+            behind = text[max(0, base - 2) : start]
+            if (">" in behind or "****" in behind) and (
+                placeholder := _UP_TO_PLACEHOLDER.match(text, max(0, base - 2), start)
+            ):
                 base = placeholder.end()
             for found in rule.read(text[base : horizon + 1], start - base, end - base):
                 yield Finding(base + found.start, base + found.end, found.entity, found.score)

@@ -57,7 +57,7 @@ def _mistyped_resident_id(value: str, digits: str, around: set[str]) -> float:
 def _card(value: str, digits: str, around: set[str]) -> float:
     expected = "near card" in around or "reference" not in around
     plausible = "card" in around or (expected and _ISSUED.fullmatch(digits))
-    return VERIFIED if plausible and validators.is_card(digits) else 0
+    return VERIFIED if plausible and validators.passes_luhn(digits) else 0
 
 
 def _mistyped_card(value: str, digits: str, around: set[str]) -> float:
@@ -111,7 +111,10 @@ def _other_phone(value: str, digits: str, around: set[str]) -> float:
         return score if _AMERICAN.fullmatch(digits) else 0
     if len(digits) < 9 or " - " in value or _DATE_OR_ZIP_CODE.search(value):
         return 0
-    return SHAPED if _TYPICAL_GROUPS.match(value) or validators.is_phone(value) else 0
+    if _TYPICAL_GROUPS.match(value):
+        return SHAPED
+    # Some country has nearly any nine digits, such as two figures in a table.
+    return SHAPED if (len(digits) > 9 or digits[0] == "0") and validators.is_phone(value) else 0
 
 
 def _shape(entity: str, fewest_digits: int, judge: Judge, *patterns: str) -> Shape:

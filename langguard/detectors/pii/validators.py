@@ -1,75 +1,94 @@
-"""Presidio's validators, and the libraries behind them, each loaded when first needed.
-
-Importing Presidio imports spaCy, which takes a second or two, and most texts never need it.
-"""
+"""Checksums, and look-ups in the lists of domains and phone numbers, which load on first use."""
 
 import re
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
-from typing import Any
 
-from langguard.detectors.pii.rules import HAN
-
-_HAN = re.compile(f"[{HAN}]")
 _PHONE_REGIONS = ("US", "GB", "DE", "FR", "IL", "IN", "BR", "CN")
-_ID_WEIGHTS = [pow(2, 17 - place, 11) for place in range(17)]
+_RESIDENT_ID_WEIGHTS = [pow(2, 17 - place, 11) for place in range(17)]
+_ISSUED_SSN = re.compile(r"(?!000|666)\d{3}([ .-])(?!00)\d\d\1(?!0000)\d{4}")
+_SAMPLE_SSNS = ("123456789", "987654320", "078051120")
+_IBAN_COUNTRIES_BY_LENGTH = {
+    15: "NO",
+    16: "BE",
+    18: "DK FI FK FO GL NL SD",
+    19: "MK SI",
+    20: "AT BA EE KZ LT LU MN XK",
+    21: "CH HR LI LV",
+    22: "BG BH CR DE GB GE IE ME RS VA",
+    23: "AE GI IL IQ OM SO TL",
+    24: "AD CZ ES MD PK RO SA SE SK TN VG",
+    25: "LY PT ST",
+    26: "IS TR",
+    27: "BI DJ FR GR IT MC MR SM",
+    28: "AL AZ BY CY DO GT HN HU LB NI PL SV",
+    29: "BR EG PS QA UA",
+    30: "JO KW MU YE",
+    31: "MT SC",
+    32: "LC",
+    33: "RU",
+}
 
 
 @cache
-def _recognizer(name: str) -> Any:
-    with warnings.catch_warnings():  # spaCy and NumPy add filters as they load
-        from presidio_analyzer import predefined_recognizers
-
-    return getattr(predefined_recognizers, f"{name}Recognizer")()
-
-
-@cache
-def _suffixes() -> frozenset[str]:
+def top_level_domains() -> frozenset[str]:
     from tldextract import TLDExtract
 
-    # Presidio's own e-mail validator would download this list; the packaged copy will do.
+    # By default this list is downloaded. The packaged copy will do.
     listed = TLDExtract(suffix_list_urls=(), cache_dir=None).tlds
     return frozenset(suffix.rpartition(".")[2] for suffix in listed)
 
 
-def preload() -> None:
-    _recognizer("CreditCard")
-    _suffixes()
-
-
-def recognize_start(recognizers: Iterable[str], text: str) -> Iterator[tuple[int, float]]:
-    """The length and score of each value that `text` starts with, by Presidio's `recognizers`."""
-    if not any(map(str.isdigit, text[:8])):
-        return
-    text = _HAN.sub(" ", text)
-    for name in recognizers:
-        for result in _recognizer(name).analyze(text, []):
-            # Presidio's weakest patterns match almost any word.
-            if result.start == 0 and result.score > 0.01 and not text[: result.end].isalpha():
-                yield result.end, result.score
-
-
 def is_top_level_domain(label: str) -> bool:
-    return label in ("com", "org", "net", "cn") or label.startswith("xn--") or label in _suffixes()
+    is_common = label in ("com", "org", "net", "cn")
+    return is_common or label.startswith("xn--") or label in top_level_domains()
 
 
-def is_card(digits: str) -> bool:
-    return bool(_recognizer("CreditCard").validate_result(digits))
+def _weighted_sum(digits: str, weights: Iterable[int]) -> int:
+    return sum(int(digit) * weight for digit, weight in zip(digits, weights, strict=False))
+
+
+def passes_luhn(digits: str) -> bool:
+    """The checksum of cards, and of several countries' identity numbers."""
+    doubled = (sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2])
+    return (sum(map(int, digits[::-2])) + sum(doubled)) % 10 == 0
 
 
 def is_iban(value: str) -> bool:
-    return bool(_recognizer("Iban").validate_result(value.upper()))
+    if value[:2].upper() not in _IBAN_COUNTRIES_BY_LENGTH.get(len(value), ""):
+        return False
+    return int("".join(str(int(character, 36)) for character in value[4:] + value[:4])) % 97 == 1
 
 
 def is_ssn(value: str) -> bool:
-    return not _recognizer("UsSsn").invalidate_result(value)
+    """Whether a US social security number, written with its two separators, can be a real one."""
+    digits = re.sub(r"\D", "", value)
+    issued = bool(_ISSUED_SSN.fullmatch(value))
+    return issued and len(set(digits)) > 1 and digits not in _SAMPLE_SSNS
 
 
 def is_resident_id(value: str) -> bool:
-    """GB 11643's check character. Presidio has no recognizer for these."""
-    total = sum(map(int.__mul__, map(int, value[:17]), _ID_WEIGHTS))
-    return "10X98765432"[total % 11] == value[17].upper()
+    """The check character of a Chinese resident ID, from the standard GB 11643."""
+    return "10X98765432"[_weighted_sum(value[:17], _RESIDENT_ID_WEIGHTS) % 11] == value[17].upper()
+
+
+def is_routing_number(digits: str) -> bool:
+    return _weighted_sum(digits, [3, 7, 1] * 3) % 10 == 0
+
+
+def is_nhs_number(digits: str) -> bool:
+    return _weighted_sum(digits, range(10, 0, -1)) % 11 == 0
+
+
+def is_citizen_number(digits: str) -> bool:
+    """Thirteen digits from South Africa or Thailand, or eleven from Poland or Turkey."""
+    last = int(digits[-1])
+    if len(digits) == 13:
+        thai = (11 - _weighted_sum(digits, range(13, 1, -1)) % 11) % 10 == last
+        return thai or passes_luhn(digits)
+    polish = -_weighted_sum(digits[:10], [1, 3, 7, 9] * 3) % 10 == last
+    turkish = _weighted_sum(digits[:9], [7, -1] * 5) % 10 == int(digits[9])
+    return polish or (turkish and sum(map(int, digits[:10])) % 10 == last)
 
 
 def is_phone(value: str) -> bool:

@@ -5,8 +5,7 @@ One RE2 pass tells which rules can match at all. On ordinary text none can, and 
 
 import string
 from collections.abc import Callable, Iterator
-from functools import cache, partial
-from typing import Any
+from functools import cache
 
 import re2
 
@@ -17,6 +16,7 @@ from langguard.detectors.secrets.values import LETTERS, is_generated, is_placeho
 from langguard.findings import Finding, merge
 
 _Rule = Callable[[str], Iterator[Finding]]
+_Gate = Callable[[bytes], list[int]]
 
 ENTITIES = frozenset({*FORMATS, "PASSWORD", "PRIVATE_KEY", "SECRET"})
 LOOKBEHIND = passwords.REACH + 100
@@ -41,7 +41,7 @@ def settled(text: str) -> int:
     if private_keys.OPENING in text:
         text = text[: private_keys.settled(text)]
     fired = _compiled()[0](automata.encode(text))
-    places = (place for i, place in enumerate(passwords.PLACES, len(FORMATS)) if i in fired)
+    places = (place for i, place in enumerate(passwords.PLACES, 1) if i in fired)
     return min([len(text.rstrip(_TOKEN)), *(place.settled(text) for place in places)])
 
 
@@ -52,24 +52,34 @@ def cleared(text: str) -> int | None:
     return len(text.rstrip(_TOKEN))
 
 
-def _find_format(entity: str, text: str) -> Iterator[Finding]:
+def _find_formats(text: str) -> Iterator[Finding]:
     # One byte for each character, so that offsets carry over.
-    for match in _format(entity).finditer(text.encode("ascii", "replace")):
-        start, end = match.span(1)
-        key = text[start:end]
-        if is_generated(key) if entity in UNMARKED else not is_placeholder(key):
-            yield Finding(start, end, entity)
+    data = text.encode("ascii", "replace")
+    entities = list(FORMATS)
+    for index in sorted(_formats_present()(data)):
+        entity = entities[index]
+        for match in _format(entity).finditer(data):
+            start, end = match.span(1)
+            key = text[start:end]
+            if is_generated(key) if entity in UNMARKED else not is_placeholder(key):
+                yield Finding(start, end, entity)
 
 
 @cache
-def _format(entity: str) -> Any:
+def _format(entity: str) -> "re2._Regexp":
     return re2.compile(f"{_BOUNDARY}({FORMATS[entity]})".encode())
 
 
 @cache
-def _compiled() -> tuple[Callable[[bytes], list[int]], list[_Rule]]:
+def _formats_present() -> _Gate:
+    return automata.matcher(f"{_BOUNDARY}(?:{key})" for key in FORMATS.values())
+
+
+@cache
+def _compiled() -> tuple[_Gate, list[_Rule]]:
     rules: list[tuple[str, _Rule]] = [
-        *((f"{_BOUNDARY}(?:{key})", partial(_find_format, name)) for name, key in FORMATS.items()),
+        # As one pattern, the formats share their boundary, which makes the automaton far smaller.
+        (f"{_BOUNDARY}(?:{'|'.join(FORMATS.values())})", _find_formats),
         *((place.gate, place.find) for place in passwords.PLACES),
         (private_keys.HEADER, private_keys.find),
         (assignments.NAME_GATE, assignments.find_assigned),

@@ -3,8 +3,10 @@
 The reader works in integers, so a unit's scores do not depend on how much is read with it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
+from itertools import compress, repeat
+from operator import not_, xor
 from pathlib import Path
 
 import numpy as np
@@ -45,34 +47,36 @@ class Model:
             self._first, self._second = (
                 weights[name].astype(np.float32) for name in ("first", "second")
             )
-            self._common: list[str] = weights["common"].tobytes().decode().split("\0")
         self._reader = open_session(folder / "reader.onnx")
-        self._records: dict[str, bytes] = {}
-
-    def warm_up(self) -> None:
-        """Encode the commonest units now, since a unit costs most when it is first met."""
-        common, self._common = self._common, []
-        self.encode(common)
+        self._records: dict[int, bytes] = {}
+        """By the hash of the unit, so that no word of any text is kept."""
 
     def encode(self, units: Sequence[str]) -> Array:
         """A `RECORD` for each unit."""
+        records = list(map(self._records.get, _keys(units), repeat(b"")))
+        if not all(records):
+            new = self._learn(set(compress(units, map(not_, records))))
+            records = list(map(new.get, units, records))
+        return np.frombuffer(b"".join(records), RECORD)
+
+    def _learn(self, units: set[str]) -> dict[str, bytes]:
+        """The records of units that are not remembered yet."""
+        if len(self._records) > _REMEMBERED:
+            # Another thread may be reading the old table, so it is replaced, not emptied.
+            self._records = {}
         known = self._records
-        try:
-            return np.frombuffer(b"".join(map(known.__getitem__, units)), RECORD)
-        except KeyError:
-            if len(known) > _REMEMBERED:
-                # Another thread may be reading the old table, so it is replaced, not emptied.
-                known = self._records = {}
-        spellings = {unit: simplified(unit) for unit in set(units).difference(known)}
-        new = list(set(spellings.values()).difference(known))
+        spellings = {unit: simplified(unit) for unit in units}
+        distinct = list(set(spellings.values()))
+        keys = dict(zip(distinct, _keys(distinct), strict=True))
+        new = [spelling for spelling, key in keys.items() if key not in known]
         for start in range(0, len(new), _BATCH):
             batch = new[start : start + _BATCH]
-            known.update(zip(batch, self._compute(batch), strict=True))
-        # Long numbers and identifiers seldom recur, and may be somebody's.
-        kept = (unit for unit in spellings if len(unit) <= 5 or unit.isspace())
-        known.update({unit: known[spellings[unit]] for unit in kept})
-        units = list(map(spellings.get, units, units))
-        return np.frombuffer(b"".join(map(known.__getitem__, units)), RECORD)
+            known.update(zip(_keys(batch), self._compute(batch), strict=True))
+        records = {unit: known[keys[spelling]] for unit, spelling in spellings.items()}
+        # Long numbers and identifiers seldom recur.
+        short = [unit for unit in units if len(unit) <= 5 or unit.isspace()]
+        known.update(zip(_keys(short), map(records.__getitem__, short), strict=True))
+        return records
 
     def _compute(self, units: list[str]) -> list[bytes]:
         hashes, embeddings, flags, buckets = describe(units, self._lexicon)
@@ -93,6 +97,11 @@ class Model:
             inputs = np.concatenate((vectors[batch] * _STEP, phrases), 1)
             logits.append(self._reader.run(None, {"units": inputs[None]})[0][0])
         return np.concatenate(logits)
+
+
+def _keys(units: Collection[str]) -> Iterator[int]:
+    """Python hashes a string's bytes, which "张" shares with " _", so the length counts too."""
+    return map(xor, map(hash, units), map(len, units))
 
 
 @cache
