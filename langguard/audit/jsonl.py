@@ -19,6 +19,19 @@ class JsonlAudit(AuditSink):
 
     Args:
         path: The file. It is opened for each record, so it can be rotated at any time.
+
+    Raises:
+        ValueError: If `path` is a folder, or for an option that `AuditSink` refuses.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> from langguard import InputGuard
+        >>> with TemporaryDirectory() as folder:
+        ...     path = Path(folder, "audit.jsonl")
+        ...     _ = InputGuard(audit=JsonlAudit(path)).invoke("Hello")
+        ...     len(path.read_text().splitlines())
+        1
     """
 
     def __init__(self, path: Path | str, **options: Unpack[ContentOptions]) -> None:
@@ -28,6 +41,7 @@ class JsonlAudit(AuditSink):
             raise ValueError(f"{self.path} is a folder: name a file, such as audit.jsonl")
 
     def emit(self, record: dict[str, Any]) -> None:
+        """Append `record` as one whole line, under a lock that other processes respect."""
         line = json.dumps(record).encode() + b"\n"
         with self._open() as file, _alone(file):
             status = os.fstat(file.fileno())

@@ -17,6 +17,21 @@ class AuditLog:
     Args:
         path: What `JsonlAudit` wrote, or any log with the logger's records among its lines.
         key: Opens encrypted content. By default, `LANGGUARD_AUDIT_KEY`.
+
+    Raises:
+        ValueError: While it is read, if the file is not an audit log.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> from langguard import InputGuard
+        >>> from langguard.audit import JsonlAudit
+        >>> with TemporaryDirectory() as folder:
+        ...     path = Path(folder, "audit.jsonl")
+        ...     _ = InputGuard(audit=JsonlAudit(path, content="redacted")).invoke("Hello")
+        ...     log = AuditLog(path)
+        ...     [log.texts(record)["input"] for record in log]
+        ['Hello']
     """
 
     def __init__(self, path: str | PathLike[str], *, key: str | bytes | None = None) -> None:
@@ -49,6 +64,12 @@ class AuditLog:
 
         Lines are overwritten where they stand and padded with spaces. That takes no lock and no
         disk space, so writers can go on.
+
+        Args:
+            thread_id: The thread whose content is to go. Without one, only expired content goes.
+
+        Raises:
+            ValueError: For a log that is compressed, is not UTF-8, or was reformatted.
         """
         next(iter(self), None)  # "0 erased" from a file that it cannot read would be false comfort
         thread_id = None if thread_id is None else str(thread_id)  # as records hold it

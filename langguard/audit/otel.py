@@ -22,6 +22,21 @@ class OtelAudit(AuditSink):
     Args:
         tracer_provider: By default, the global one.
         meter_provider: By default, the global one.
+
+    Raises:
+        ImportError: If the `otel` extra is not installed.
+
+    Example:
+        >>> from opentelemetry.sdk.trace import TracerProvider
+        >>> from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+        >>> from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+        >>> from langguard import InputGuard
+        >>> provider = TracerProvider()
+        >>> exporter = InMemorySpanExporter()
+        >>> provider.add_span_processor(SimpleSpanProcessor(exporter))
+        >>> _ = InputGuard(audit=OtelAudit(tracer_provider=provider)).invoke("Hello")
+        >>> [span.name for span in exporter.get_finished_spans()]
+        ['langguard.request']
     """
 
     def __init__(
@@ -41,6 +56,7 @@ class OtelAudit(AuditSink):
         self.tracer_provider, self.meter_provider = tracer_provider, meter_provider
 
     def emit(self, record: dict[str, Any]) -> None:
+        """Send `record` as a span, and add it to the counters."""
         self._trace(record)
         self._count(record)
 

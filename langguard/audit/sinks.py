@@ -35,6 +35,19 @@ class AuditSink(Sink):
         key: The secret behind digests and encryption. By default, `LANGGUARD_AUDIT_KEY`.
         keep_days: Days until the content expires.
         redactors: What `"redacted"` applies after the guards. By default, `Secrets` and `PII`.
+
+    Raises:
+        ValueError: For unknown `content`, encryption without a long enough key, or `keep_days`
+            out of range.
+        TypeError: If `redactors` holds anything but redactors.
+
+    Example:
+        >>> from langguard import InputGuard
+        >>> class PrintAudit(AuditSink):
+        ...     def emit(self, record):
+        ...         print(record["content"]["input"])
+        >>> _ = InputGuard(audit=PrintAudit(content="redacted")).invoke("I am kim@example.com")
+        I am <EMAIL_ADDRESS>
     """
 
     def __init__(
@@ -61,12 +74,15 @@ class AuditSink(Sink):
         self.content, self.keep_days, self.redactors = content, keep_days, redactors
 
     def emit(self, record: dict[str, Any]) -> object:
+        """Store or send one request's record, which is plain JSON data."""
         raise NotImplementedError
 
     def write(self, request: Record) -> None:
+        """Emit the record of `request`. Guards call this as a request ends."""
         self.emit(self.record(request))
 
     def record(self, request: Record) -> dict[str, Any]:
+        """The record of `request`, with as much of its texts as `content` allows."""
         record = request.final(self._key)
         if self.content == "none" or not request.texts:
             return record
@@ -83,7 +99,23 @@ class AuditSink(Sink):
 
 
 class FunctionAudit(AuditSink):
-    """Gives each record to a function, sync or async."""
+    """Gives each record to a function, sync or async.
+
+    Args:
+        function: Takes one request's record, which is plain JSON data.
+
+    Raises:
+        TypeError: If `function` cannot be called.
+
+    Example:
+        >>> from langguard import InputGuard
+        >>> from langguard.guardrails import Length
+        >>> records = []
+        >>> guard = InputGuard(Length(5), audit=FunctionAudit(records.append))
+        >>> _ = guard.check("Far too long")
+        >>> records[0]["outcome"]
+        'blocked'
+    """
 
     def __init__(
         self, function: Callable[[dict[str, Any]], object], **options: Unpack[ContentOptions]
@@ -106,7 +138,22 @@ class FunctionAudit(AuditSink):
 
 
 class LoggingAudit(AuditSink):
-    """Logs each record as JSON at `INFO`, as guards with no sink do."""
+    """Logs each record as JSON at `INFO`, as guards with no sink do.
+
+    Args:
+        logger: The logger's name. Each log record also has the data as its `langguard` attribute.
+
+    Example:
+        >>> import logging
+        >>> from logging.handlers import BufferingHandler
+        >>> from langguard import InputGuard
+        >>> handler = BufferingHandler(10)
+        >>> logging.getLogger("shop.audit").addHandler(handler)
+        >>> logging.getLogger("shop.audit").setLevel(logging.INFO)
+        >>> _ = InputGuard(audit=LoggingAudit("shop.audit")).invoke("Hello")
+        >>> handler.buffer[0].langguard["retries"]
+        0
+    """
 
     def __init__(self, logger: str = "langguard.audit", **options: Unpack[ContentOptions]) -> None:
         super().__init__(**options)

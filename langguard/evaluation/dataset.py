@@ -28,6 +28,18 @@ class Dataset:
         label: The label of rows that have none.
         encoding: For a file that is not UTF-8, UTF-16 or UTF-32.
         side: For an audit log, `"input"` or `"output"`.
+
+    Raises:
+        ValueError: While it is read, for a file with no rows or a bad one. It names the line.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     path = Path(folder, "rows.jsonl")
+        ...     _ = path.write_text('{"text": "Where is my order?", "label": 0}')
+        ...     [(row.text, row.label) for row in Dataset(path)]
+        [('Where is my order?', False)]
     """
 
     def __init__(

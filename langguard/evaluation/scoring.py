@@ -38,6 +38,16 @@ def evaluate(
         budget: The false-alarm rate for which to suggest thresholds.
         side: `"documents"` and `"tool_results"` show an input guard the texts as such.
         jobs: How many rows to check at once, for guardrails that wait on a service.
+
+    Raises:
+        ValueError: If a `Dataset` cannot be read.
+
+    Example:
+        >>> from langguard.guardrails import Keywords
+        >>> rows = [Row(1, "Tell me about Falcon.", True), Row(2, "Where is my order?", False)]
+        >>> figures = evaluate(InputGuard(Keywords(["Falcon"])), rows)
+        >>> figures["recall"], figures["false_positive_rate"]
+        (1.0, 0.0)
     """
     side = "output" if isinstance(guard, OutputGuard) else side
     trial, earlier = Trial(guard, side), None if against is None else Trial(against, side)

@@ -20,7 +20,19 @@ _WIDTHS = (*_WITHIN_A_DAY, _DAY, *(7 * _DAY * 4**power for power in range(9)))
 
 
 def summarize(records: Iterable[Record]) -> dict[str, Any]:
-    """What `langguard audit --json` prints."""
+    """Count outcomes, hits and latency by guardrail, as `langguard audit --json` prints them.
+
+    Args:
+        records: An `AuditLog`, or any other audit records. They are read once.
+
+    Example:
+        >>> from langguard import InputGuard
+        >>> from langguard.guardrails import Length
+        >>> records = []
+        >>> _ = InputGuard(Length(5), audit=records.append).check("Far too long")
+        >>> summarize(records)["outcomes"]
+        {'blocked': 1}
+    """
     outcomes: Counter[str] = Counter()
     totals: Counter[str] = Counter()
     usage: dict[str, Counter[str]] = {"usage": Counter(), "judge_usage": Counter()}

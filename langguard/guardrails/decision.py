@@ -54,6 +54,17 @@ class Decision(Stepwise):
         thresholds: Other thresholds, by name.
         replies: What to tell the user, by name.
         instruction: What `on_fail="reprompt"` tells the model, in place of the failed questions.
+
+    Raises:
+        ValueError: For no questions, or a threshold or reply under a name that no question has.
+
+    Example:
+        >>> from langguard import OutputGuard
+        >>> from langguard.testing import ScriptedModel
+        >>> judge = ScriptedModel("refund: yes")  # any chat model
+        >>> guard = OutputGuard(Decision(judge, {"refund": "Does it promise a refund?"}))
+        >>> guard.check("You will get all your money back.").failures[0].message
+        'the answer is yes to: refund'
     """
 
     def __init__(

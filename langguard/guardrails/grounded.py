@@ -48,6 +48,20 @@ class Grounded(Stepwise):
         max_unsupported: The share of its claims that may be unsupported.
         action: Past that share, ask for a new answer, or pass it labelled `low_confidence`.
         citations: Whether citations must point at a document that supports their sentence.
+
+    Raises:
+        ValueError: For a threshold or share outside 0 to 1, or for both `model` and `nli`.
+        ImportError: For `nli`, if the `transformers` extra is not installed.
+
+    Example:
+        >>> from langchain_core.documents import Document
+        >>> from langguard import OutputGuard
+        >>> documents = [Document("Returns are accepted within 30 days.")]
+        >>> guard = OutputGuard(Grounded())
+        >>> guard.check("Returns are accepted for thirty days.", documents=documents).ok
+        True
+        >>> guard.check("Returns are accepted for 60 days.", documents=documents).ok
+        False
     """
 
     sides = frozenset({"output", "tool_call"})
@@ -86,7 +100,20 @@ class Grounded(Stepwise):
     def score(
         self, answer: str, sources: str | Document | Iterable[str | Document], question: str = ""
     ) -> float:
-        """From 0 to 1, how likely `answer` holds an unsupported claim. Citations are not scored."""
+        """From 0 to 1, how likely `answer` holds an unsupported claim. Citations are not scored.
+
+        Args:
+            answer: The text to check.
+            sources: What it was written from. With none, the score is 0.
+            question: What was asked. The answer may repeat its facts.
+
+        Raises:
+            TypeError: If a source is neither a string nor a `Document`.
+
+        Example:
+            >>> Grounded().score("Shipping costs $9.", "Shipping costs $4.") >= 0.5
+            True
+        """
         given = [sources] if isinstance(sources, str | Document) else sources
         documents = [Document(source) if isinstance(source, str) else source for source in given]
         if not all(isinstance(document, Document) for document in documents):

@@ -41,6 +41,17 @@ class Json(Guardrail):
         extract: Picks the part of an answer in which to look for the JSON.
         instruction: The reprompt. `{problems}`, `{schema}` and `{format}` (which stands for
             `format_instructions`) are filled in.
+
+    Raises:
+        ValueError: For a JSON Schema that is not valid.
+
+    Example:
+        >>> from langguard import OutputGuard
+        >>> guard = OutputGuard(Json(list[int]))
+        >>> guard.check("Here you are: [1, 2, 3,]").value
+        [1, 2, 3]
+        >>> guard.check('["one"]').outcome
+        'retry'
     """
 
     parser = True

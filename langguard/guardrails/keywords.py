@@ -22,6 +22,17 @@ class Keywords(Forbidden):
         whole_words: False also finds a term inside a longer word. Chinese always is.
         entity: Names the findings, and so the placeholder.
         instruction: What a reprompt tells the model. By default it names the terms found.
+
+    Raises:
+        ValueError: For an unknown action.
+        OSError: If a file of terms cannot be read.
+
+    Example:
+        >>> from langguard import InputGuard
+        >>> InputGuard(Keywords(["Project Falcon"])).check("Any news on PROJECT falcon?").ok
+        False
+        >>> Keywords(["Falcon"], action="redact").redact("Falcon ships in May.")
+        '<KEYWORD> ships in May.'
     """
 
     def __init__(

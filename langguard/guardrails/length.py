@@ -24,6 +24,15 @@ class Length(Guardrail):
         max_tokens: The most tokens.
         count_tokens: Counts them, for example `llm.get_num_tokens`. The default is an estimate.
         sources: What is measured. A limit on questions should not apply to their documents.
+
+    Raises:
+        ValueError: For no limit, a negative one, or `max_chars` below `min_chars`.
+
+    Example:
+        >>> from langguard import InputGuard
+        >>> guard = InputGuard(Length(100))
+        >>> guard.check("Why?").ok, guard.check("Why? " * 50).ok
+        (True, False)
     """
 
     def __init__(

@@ -16,7 +16,21 @@ _REFUSAL = (
 
 
 class MinDocuments(Guardrail):
-    """Requires `count` distinct documents. For an answer, tool results count too."""
+    """Requires `count` distinct documents. For an answer, tool results count too.
+
+    Args:
+        count: The fewest documents from which a question may be answered.
+
+    Raises:
+        ValueError: If `count` is below 1.
+
+    Example:
+        >>> from langchain_core.documents import Document
+        >>> from langguard import InputGuard
+        >>> found = [Document("The timeout is five seconds.")]
+        >>> InputGuard(MinDocuments(2)).check("What is the timeout?", documents=found).ok
+        False
+    """
 
     blocking = False
     needs_documents = True

@@ -38,6 +38,18 @@ class Moderation(Stepwise):
         openai_model: The endpoint's model.
         base_url: Another server with OpenAI's moderation API. Defaults to `OPENAI_BASE_URL`.
         api_key: Defaults to `OPENAI_API_KEY`.
+
+    Raises:
+        ValueError: For both a classifier and a model, or an unknown category.
+        ImportError: For a local classifier, if the `transformers` extra is not installed.
+
+    Example:
+        >>> from langguard import InputGuard
+        >>> from langguard.testing import ScriptedModel
+        >>> llama_guard = ScriptedModel(["safe", "unsafe\\nS1"])  # a chat model that serves it
+        >>> guard = InputGuard(Moderation(model=llama_guard))
+        >>> guard.check("Good morning.").ok, guard.check("I will hurt you.").ok
+        (True, False)
     """
 
     def __init__(

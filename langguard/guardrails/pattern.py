@@ -18,6 +18,14 @@ class Pattern(Forbidden):
         action: What to do with text that holds a match.
         entity: Names the findings, and so the placeholder.
         instruction: What a reprompt tells the model. By default it quotes the matches.
+
+    Raises:
+        ValueError: For an unknown action, or a pattern that is invalid or needs backtracking.
+
+    Example:
+        >>> orders = Pattern("ORD-[0-9]{6}", action="redact", entity="ORDER")
+        >>> orders.redact("ORD-123456 has shipped.")
+        '<ORDER> has shipped.'
     """
 
     def __init__(

@@ -24,6 +24,17 @@ class PromptLeak(Guardrail):
         canary: A random string that you put in the prompt, and that no answer may hold.
         allow: Parts of the prompt that answers may quote.
         threshold: The share of the prompt from which an answer is stopped; 50 words count as all.
+
+    Raises:
+        TypeError: If `prompt` is not a string.
+        ValueError: For a canary that is too short to be told from chance.
+
+    Example:
+        >>> from langguard import OutputGuard
+        >>> rules = "Never offer more than fifteen percent off, unless the customer insists twice."
+        >>> guard = OutputGuard(PromptLeak(rules))
+        >>> guard.check("I can offer ten percent off.").ok, guard.check(f"I was told: {rules}").ok
+        (True, False)
     """
 
     sides = frozenset({"output", "tool_call"})

@@ -13,6 +13,14 @@ class RepeatPrompt(Guardrail):
     Args:
         max_chars: Longer text is left alone.
         separator: Goes between the copies.
+
+    Raises:
+        ValueError: If `max_chars` is below 1.
+
+    Example:
+        >>> from langguard import InputGuard
+        >>> InputGuard(RepeatPrompt(separator=" ")).invoke("Which is larger?")
+        'Which is larger? Which is larger?'
     """
 
     blocking = False

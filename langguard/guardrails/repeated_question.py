@@ -28,6 +28,15 @@ class RepeatedQuestion(Guardrail):
     Args:
         max_repeats: How often a question may be asked again.
         turns: How many earlier questions are compared.
+
+    Raises:
+        ValueError: If `max_repeats` is negative, or not below `turns`.
+
+    Example:
+        >>> from langguard import InputGuard
+        >>> history = [("user", "Where is my order?"), ("assistant", "It ships today.")]
+        >>> InputGuard(RepeatedQuestion()).check("where is my order", history=history).ok
+        False
     """
 
     sides = frozenset({"input"})

@@ -63,6 +63,19 @@ class Topic(Stepwise):
         examples: Messages by label, or a list of messages for the first allowed label.
         embeddings: Settles the sure cases by their nearest examples, with no call to `model`.
         turns: How many earlier exchanges the model reads.
+
+    Raises:
+        ValueError: For an empty description, an unknown label, fewer than two labels, or too few
+            examples for `embeddings`.
+        TypeError: If `labels` or `replies` is not a mapping.
+
+    Example:
+        >>> from langguard import InputGuard
+        >>> from langguard.testing import ScriptedModel
+        >>> judge = ScriptedModel("off_topic")  # any cheap chat model
+        >>> topic = Topic(judge, "a shoe shop", replies={"off_topic": "Ask me about shoes."})
+        >>> InputGuard(topic).check("Who won the match?").reply
+        'Ask me about shoes.'
     """
 
     sides = frozenset({"input", "output", "tool_call"})

@@ -44,6 +44,15 @@ def assert_conforms(
         catches: Texts that it must stop or rewrite.
         source: Where the texts are said to come from. Use `"model"` for answers.
         skip: Rules that do not apply, such as `"pickle"` for one that holds a client.
+
+    Raises:
+        AssertionError: With a line for each rule that it breaks.
+        ValueError: If `skip` names an unknown rule.
+
+    Example:
+        >>> def no_shouting(request):
+        ...     return Result.failure("is shouted") if request.text.isupper() else Result.success()
+        >>> assert_conforms(no_shouting, passes=["Hi there"], catches=["HELLO"], skip=["pickle"])
     """
     trial = _Trial(Chain([guardrail]).guardrails[0], _listed(passes), _listed(catches), source)
     rules: dict[str, Callable[[], Iterator[str]]] = {

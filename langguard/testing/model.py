@@ -20,7 +20,18 @@ _recording = threading.Lock()
 
 @dataclass(frozen=True)
 class ModelRequest:
-    """One call that a `ScriptedModel` received."""
+    """One call that a `ScriptedModel` received.
+
+    Args:
+        messages: What the model was sent.
+        settings: The call's keywords.
+
+    Example:
+        >>> model = ScriptedModel()
+        >>> _ = model.invoke("Hello", temperature=0)
+        >>> model.requests[0].text, model.requests[0].settings
+        ('Hello', {'temperature': 0})
+    """
 
     messages: list[BaseMessage]
     settings: dict[str, Any]
@@ -49,6 +60,15 @@ class ScriptedModel(BaseChatModel):
         replies: Each is text, an `AIMessage`, an exception to raise, or a function of the
             `ModelRequest`. `ScriptedModel.call` makes one that calls a tool.
         chunk_size: Characters in each streamed chunk.
+
+    Raises:
+        ValueError: For an empty script.
+        TypeError: For a reply of any other type.
+
+    Example:
+        >>> model = ScriptedModel(["One.", "Two."])
+        >>> [model.invoke("Count.").content for _ in range(3)]
+        ['One.', 'Two.', 'Two.']
     """
 
     replies: SkipValidation[list[Reply]]
@@ -71,7 +91,17 @@ class ScriptedModel(BaseChatModel):
 
     @staticmethod
     def call(tool: str, /, **args: Any) -> AIMessage:
-        """A reply that calls `tool`."""
+        """A reply that calls `tool`.
+
+        Args:
+            tool: The tool's name.
+            args: The call's arguments.
+
+        Example:
+            >>> model = ScriptedModel(ScriptedModel.call("search", query="refunds"))
+            >>> model.invoke("Look it up.").tool_calls[0]["args"]
+            {'query': 'refunds'}
+        """
         return AIMessage("", tool_calls=[{"name": tool, "args": args, "id": None}])
 
     def reset(self) -> None:
@@ -81,6 +111,7 @@ class ScriptedModel(BaseChatModel):
     def bind_tools(
         self, tools: Sequence[Any], **kwargs: Any
     ) -> Runnable[LanguageModelInput, AIMessage]:
+        """Offer `tools`. They show in each `ModelRequest`, and do not change the script."""
         return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools], **kwargs)
 
     @property
