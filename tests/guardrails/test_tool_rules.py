@@ -1,5 +1,7 @@
 """What `Sql`, `Shell`, `Paths` and `Links` have in common."""
 
+import pickle
+
 import pytest
 from langchain.agents import create_agent
 from langchain_core.tools import StructuredTool
@@ -88,3 +90,11 @@ def test_in_a_policy_file(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # the file's roots are relative to it, and not to the process
     assert guard.check({"name": "act", "args": {argument: good}}).ok
     assert guard.check({"name": "act", "args": {argument: bad}}).outcome == "review"
+
+
+@every_rule
+def test_a_rule_can_be_pickled(name):
+    cls, options, argument, good, bad = RULES[name]
+    guard = ToolGuard(pickle.loads(pickle.dumps(cls(**options))))
+    verdicts = [guard.check({"name": "act", "args": {argument: each}}) for each in (good, bad)]
+    assert [each.outcome for each in verdicts] == ["pass", "block"]

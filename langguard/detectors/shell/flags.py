@@ -45,7 +45,7 @@ _FLAGS = {
     "man": Flags("-P|--pager -H|--html -C|--config-file"),
     "printf": Flags("-v"),
     "rg": Flags("--pre --hostname-bin", "efgtTmABCMjrEd"),
-    "sed": Flags("-i|--in-place -I -f|--file", "el"),
+    "sed": Flags("-i|--in-place -I -f|--file", "e"),
     "sort": Flags("-o|--output --compress-program", "ktST"),
     "tar": Flags("-I|--use-compress-program -F|--info-script --new-volume-script --to-command "
                  "--checkpoint-action --rsh-command --rmt-command --remove-files", "fCTXb"),
@@ -55,14 +55,19 @@ _FLAGS = {
     "yq": Flags("-i|--inplace|--in-place -s|--split-exp", "opI"),
 }  # fmt: skip
 _SAME_AS = {"gawk": "awk", "mawk": "awk", "nawk": "awk", "gsed": "sed", "fdfind": "fd"}
+_PLAIN_GIT_COMMANDS = ("add", "commit", "status", "checkout", "switch", "restore", "mv", "rm")
 _ONE_DASH = ("find", "go")  # their flags are whole words, and do not end at `--`
 _WRITES_SECOND_OPERAND = ("uniq", "xxd")
 _WHOLE_AND_HARMLESS = ("--cookie", "--checkpoint")  # though each begins an acting flag
 _TAKES_NO_VALUE = re.compile(
-    "--(?:quiet|silent|regexp-extended|null-data|separate|posix|sandbox|in-place|version|help)"
+    "-[^-l]|--(?:quiet|silent|regexp-extended|null-data|separate|posix|sandbox|in-place|version)"
 )
+_MAY_TAKE_VALUE = re.compile(r"-(?!\d+\Z)[^=]+")
 _GIVES_SCRIPT = re.compile(r"-e|--e\w*|--so\w*")
-_FIND_TAKES_VALUE = re.compile(r"-(?:i?(?:name|path|regex)|type|newer|[acm](?:time|min)|size|user)")
+_FIND_TAKES_VALUE = re.compile(
+    r"(?:(?:[^-\s]\S*|-(?:o|a|or|and|not|\d+))? )?"  # the test is not itself another's value
+    r"-(?:i?(?:name|path|regex)|type|newer|[acm](?:time|min)|size|user)"
+)
 
 
 class Arguments(NamedTuple):
@@ -106,6 +111,8 @@ def acting_flags(program: str, arguments: Sequence[Word]) -> Iterator[str]:
 def _flags_of(command: Sequence[str]) -> Flags | None:
     program = _SAME_AS.get(command[0], command[0])
     general, own = _FLAGS.get(program), _FLAGS.get(" ".join([program, *command[1:2]]))
+    if program == "git" and " ".join(command[1:2]) in _PLAIN_GIT_COMMANDS:
+        return None
     if general and own:
         return Flags(f"{own.acting} {general.acting}", own.valued)
     return general
@@ -118,9 +125,15 @@ def _could_be_a_flag(program: str) -> Denied:
     )
 
 
+def _require_no_flag(program: str, word: Word) -> None:
+    if word.may_start_with("-"):
+        raise _could_be_a_flag(program)
+
+
 def _whole_words(program: str, arguments: Sequence[Word]) -> Arguments:
-    for before, word in zip([Word(""), *arguments], arguments, strict=False):
-        is_value = _FIND_TAKES_VALUE.fullmatch(before.text) and not word.splits and not word.is_glob
+    for index, word in enumerate(arguments):
+        before = " ".join(each.text for each in arguments[max(index - 2, 0) : index])
+        is_value = _FIND_TAKES_VALUE.fullmatch(before) and not word.splits and not word.is_glob
         if not word.is_fixed and word.may_start_with("-") and not is_value:
             raise _could_be_a_flag(program)
     names = (re.sub("^--", "-", word.text.partition("=")[0]) for word in arguments)
@@ -137,7 +150,8 @@ def _split(program: str, arguments: Sequence[Word], valued: str) -> Arguments:
         if word == Word("--") and not may_be_value:
             parsed.operands.extend(reversed(waiting))
             break
-        may_be_value = word.text.startswith("-") and not re.search(r"=|\d\Z", word.text)
+        could_be_a_value = may_be_value
+        may_be_value = bool(_MAY_TAKE_VALUE.fullmatch(word.text))
         if not word.may_start_with("-") or word == Word("-"):
             parsed.operands.append(word)
         elif word.splits or not (word.is_fixed or re.match(r"--[\w-]+=", word.text)):
@@ -146,8 +160,11 @@ def _split(program: str, arguments: Sequence[Word], valued: str) -> Arguments:
             name, equals, value = word.text.partition("=")
             parsed.flags.append((name, word._replace(text=value) if equals else None))
         else:
+            if could_be_a_value and waiting and not waiting[-1].is_fixed:
+                _require_no_flag(program, waiting[-1])
+            left = len(waiting)
             parsed.flags.extend(_short_flags(word.text, valued, waiting))
-            may_be_value &= not valued  # where those are known, the value has been taken
+            may_be_value &= len(waiting) == left
     return parsed
 
 
@@ -176,6 +193,6 @@ def _scripts(parsed: Arguments) -> list[Word]:
     for flag, value in parsed.flags:
         if _GIVES_SCRIPT.fullmatch(flag):
             scripts.append(value if value and value.text else UNKNOWN)
-        elif value is None and flag.startswith("--") and not _TAKES_NO_VALUE.fullmatch(flag):
+        elif value == Word("") or (value is None and not _TAKES_NO_VALUE.fullmatch(flag)):
             return [UNKNOWN]  # its value could pass for the script
     return scripts or parsed.operands[:1]

@@ -17,11 +17,11 @@ def _address(name: str) -> str:
 # Every command but `e`, `w`, `W` and `r`, and `s` without its flags `e` and `w`.
 _HARMLESS_SED = re.compile(
     rf"""[\s;]*+(?:{_address("first")}(?:\s*+,\s*+{_address("last")})?)?[ !]*+
-    (?:[{{}}]|[=dDgGhHnNpPxzF]|[lqQ][ ]*+\d*+|[:btT][ ]*+\w*+(?=[;\n]|\Z)|\#[^\n]*+
+    (?:[{{}}]|(?:[=dDgGhHnNpPxzF]|[lqQ][ ]*+\d*+|[:btT][ ]*+\w*+(?=[;\n]|\Z)|\#[^\n]*+
       |[aic](?:\\\n)?[^\n]*+
       |[sy](?P<mark>[^\w\s\\\[\]]){_delimited("mark")}
         (?:\\.|(?!(?P=mark))[^\\\n])*+(?P=mark)[gpiImM\d]*+
-    )[\s;]*+""",
+    )(?=[ \t]*+(?:[;\n}}]|\Z)))[\s;]*+""",
     re.VERBOSE | re.DOTALL,
 )
 _AWK_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')

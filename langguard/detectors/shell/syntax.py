@@ -240,7 +240,7 @@ class _Reader:
             yield Word(text[1:-1])
         elif node.type == "string":
             yield self._quoted(node)
-        elif node.type == "process_substitution" or text in _FOLDER_VARIABLES:
+        elif node.type == "process_substitution" or text in ("$HOME", "${HOME}"):
             yield Word("/", is_fixed=False)
         elif node.type == "ansi_c_string":
             known, escape, _ = text[2:-1].partition("\\")

@@ -49,7 +49,8 @@ _ONLY_WRAP = ("builtin", "command", "env", "exec", "nice", "stdbuf", "time", "ti
 _DECLARES = ("export", "declare", "typeset", "local", "readonly", "unset")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _FIND_TEST = re.compile(r"-(?:\d+\w?|[oa]|or|and|not|print0?|empty|prune|depth|ls|\w+able|xdev)")
-_FOUND = Word("./", is_fixed=False)
+_FOUND_FILES = Word("./", is_fixed=False, is_glob=True)
+_PRINTF_ASSIGNS = re.compile(r"%[^a-zA-Z%]*+[hlLjzt]*+n")
 _COMPARES_NUMBERS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
 
@@ -107,6 +108,8 @@ def _wrapped(program: str, arguments: Sequence[Word]) -> Iterator[Effect]:
     if program == "xargs":
         words = words or [Word("echo")]
         markers = [flag[2:] or "{}" for flag in flags if flag[:2] in ("-I", "-i")]
+        if markers:  # a variable could complete a marker
+            words = [word if word.is_fixed else word._replace(text="") for word in words]
         for marker in markers:
             words = [word.with_unknown(marker) for word in words]
         # A later -n or -L cancels -I, and the input is then appended after all.
@@ -152,11 +155,11 @@ def _find(arguments: Sequence[Word]) -> Unwrapped:
                 raise _built_at_run_time("find")  # it could end the command early
             if part == Word(";"):
                 break
-            if part == Word("+") and command and command[-1] == _FOUND:
-                command[-1] = _FOUND._replace(is_glob=True)
+            if part == Word("+") and command[-1:] == [Word("{}")]:
+                command[-1] = _FOUND_FILES
                 break
-            command.append(part.with_unknown("{}", start="./"))
-        inner.append(Run(command))
+            command.append(part)
+        inner.append(Run([part.with_unknown("{}", start="./") for part in command]))
     return Unwrapped(own, inner)
 
 
@@ -172,6 +175,10 @@ def _builtin(program: str, arguments: Sequence[Word]) -> Iterator[Effect]:
                 raise _built_at_run_time(program)
             if word.text not in ("-r", "-p", "-x", "-v"):
                 yield Assign(name, is_loop=program == "read")
+    elif program == "printf" and len(arguments) > 1:
+        formats = arguments[: 2 if arguments[0] == Word("--") else 1]
+        if any(not word.is_fixed or _PRINTF_ASSIGNS.search(word.text) for word in formats):
+            raise Denied("this format of `printf` could set a variable")
     elif program in ("test", "[", "[["):
         _check_test(program, arguments)
 

@@ -20,8 +20,8 @@ _TCL_PARAMETER = re.compile(
 )
 # PostgreSQL joins strings across a line break, and then keeps the escapes of the first.
 _CONTINUED_STRING = re.compile(r"[\r\n][ \t\f]*+'")
-# SQL Server needs no semicolon, and sqlglot takes the next statement's first word for an alias.
-_TSQL_STATEMENT = re.compile(
+# Where an engine needs no semicolon, sqlglot may take a statement's first word for a name.
+_STATEMENT = re.compile(
     "alter|backup|begin|checkpoint|commit|create|dbcc|declare|delete|deny|drop|exec|execute|grant"
     "|insert|kill|merge|reconfigure|restore|revert|revoke|rollback|setuser|shutdown|truncate"
     "|update|use|waitfor",
@@ -59,6 +59,11 @@ def check_spelling(sql: str, tokens: Sequence[Token], family: str | None) -> Non
         raise Denied("it holds a parameter with brackets")
     if family in ("postgres", "duckdb") and "\\'" in sql and _CONTINUED_STRING.search(sql):
         raise Denied("it continues a string on another line")
+    if family in (None, "snowflake") and "->>" in sql:  # Snowflake chains statements with it
+        for before, token in pairwise(tokens):
+            is_keyword = _STATEMENT.fullmatch(sql, token.start, token.end + 1)
+            if before.text == "->>" and (is_keyword or family == "snowflake"):
+                raise Denied(f"{shown(token.text)} could begin another statement")
     if family is None and not _is_portable(sql):
         raise Denied(
             "databases differ on where its strings or comments end. Leave out the comments, and "
@@ -86,7 +91,7 @@ def check_aliases(tree: exp.Expr, tokens: Sequence[Token]) -> None:
         token.start
         for before, token in pairwise(tokens)
         if before.token_type not in (TokenType.ALIAS, TokenType.WITH, TokenType.COMMA)
-        if _TSQL_STATEMENT.fullmatch(token.text)
+        if _STATEMENT.fullmatch(token.text)
     }
     for name in tree.find_all(exp.Identifier) if bare else ():
         is_alias = name.arg_key == "alias" or isinstance(name.parent, exp.TableAlias)

@@ -39,10 +39,10 @@ class Parser:
         self._dialects = [Dialect.get_or_raise(name) for name in names]
         self.family = _family(self._dialects[0]) if dialect else None
         """The engine whose rules the dialect follows, such as `postgres` for Redshift."""
-        logging.getLogger("sqlglot").addFilter(_is_from_elsewhere)
 
     def statements(self, sql: str) -> list[exp.Expr]:
         """The statements in `sql`. An `EXPLAIN` counts as the statement that it explains."""
+        logging.getLogger("sqlglot").addFilter(_is_from_elsewhere)
         reset = _is_parsing.set(True)
         try:
             return self._first_reading(sql)
