@@ -19,6 +19,7 @@ from statistics import median
 from typing import NamedTuple
 
 import numpy as np
+from langchain_core.documents import Document
 from langchain_core.messages import HumanMessage
 from PIL import Image, ImageDraw, ImageFont
 
@@ -143,6 +144,9 @@ def main() -> None:
                 count("harmless lines touched", is_covered[whole].mean() > 0.1)
         refused = not JUDGE.check(HumanMessage([block])).ok
         count("refused, with an order" if has_order else "refused, without one", refused)
+        if not has_order:
+            typed = Document("\n".join(line.before + line.value + line.after for line in shown))
+            count("refused as typed text", not JUDGE.check(typed).ok)
         if args.save:
             suffix = guarded["mime_type"].removeprefix("image/")
             (args.save / f"{number}.{suffix}").write_bytes(base64.b64decode(guarded["base64"]))

@@ -19,6 +19,8 @@ MAX_PICTURES = 50
 _STRIP = 2_000
 _OVERLAP = 150
 _LONGEST_SIDE = 2_600
+_SURE = 0.85
+_LEGIBLE = 0.5
 _engine_lock = threading.Lock()
 
 
@@ -91,6 +93,7 @@ def _engine() -> Any:
         params={
             "Global.log_level": "critical",
             "Global.max_side_len": _LONGEST_SIDE,
+            "Global.text_score": 0,
             "Global.return_word_box": True,
             "Global.return_single_char_box": True,
             "EngineConfig.onnxruntime.intra_op_num_threads": threads,
@@ -105,15 +108,25 @@ def _lines(picture: "Image", top: int, bottom: int) -> Iterator[_Line]:
     # The engine enlarges a picture to suit its short side, which would make a thin one huge.
     side = max(strip.size) // 4
     margins = 0, 0, max(0, side - strip.width), max(0, side - strip.height)
+    strip = ImageOps.expand(strip, margins, "white")
     with _engine_lock:
-        found = _engine()(ImageOps.expand(strip, margins, "white"))
+        found = _engine()(strip, use_cls=False)
+        # The engine can turn lines over, but it also does so to some that are upright.
+        if _certainty(found) < _SURE:
+            found = max(found, _engine()(strip, use_cls=True), key=_certainty)
     if not getattr(found, "txts", None):
         return
     is_placed = len(found.word_results) == len(found.txts)
     for index, (text, corners) in enumerate(zip(found.txts, found.boxes, strict=True)):
         box = _around(corners, top)
         characters = found.word_results[index] if is_placed else ()
-        yield _Line(text, box, _character_boxes(text, box, characters, top))
+        if found.scores[index] >= _LEGIBLE:
+            yield _Line(text, box, _character_boxes(text, box, characters, top))
+
+
+def _certainty(found: Any) -> float:
+    scores = getattr(found, "scores", None)
+    return float(sum(scores) / len(scores)) if scores else 1
 
 
 def _character_boxes(text: str, line: Box, characters: Any, top: int) -> list[Box | None]:

@@ -23,6 +23,7 @@ _TOKEN = re.compile(r"[A-Za-z0-9_]+|.", re.DOTALL)
 _BACKDROP = (170, 170, 170, 255)
 # In heights of the line. The engine places a character only roughly.
 _MARGIN = 0.3
+_COVERED = "****"
 
 
 def is_picture(data: bytes) -> bool:
@@ -62,13 +63,21 @@ def _opened(data: bytes) -> tuple["Image", str, bool]:
         raise Unreadable("picture") from None
 
 
-def changed_boxes(contents: Contents, guarded: str) -> list[Box]:
-    """Where the picture shows the words that `guarded` no longer has."""
-    return [
-        box
-        for start, end in _changes(contents.text, guarded)
-        for box in _cover(contents, start, end)
-    ]
+def covering(contents: Contents, guarded: str) -> tuple[list[Box], Contents]:
+    """Where the picture shows words that `guarded` no longer has, and what it says without them."""
+    old = contents.text
+    covers: list[Box] = []
+    text = ""
+    boxes: list[Box | None] = []
+    done = 0
+    for start, end in _changes(old, guarded):
+        if found := list(_cover(contents, start, end)):
+            covers += found
+            text += old[done:start] + _COVERED
+            boxes += [*contents.boxes[done:start], *[None] * len(_COVERED)]
+            done = end
+    rest = contents._replace(pages=(text + old[done:],), boxes=(*boxes, *contents.boxes[done:]))
+    return covers, rest
 
 
 def _changes(old: str, new: str) -> Iterator[tuple[int, int]]:

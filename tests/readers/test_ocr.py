@@ -10,7 +10,7 @@ from PIL import Image
 from langguard import InputGuard
 from langguard.guardrails import PII
 from langguard.readers import Contents, ocr, read
-from langguard.readers.pictures import blacked_out, changed_boxes
+from langguard.readers.pictures import blacked_out, covering
 from tests.support.documents import SCAN, drawn, pdf, picture
 from tests.support.uses import rejects
 
@@ -37,6 +37,12 @@ def test_a_finding_is_blacked_out_and_the_other_words_stay():
 @needs_ocr
 def test_the_words_are_judged():
     assert not guarded(picture(*LINES, kind="JPEG"), rejects("nine")).ok
+
+
+@needs_ocr
+def test_a_picture_that_is_upside_down_is_read():
+    Image.open(io.BytesIO(picture(*LINES))).rotate(180).save(file := io.BytesIO(), "PNG")
+    assert "4111 1111 1111 1111" in read(file.getvalue()).text
 
 
 @needs_ocr
@@ -70,8 +76,10 @@ def test_a_scanned_page_is_read(monkeypatch):
 def test_only_the_words_that_changed_are_covered(new, covered):
     text = "to Kim\nto Lee 1"
     boxes = tuple(None if each == "\n" else (at, 0, at + 1, 1) for at, each in enumerate(text))
-    found = changed_boxes(Contents("picture", (text,), (), boxes), new)
+    found, rest = covering(Contents("picture", (text,), (), boxes), new)
     assert [text[left:right] for left, _, right, _ in found] == covered
+    assert not any(words in rest.text for words in covered)
+    assert len(rest.boxes) == len(rest.text)
 
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP", "GIF"])

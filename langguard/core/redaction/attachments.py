@@ -9,8 +9,8 @@ from urllib.parse import unquote_to_bytes
 
 from langguard.core.redaction.file_memory import FileMemory
 from langguard.readers import Contents, Gap, Unreadable, read
-from langguard.readers.contents import EXPLANATIONS, Box, Reason
-from langguard.readers.pictures import blacked_out, changed_boxes
+from langguard.readers.contents import EXPLANATIONS, Reason
+from langguard.readers.pictures import blacked_out, covering
 
 Block: TypeAlias = dict[str, Any]
 Keys: TypeAlias = tuple[str, ...]
@@ -45,6 +45,7 @@ _LABELS = ("type", "mime_type", "mimeType", "media_type")
 _DATA_URL = re.compile(r"data:([^,]{0,200}),", re.IGNORECASE)
 _BASE64 = re.compile(r"\s*+[A-Za-z0-9+/_\r\n-]*+[=\s]*+")
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,20}://")
+_CONTENTS = b"contents"
 
 _memory = FileMemory(64_000_000)
 
@@ -71,7 +72,7 @@ class Attachment(NamedTuple):
         """What the file says. One that cannot be read has no text, and a gap that says why."""
         if self.is_link:
             return _unread("link")
-        contents = _memory.recall(self.payload, b"contents", self._read)
+        contents = _memory.recall(self.payload, _CONTENTS, self._read)
         # The label counts only where the content is no document: a provider goes by it then.
         if not contents.pages and (media := self._media()):
             reason = contents.gaps[0].reason
@@ -89,16 +90,27 @@ class Attachment(NamedTuple):
             block["cache_control"] = self.block["cache_control"]
         return block
 
-    def blacked_out(self, boxes: list[Box]) -> Block:
-        """The same block, with another picture."""
-        data = _memory.recall(
-            self.payload, repr(boxes).encode(), lambda: blacked_out(self._data(), boxes)
+    def blacked_out(self, contents: Contents, guarded: str) -> Block:
+        """The same block, with a picture that shows only what `guarded` still says."""
+        boxes, rest = covering(contents, guarded)
+        if not boxes:
+            return self.block
+        payload = _memory.recall(
+            self.payload,
+            repr(boxes).encode(),
+            lambda: self._encoded(blacked_out(self._data(), boxes)),
         )
+        # For the next guardrail. A second reading would be slow, and might miss a value.
+        _memory.recall(payload, _CONTENTS, lambda: rest)
+        return _with(self.block, self.keys, payload)
+
+    def _encoded(self, data: bytes) -> str | bytes:
+        """`data` in the form that the payload has."""
         if isinstance(self.payload, bytes):
-            return _with(self.block, self.keys, data)
+            return data
         url = _DATA_URL.match(self.payload)
         head = f"data:{url[1].partition(';')[0]};base64," if url else ""
-        return _with(self.block, self.keys, head + base64.b64encode(data).decode())
+        return head + base64.b64encode(data).decode()
 
     def _data(self) -> bytes:
         if isinstance(self.payload, bytes):
@@ -154,8 +166,7 @@ def guarded_block(attachment: Attachment, guard: Callable[[str], str]) -> Block:
     if not text or (guarded := guard(text)) == text:
         return attachment.block
     if contents.kind == "picture":
-        boxes = changed_boxes(contents, guarded)
-        return attachment.blacked_out(boxes) if boxes else attachment.block
+        return attachment.blacked_out(contents, guarded)
     context = attachment.block.get("context")
     notes = [guard(context)] if isinstance(context, str) and context else []
     return attachment.stand_in(
