@@ -36,7 +36,8 @@ class _Attached(NamedTuple):
 
 def is_mail(data: bytes) -> bool:
     """Whether it has an e-mail's encodings. One without them is read as the text that it is."""
-    headers = _HEADERS.match(data[:_MAX_HEADER_BYTES].removeprefix(_BOM).lstrip())
+    start = data[:_MAX_HEADER_BYTES].removeprefix(_BOM).lstrip()
+    headers = _HEADERS.match(re.sub(rb"\r\n?", b"\n", start))
     return bool(headers and _ENCODED.search(headers[0]))
 
 

@@ -51,6 +51,20 @@ def test_html_reads_as_a_browser_shows_it(html, text):
     assert read(html.encode(), "a.html").text.replace("|  |", "| |") == text
 
 
+@pytest.mark.parametrize(
+    ("declared", "saved_as", "text"),
+    [
+        ("iso-8859-2", "iso-8859-2", "Łódź"),
+        ("gb2312", "gbk", "朱镕基的办公室"),
+        ("gbk", "utf-8", "七天内可以退货"),
+        ("iso-8859-1", "utf-8", "The café"),
+        ("utf-8", "gbk", "商品签收后七天内可以退货"),
+    ],
+)
+def test_html_may_declare_its_encoding_rightly_or_wrongly(declared, saved_as, text):
+    assert read(f"<meta charset={declared}><p>{text}".encode(saved_as), "a.html").text == text
+
+
 def test_word_keeps_margins_comments_powers_and_empty_cells():
     document = docx.Document()
     line = document.add_paragraph("The limit is 10")
@@ -185,6 +199,7 @@ def test_an_email_is_decoded_with_all_that_it_encloses():
     for part in "From: Kim <kim@example.com>", "See below.", "合同", "七天内", "Net thirty days.":
         assert part in text
     assert "noise" not in text
+    assert "七天内" in read(inner.as_bytes().replace(b"\n", b"\r")).text
     assert "plain readers" not in text
     assert "plain readers" in read(outer.as_bytes(), hidden=True).text
 
