@@ -1,8 +1,41 @@
+import random
+
 import pytest
 from langchain_openai import ChatOpenAI
 
 from tests.support.mock_openai import MockOpenAI
 from tests.support.uses import MODES, USES, Use
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run every combination of parameters")
+
+
+def pytest_collection_modifyitems(config, items):
+    """By default a test runs with each value of each parameter, but not with every combination."""
+    if config.getoption("--full") or any("[" in each for each in config.args):
+        return
+    seen, kept = set(), set()
+    for item in random.Random(0).sample(items, len(items)):
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        test = item.nodeid.partition("[")[0]
+        values = {(test, name, _identity(value)) for name, value in parameters.items()} | {test}
+        if not values <= seen or _has_one_list_of_cases(item):
+            seen |= values
+            kept.add(item)
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
+
+
+def _identity(value):
+    return value if isinstance(value, str | int | None) else id(value)
+
+
+def _has_one_list_of_cases(item):
+    lists = list(item.iter_markers("parametrize"))
+    names = lists[0].args[0] if len(lists) == 1 else ()
+    count = len(names.split(",") if isinstance(names, str) else names)
+    return bool(names) and count == len(item.callspec.params)
 
 
 @pytest.fixture(scope="session")
