@@ -43,6 +43,8 @@ def redacted(request: Record, redactors: Sequence[Redactor]) -> dict[str, str]:
     """What the guards let through, redacted again: they may only observe, or have restored."""
     kept = {"input": request.texts.get("redacted_input"), "answer": request.texts.get("answer")}
     texts = {name: text for name, text in kept.items() if text is not None}
+    if request.edges is not None:
+        texts = {name: request.edges.for_tracers.text(text) for name, text in texts.items()}
     return {name: redact(request.conceal(text), redactors) for name, text in texts.items()}
 
 

@@ -16,6 +16,7 @@ from langguard.core import trace
 from langguard.core.answer_rules import AnswerRules, refusal
 from langguard.core.background import Signal, sparing_the_loop
 from langguard.core.checking import ChainCheck, report
+from langguard.core.edges.tags import Tags
 from langguard.core.gate import Gate, Stopped, judged_as_written
 from langguard.core.guardrail import Guardrail
 from langguard.core.hidden_call import with_clean_errors
@@ -33,13 +34,19 @@ from langguard.core.record import Record
 from langguard.core.redaction.chunks import ChunkStream, add_up, ending
 from langguard.core.redaction.editing import unlinked, with_arguments
 from langguard.core.redaction.fields import map_data
-from langguard.core.redaction.thinking import as_signed, keep_signed
+from langguard.core.redaction.thinking import (
+    as_signed,
+    keep_signed,
+    marks_for,
+    signed_blocks,
+    with_own_thinking,
+)
 from langguard.core.relay import Relay
 from langguard.core.request import Request
 from langguard.core.shapes import Draft
 from langguard.core.steps import Call, Flow, Steps, each_item, result_of
 from langguard.core.table import digest
-from langguard.core.tool_calls import ToolCalls, denial, is_fatal, key_of
+from langguard.core.tool_calls import denial, is_fatal, key_of
 from langguard.core.verdict import Check, Failure, Verdict
 
 CallCheck: TypeAlias = Callable[[ToolCall, Request], Steps[Verdict]]
@@ -85,6 +92,7 @@ class Answer:
         self._written: list[str] = []
         self._spent: list[AIMessage] = []
         self._denials: list[BaseMessage] = []
+        self._denied_tools: list[str] = []
         self.record.join(self.chain)
 
     @property
@@ -101,6 +109,31 @@ class Answer:
         """What to send for this attempt: `messages`, by default the request's, and the feedback."""
         asked = self.request.history if messages is None else messages
         return as_signed([*asked, *self.feedback])
+
+    def hide_prompt(self, *, for_caller: bool = False) -> Steps[None]:
+        """Swap the history's real values for placeholders, which the answer then has restored."""
+        if self.chain.keeping and (edges := self.record.edges):
+            history = self.request.history
+
+            def hide() -> Steps[tuple[list[BaseMessage], Tags]]:
+                yield from ()  # steps, so that a large prompt can be hidden off the event loop
+                return edges.hide_prompt(history, for_caller=for_caller)
+
+            hidden, tags = yield from sparing_the_loop(history, hide())
+            self.revise(history=hidden, shown=tags)
+            self.check_call = self.check_call or _any_call
+
+    @property
+    def asked(self) -> Sequence[BaseMessage]:
+        """The prompt as the application has it."""
+        return self.request.history if self.request.shown is None else self.request.shown.prompt
+
+    @property
+    def restores(self) -> bool:
+        """Whether the answer may hold placeholders that are to be turned into values."""
+        if self.chain.keeping:
+            return bool(self.request.shown)
+        return bool(self.chain.restorers and any(self.record.placeholders.values()))
 
     @property
     def shown(self) -> bool:
@@ -165,7 +198,7 @@ class Answer:
             self._raw = draft.messages[draft.answers[-1]]  # type: ignore[assignment]
             self._spent.append(trace.emptied(self._raw))
             self._written.append(self.text)
-            if self.record.redactors:
+            if self.record.redactors or self.record.edges:
                 keep_signed(self._raw)
             self.record.texts["raw_answer"] = self.text
             self._checking = self._begin(self._raw, draft.answer_call)
@@ -246,7 +279,7 @@ class Answer:
     def _open_gate(self, signal: Signal | None, provider: str | None) -> Steps[Gate | None]:
         chain, request = self.chain, self.request
         try:
-            redactions: list[Any] = yield from chain.respellings(self.record)
+            redactions: list[Any] = yield from chain.respellings(request)
             for redactor in chain.replacers:
                 redactions.append((yield from chain.redaction(redactor, request)))
         except Exception:  # the answer is held, and its check reports the error
@@ -330,7 +363,8 @@ class Answer:
         message = verdict.message
         if self.check_call is None or not isinstance(message, AIMessage):
             return verdict
-        request = self.request.replace(history=[*self.request.history, message])
+        tags = self.request.shown
+        request = self.request.replace(history=[*self.asked, message], shown=None)
         answered = {getattr(each, "tool_call_id", "") for each in self.draft.messages}
         answered |= self.draft.answered
         answered |= {self.draft.answer_call["id"]} if self.draft.answer_call else set()
@@ -339,7 +373,11 @@ class Answer:
             if call["id"] in answered:
                 continue
             found = decided.get(call["id"])
-            found = (yield from self.check_call(call, request)) if found is None else found
+            if found is None and tags and (unsafe := tags.breaks_out(call["args"])):
+                found = Verdict("block", "", failures=(_breaks_out(unsafe),))
+            if found is None:
+                real: ToolCall = {**call, "args": tags.restore(call["args"])} if tags else call
+                found = yield from self.check_call(real, request)
             if not found.ok:
                 stopped.append((call, found))
             elif found.value != call["args"]:
@@ -351,7 +389,8 @@ class Answer:
             update={"response_metadata": unlinked(message.response_metadata)}
         )
         results = [reasons.get(c["id"]) or error_result(c, _NOT_RUN) for c in message.tool_calls]
-        self._denials = self.record.conceal([asked, *results])
+        self._denials = self._as_feedback([asked, *results])
+        self._denied_tools += [call["name"] for call, _ in stopped]
         failures = tuple(failure for _, found in stopped for failure in found.failures)
         if [found.outcome for _, found in stopped] == ["review"]:
             self.doubted_call = stopped[0]
@@ -370,11 +409,21 @@ class Answer:
             pause = min(self.rules.backoff * 2**number, _MAX_BACKOFF)
             yield Call(partial(time.sleep, pause), partial(asyncio.sleep, pause))
         self.revise(attempt=number + 1)
-        self.feedback = self._denials
+        feedback = self._denials
+        thinking = [*signed_blocks(self._raw).values()]
         if verdict.instruction is not None:
-            self.feedback = [AIMessage(verdict.text or "…"), HumanMessage(verdict.instruction)]
-        self.feedback = [each.model_copy(update={"id": new_id()}) for each in self.feedback]
+            text = verdict.text or "…"
+            draft = AIMessage([*thinking, {"type": "text", "text": text}] if thinking else text)
+            feedback = [draft, HumanMessage(verdict.instruction)]
+        feedback = [each.model_copy(update={"id": new_id()}) for each in feedback]
+        # Signed thinking is bound to all that came before it, earlier feedback included.
+        self.feedback = [*self.feedback, *feedback] if thinking else feedback
         return True
+
+    def _as_feedback(self, messages: list[BaseMessage]) -> list[BaseMessage]:
+        if self.request.shown is None:
+            return self.record.conceal(messages)
+        return [with_own_thinking(self.request.conceal(each), each) for each in messages]
 
     def end_calls(self, shown: AIMessage | None = None) -> Steps[None]:
         """End the draft's model calls in the trace: with `shown`, or with their tokens alone."""
@@ -435,9 +484,12 @@ class Answer:
         if verdict.value is not None:
             message = with_value(message, verdict.value)
         labels = {check.guardrail: check.label for check in verdict.checks if check.label}
-        if labels or self.request.attempt:
+        marks: dict[str, object] = {**marks_for(message, self.request.history, self.feedback)}
+        if self._denied_tools:
+            marks["denied"] = list(dict.fromkeys(self._denied_tools))
+        if labels or marks or self.request.attempt:
             note = {"status": "answered", "retries": self.request.attempt, "labels": labels}
-            message = with_note(message, note)
+            message = with_note(message, note | marks)
         if self.feedback:  # the provider's stored conversation holds the rejected draft
             message = message.model_copy(
                 update={"response_metadata": unlinked(message.response_metadata)}
@@ -452,11 +504,11 @@ class Answer:
             if chain.judges and chain is not self.chain:
                 History(chain, self.request).remember_passed(message)
         for vault, known in record.placeholders.items() if self.chain.restorers else ():
-            if found := known.find(text):
+            if found := known.find(text, by_model=True):
                 vault.restored.put(digest(text), found)
         for call in message.tool_calls if calls_tools(message) else ():
-            history = [*self.request.history, record.conceal(message)]
-            record.part(ToolCalls).histories[key_of(record.conceal(call))] = history
+            history = [*self.asked, record.conceal(message)]
+            record.prompts[key_of(record.conceal(call))] = history
 
     def with_usage(self, message: AIMessage) -> AIMessage:
         """`message`, with the tokens that all drafts took."""
@@ -466,6 +518,20 @@ class Answer:
         metadata = {**self._spent[-1].response_metadata, **message.response_metadata}
         changes = {"usage_metadata": reduce(add_usage, used), "response_metadata": metadata}
         return message.model_copy(update=changes)
+
+
+def _any_call(call: ToolCall, request: Request) -> Steps[Verdict]:
+    """For a wiring that judges each call as it runs."""
+    yield from ()
+    return Verdict("pass", "", call["args"])
+
+
+def _breaks_out(tags: list[str]) -> Failure:
+    why = (
+        f"the value behind {tags[0]} holds a quote, which would end the quotes around it. Write it "
+        "as you were shown it, with a placeholder for each part, and escape the quote"
+    )
+    return Failure("placeholder", why)
 
 
 def _reworded(value: Any, old: str, new: str) -> Any:

@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
+from langguard.core.redaction.attachments import attachment_in
 from langguard.core.steps import Call, Steps, adrive, drive, in_thread, on_worker
 
 T = TypeVar("T")
@@ -113,6 +114,8 @@ def _size(value: Any) -> int:
         if isinstance(item, str | bytes):
             size += len(item)
             continue
+        if isinstance(item, dict) and attachment_in(item):  # even a small file is slow to read
+            return _LARGE
         if isinstance(item, BaseModel) or is_dataclass(item):
             item = [each for each in getattr(item, "__dict__", {}).values() if each]
         if isinstance(item, list | tuple | set | dict | Mapping):

@@ -2,13 +2,17 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from itertools import takewhile
 from typing import Any, TypeAlias, TypeVar
 
+from langguard.core.edges.noting import Keeping, Noting
+from langguard.core.edges.parts import is_credential
+from langguard.core.edges.walk import all_text
 from langguard.core.guardrail import Function, Guardrail, GuardrailFunction, require_choice
 from langguard.core.hidden_call import HiddenCall
-from langguard.core.record import Audit, Record, Sink
+from langguard.core.record import Audit, Sink
 from langguard.core.redaction.applying import Redaction, Respelling
 from langguard.core.redaction.fields import map_data
 from langguard.core.redaction.redactor import Redactor, caller_loop
@@ -41,6 +45,7 @@ class Chain:
         factory: Factory | None = None,
         parallel: bool = False,
         unreadable: OnUnreadable | None = None,
+        keeping: Keeping | None = None,
         **unknown: Any,
     ) -> None:
         if unknown:
@@ -61,6 +66,11 @@ class Chain:
         self.replacers = [each for each in enforced if isinstance(each, Redactor)]
         self.redactors = [each for each in self.replacers if not each.restores]
         self.restorers = [each for each in self.replacers if each.restores]
+        self.keeping = keeping
+        hides = keeping is not None and keeping.has_hiders
+        self.hiders = [each for each in self.redactors if hides and each.vault]
+        """Those that leave real values in the text, and have them hidden at the edges."""
+        self.removers = [r for r in self.redactors if r not in self.hiders or _removes_some(r)]
         self.judges = [each for each in enforced if not isinstance(each, Redactor)]
         self.parsers = [each for each in enforced if each.parser]
         self.streams = not self.judges and all(each.streams for each in self.replacers)
@@ -69,7 +79,7 @@ class Chain:
     @property
     def judges_first(self) -> bool:
         """Whether some guardrail reads the text before a redactor has."""
-        last = max((i for i, g in enumerate(self.guardrails) if g in self.redactors), default=0)
+        last = max((i for i, g in enumerate(self.guardrails) if g in self.removers), default=0)
         return not all(isinstance(each, Redactor) for each in self.guardrails[:last])
 
     @property
@@ -79,7 +89,7 @@ class Chain:
 
     def subset(self, guardrails: Iterable[Guardrail], **changes: Any) -> "Chain":
         options: Any = {"max_chars": self.max_chars, "audit": self.sinks, "parallel": self.parallel}
-        options["unreadable"] = self.unreadable
+        options |= {"unreadable": self.unreadable, "keeping": self.keeping}
         other = Chain(guardrails, **options | changes)
         other.memory = self.memory
         return other
@@ -97,7 +107,7 @@ class Chain:
 
     def redact_now(self, value: T) -> T:
         """Redact for a caller that cannot wait, such as a stream writer."""
-        for redactor in self.redactors:
+        for redactor in self.removers:
             value = map_data(value, redactor.redact)
         return value
 
@@ -106,6 +116,14 @@ class Chain:
     ) -> Steps[Redaction]:
         """`again` says that the texts will come back in later turns."""
         informed, for_tools = redactor.for_request(request), []
+        stays = _known_contacts(request) if redactor.only_invented else None
+        if self.keeping is not None:
+            edges = request.record.edges
+            if edges and redactor.vault and redactor.mode == "enforce" and self.keeping.has_hiders:
+                return Noting(informed, edges.ledger, self.keeping, request)
+            remembered = self.memory if again and informed is redactor else None
+            shown = request.shown if redactor.restores else None
+            return Redaction(informed, shown, remembered=remembered, stays=stays)
         if request.source == "model" and not request.tool_call and not redactor.restores:
             for restorer in request.record.restorers:
                 if getattr(restorer, "tools", None):
@@ -117,6 +135,7 @@ class Chain:
             for_tools=for_tools,  # type: ignore[arg-type]
             remembered=self.memory if again and informed is redactor else None,
             is_left=partial(self._is_left_to_another, redactor),
+            stays=stays,
         )
 
     def _is_left_to_another(self, redactor: Redactor, entity: str) -> bool:
@@ -124,10 +143,12 @@ class Chain:
         sure = (each for each in later if each.vault is redactor.vault and each.on_error == "block")
         return not redactor.names(entity) and any(each.names(entity) for each in sure)
 
-    def respellings(self, record: Record) -> Steps[list[Respelling]]:
+    def respellings(self, request: Request) -> Steps[list[Respelling]]:
+        if self.keeping is not None:
+            return [Respelling(request.shown)] if request.shown else []
         found = []
         for restorer in self.restorers:
-            if placeholders := (yield from record.open(restorer)):
+            if placeholders := (yield from request.record.open(restorer)):
                 found.append(Respelling(placeholders))
         return found
 
@@ -157,7 +178,8 @@ class Chain:
         skip: Sequence[Guardrail] = (),
     ) -> Steps[T]:
         """Pass the strings of `target` through each redactor. If one breaks, they are blanked."""
-        target = apply(target, request.record.conceal) if request.record.placeholders else target
+        if request.record.placeholders or request.record.edges:
+            target = apply(target, request.conceal)
         for redactor in self.redactors:
             if redactor not in skip and redactor.strategies != {"block"}:
                 work = partial(apply, target, Redaction(redactor).text)
@@ -176,8 +198,34 @@ class Chain:
     ) -> Steps[BaseException]:
         """`error` without what redactors find in it, and without any stretch of `texts`."""
         quoted = [*texts, *raw_answers(error)]
+        edges = request.record.edges
+        if self.keeping and edges and request.shown is None and not any(quoted):
+            # It is the program's own error, which may hold whatever the caller may see.
+            removers = self.subset(r for r in self.removers if not r.only_invented)
+            said = all_text(error)
+            with suppress(Exception):
+                if edges.for_caller(said) == said == removers.redact_now(said):
+                    return error
         error = yield from self.clean(error, scrub, request, skip)
         return scrub(error, partial(without, texts=quoted, run=_QUOTE))
+
+
+def _removes_some(hider: Redactor) -> bool:
+    """A mask or a hash cannot be undone, whether or not its redactor has a vault."""
+    return hider.strategies != {"placeholder"}
+
+
+def _known_contacts(request: Request) -> Callable[[str, str], bool]:
+    """Tells the contact details that the model could read, or that the user may."""
+    prompt = cache(lambda: all_text(list(request.history)))
+    edges = request.record.edges
+
+    def is_known(entity: str, value: str) -> bool:
+        if edges and (request.is_by_program or edges.ledger.is_shown_to_user(entity, value)):
+            return True
+        return not is_credential(entity) and value in prompt()
+
+    return is_known
 
 
 def validate(guardrail: Guardrail, request: Request) -> Steps[Result]:

@@ -13,6 +13,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 from langguard.core import trace
 from langguard.core.background import Job, sparing_the_loop
 from langguard.core.chain import Chain, validate
+from langguard.core.edges.readers import LazilyMasked
 from langguard.core.guardrail import Guardrail, Stepwise, tool_of
 from langguard.core.language import is_chinese
 from langguard.core.messages import as_json, calls_tools, is_result, reparse, text_of, with_value
@@ -129,7 +130,7 @@ class ChainCheck:
         instruction = self._retry.instruction if self._retry else None
         if self._failures:
             yield from self._hide_rejected()
-            instruction = self.request.record.conceal(instruction)
+            instruction = self.request.conceal(instruction)
         request, outcomes = self.request, {failure.outcome for failure in self._failures}
         outcome: Any = "review" if outcomes == {"review"} else "block" if outcomes else "pass"
         if self._retry is not None and "error" not in outcomes:
@@ -201,6 +202,8 @@ class ChainCheck:
     def _reads(self, judge: Guardrail) -> bool:
         """A judge skips other tools' texts, and a message that only calls tools is no answer."""
         if not judge.applies_to(tool_of(self.request)):
+            return False
+        if judge.finds_orders and self.request.is_trusted:
             return False
         if self._answer_call or not calls_tools(self.request.message):
             return True
@@ -282,6 +285,19 @@ class ChainCheck:
     def _ask(self, judge: Guardrail, request: Request, later: Sequence[Guardrail]) -> Steps[Result]:
         if isinstance(judge, Stepwise):  # it calls out, so its place in the chain is no excuse
             request = yield from self._hidden(request, later)
+        edges = request.record.edges if self.chain.keeping else None
+        if edges is None or judge.reads_values or judge.parser:
+            return (yield from self._validate(judge, request))
+        # As in a pipe, a judge that stands before every redactor reads the text as it was written.
+        is_first = not any(each in self._redacted_by for each in self.chain.hiders)
+        reads_raw = is_first and self.chain.keeping is not None and self.chain.keeping.has_hiders
+        keeps_text = request.shown is not None or (reads_raw and not isinstance(judge, Stepwise))
+        result = yield from self._validate(judge, _masked(request, keeps_text=keeps_text))
+        if keeps_text or result.text is None:
+            return result
+        return replace(result, text=edges.unmask(result.text, request.text))
+
+    def _validate(self, judge: Guardrail, request: Request) -> Steps[Result]:
         attached, result = "" if judge.parser else self._attached(request), Result.success()
         if request.text or not attached:
             result = yield from validate(judge, request)
@@ -294,7 +310,7 @@ class ChainCheck:
 
     def _respell(self) -> Steps[None]:
         try:
-            respellings = yield from self.chain.respellings(self.request.record)
+            respellings = yield from self.chain.respellings(self.request)
         except Exception:  # `Restore` meets the same error, and reports it
             return
         for each in respellings:
@@ -354,7 +370,9 @@ class ChainCheck:
         return _in_step(request.replace(text=text, message=message, value=value))
 
     def _concealed(self, request: Request) -> Request:
-        return self._mapped(request, request.record.conceal) if self.chain.restorers else request
+        if not self.chain.restorers or (self.chain.keeping and request.shown is None):
+            return request
+        return self._mapped(request, request.conceal if request.shown else request.record.conceal)
 
     def _hidden(self, request: Request, waiting: Sequence[Guardrail]) -> Steps[Request]:
         """`request` as it would be after every redactor, with nothing restored."""
@@ -386,6 +404,22 @@ class ChainCheck:
         if any(each["id"] == call["id"] and each["args"] == args for each in message.tool_calls):
             return verdict
         return replace(verdict, message=with_arguments(message, call["id"], args))
+
+
+def _masked(request: Request, *, keeps_text: bool) -> Request:
+    """`request` with placeholders, in a chain whose texts keep their real values."""
+    mask = request.conceal
+    changes = {"documents": mask(request.documents), "callers": mask(request.callers)}
+    if request.shown is None:  # otherwise the history is the prompt, as the model got it
+        changes["history"] = mask(request.history)
+    request = request.replace(variables=LazilyMasked(request.variables, mask), **changes)
+    if keeps_text:
+        return request
+    if (call := request.tool_call) is not None:
+        args = mask(call["args"])
+        return request.replace(text=as_json(args), tool_call={**call, "args": args})
+    message = mask(request.message)
+    return request.replace(text=mask(request.text), message=message, value=mask(request.value))
 
 
 def _in_step(request: Request) -> Request:

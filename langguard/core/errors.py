@@ -48,3 +48,7 @@ class ToolBlocked(GuardrailError):
     """A tool call was denied, and the tool did not run."""
 
     subject = "Tool call"
+
+
+class HiddenValueError(ValueError):
+    """Code that no guard stands behind was about to send a hidden value to a model."""

@@ -103,6 +103,10 @@ class Guardrail:
     """True for one that says nothing about the earlier messages that a client sends again."""
     needs_whole_answer: bool = False
     """True for one that cannot judge an answer sentence by sentence."""
+    reads_values: bool = False
+    """True for one that runs in this process and must see real values, as a rule for paths must."""
+    finds_orders: bool = False
+    """True for one that looks for injected orders. It also reads prompts and tools' definitions."""
     parser: bool = False
     """True for one that reads a value from the final answer. It reads again after a redaction."""
     reply: str | None = None
@@ -129,6 +133,10 @@ class Guardrail:
             require_choice("on_fail", self.on_fail, OnFail)
         if self.timeout is not None and self.timeout <= 0:
             raise ValueError(f"timeout must be above 0 seconds, not {self.timeout}")
+
+    def for_calls(self) -> "Guardrail":
+        """The guardrail that stands for this one in a `ToolGuard`."""
+        return self
 
     def applies_to(self, tool: str | None) -> bool:
         """Whether to check a text of `tool`. Only a text known to be another tool's is skipped."""

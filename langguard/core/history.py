@@ -31,8 +31,10 @@ class History:
         self._breaks = 0
         self._unjudged: set[int] = set()
         self.judges = [each for each in chain.guardrails if _judges_history(each)]
+        self._is_by_tool = any(each.only_tools for each in self.judges)
         # A guardrail may look at who is asking, so a verdict holds only for the same caller.
-        self._caller = repr(sorted(caller_of(request.config).items())) if self.judges else ""
+        caller = sorted(caller_of(request.config).items()) if self.judges else ""
+        self._caller = repr([caller, request.is_trusted])
 
     def keys(self, messages: Sequence[BaseMessage], chosen: Sequence[int]) -> dict[int, bytes]:
         """A question's key covers the question before it, on which a follow-up depends."""
@@ -40,7 +42,7 @@ class History:
         for index, message in enumerate(messages if self.judges else ()):
             asked = is_question(message)
             if index in wanted:
-                context = before if asked else ""
+                context = before if asked else self._tool(message) or ""
                 keys[index] = digest(f"{self._caller}{message.type}{context}\0{_words(message)}")
             if asked:
                 before = text_of(message)[:200]
@@ -70,26 +72,35 @@ class History:
     ) -> Steps[dict[int, Outcome]]:
         """By index, the outcomes that are not a plain pass."""
         outcomes = {index: self.recall(key) for index, key in keys.items()}
-        unknown: dict[Source, list[int]] = {}
+        unknown: dict[tuple[Source, str | None], list[int]] = {}
         for index, outcome in outcomes.items():
             if outcome is None:
-                unknown.setdefault(_source(messages[index]), []).append(index)
-        for source, indexes in unknown.items():
+                message = messages[index]
+                unknown.setdefault((_source(message), self._tool(message)), []).append(index)
+        for (source, tool), indexes in unknown.items():
             texts = {index: _words(messages[index]) for index in indexes}
-            found = yield from self._judge_all({i: t for i, t in texts.items() if t}, source)
+            found = yield from self._judge_all({i: t for i, t in texts.items() if t}, source, tool)
             for index in indexes:
                 outcomes[index] = outcome = found.get(index, True)
                 if index in self._unjudged:  # it is left out this time, and tried again the next
                     continue
                 # A rewritten text may hold placeholders that are right for this request alone.
-                if isinstance(outcome, bool) or not self._request.record.placeholders:
+                record = self._request.record
+                if isinstance(outcome, bool) or not (record.placeholders or record.edges):
                     self._chain.memory.put(keys[index], outcome)
         return {i: each for i, each in outcomes.items() if each is not True and each is not None}
 
-    def _judge_all(self, texts: dict[int, str], source: Source) -> Steps[dict[int, Outcome]]:
+    def _tool(self, message: BaseMessage) -> str | None:
+        """The tool that gave a result, if some guardrail reads only certain tools'."""
+        return message.name if self._is_by_tool and is_result(message) else None
+
+    def _judge_all(
+        self, texts: dict[int, str], source: Source, tool: str | None
+    ) -> Steps[dict[int, Outcome]]:
         """Quick guardrails read each text. Those that may call a service read many at once."""
         # A ban on a word is no reason to drop the model's own answers.
         judges = [g for g in self.judges if source != "document" or not isinstance(g, Redactor)]
+        judges = [each for each in judges if each.applies_to(tool)]
         found: dict[int, Outcome] = {}
         if quick := [each for each in judges if not each.blocking]:
             chain = self._with_redactors(quick)
@@ -106,7 +117,7 @@ class History:
 
     def _with_redactors(self, judges: list[Guardrail]) -> Chain:
         chain = self._chain
-        plain = [each for each in chain.redactors if "block" not in each.strategies]
+        plain = [each for each in chain.removers if "block" not in each.strategies]
         chosen = [each for each in chain.guardrails if each in judges or each in plain]
         return chain.subset(chosen, max_chars=max(chain.max_chars, MAX_CHARS))
 

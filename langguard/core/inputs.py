@@ -14,6 +14,7 @@ from langguard.core import shapes
 from langguard.core.background import sparing_the_loop
 from langguard.core.chain import MAX_CHARS, Chain
 from langguard.core.checking import ChainCheck
+from langguard.core.edges.disclosure import Disclosure, call_of, calls_by_id
 from langguard.core.history import History, Outcome
 from langguard.core.messages import (
     as_json,
@@ -24,6 +25,7 @@ from langguard.core.messages import (
     turn_start,
     without_orphans,
 )
+from langguard.core.prompts import remember_judged
 from langguard.core.redaction.editing import with_text
 from langguard.core.redaction.placeholders import PLACEHOLDER
 from langguard.core.redaction.redactor import Redactor
@@ -63,6 +65,7 @@ class InputCheck:
     Args:
         variables: The keys that hold the user's words, if not all do.
         results: Checks tool results in a conversation. One that fails is withheld.
+        trust: Says which of those results are trusted.
     """
 
     def __init__(
@@ -71,7 +74,9 @@ class InputCheck:
         request: Request,
         variables: Collection[str] | None = None,
         results: Chain | None = None,
+        trust: Disclosure | None = None,
     ) -> None:
+        self._disclosure = trust or Disclosure()
         self.chain, self.record, self.request = chain, request.record, request
         self._variables, self._results = variables, results
         self.verdicts: list[Verdict] = []
@@ -88,7 +93,7 @@ class InputCheck:
         self.in_subgraph = False
         """Whether a parent graph will take the messages for its own that have the same ids."""
         self._is_running = False
-        self.record.join(chain)
+        self.record.join(chain, *filter(None, [results]))
 
     @property
     def verdict(self) -> Verdict:
@@ -189,9 +194,11 @@ class InputCheck:
             keys = {index: key for index, key in keys.items() if index not in outcomes}
             outcomes |= yield from history.judge(messages, keys)
             if self._results and results:
-                history = History(self._results, self.request)
-                keys = history.keys(messages, [i for i in results if i not in outcomes])
-                outcomes |= yield from history.judge(messages, keys)
+                unjudged = [index for index in results if index not in outcomes]
+                outcomes |= yield from self._judge_results(self._results, messages, unjudged)
+        if asks and self.verdict.ok and self.chain.judges:
+            for index in (index for index in supplied if index not in outcomes):
+                remember_judged(self.chain, text_of(result[index]))
         self.failed = {index for index, outcome in outcomes.items() if outcome is False}
         if not outcomes:
             return result
@@ -199,6 +206,20 @@ class InputCheck:
         stored = {each.id for each in self.request.history} - {None}
         cleaned = enumerate(_without_failures(result, outcomes, self.in_subgraph))
         return [None if i in outcomes and messages[i].id in stored else m for i, m in cleaned]
+
+    def _judge_results(
+        self, chain: Chain, messages: Sequence[BaseMessage], indexes: list[int]
+    ) -> Steps[dict[int, Outcome]]:
+        trusted: list[int] = []
+        if self._disclosure.trusts_some:
+            calls = calls_by_id(messages)
+            trusted = [i for i in indexes if self._disclosure.trusts(call_of(messages[i], calls))]
+        outcomes: dict[int, Outcome] = {}
+        for is_trusted, chosen in (True, trusted), (False, sorted({*indexes} - {*trusted})):
+            if chosen:
+                history = History(chain, self.request.replace(is_trusted=is_trusted))
+                outcomes |= yield from history.judge(messages, history.keys(messages, chosen))
+        return outcomes
 
     def for_model(self, messages: Sequence[BaseMessage]) -> Steps[list[BaseMessage | None]]:
         """As `messages`, for a prompt made of those that are already accepted."""

@@ -19,7 +19,7 @@ from langguard.host.tasks import Invocation, Task, is_interrupt, is_jump
 _attaching = threading.RLock()
 
 
-_paused: Table[tuple[dict[str, str], list[Any], dict[str, Any]]] = Table(2_000)
+_paused: Table[tuple[dict[str, str], list[Any], dict[str, Any], dict[str, Any]]] = Table(2_000)
 """What a checkpoint must not hold. A request that is resumed elsewhere goes on without it."""
 
 
@@ -48,7 +48,8 @@ def go_on_from(record: Record, stored: Any, messages: Any = None) -> None:
     if stored and stored["request_id"] not in record.failed:
         record.go_on_from(stored)
     if remembered := _paused.pop(record.id):
-        texts, chains, drafts = remembered
+        texts, chains, drafts, prompts = remembered
+        record.prompts |= prompts
         record.texts |= texts
         record.drafts |= drafts
         record.join(*chains)
@@ -95,10 +96,11 @@ def _attach(task: Task, config: RunnableConfig) -> Record:
         pauses = (is_interrupt(error) and not jumped) or invocation.status == "draining"
         if pauses and can_pause and not record.settled:
             invocation.leave_note(record.so_far())
-            _paused.put(record.id, (record.texts, record.chains, record.drafts))
+            _paused.put(record.id, (record.texts, record.chains, record.drafts, record.prompts))
             record.paused |= shared is None or invocation.parent is None
             return
-        if isinstance(error, Exception) and can_pause and not (pauses or jumped):
+        has_failed = isinstance(error, Exception) and not (pauses or jumped)
+        if has_failed and can_pause and (record.is_audited or "guard" in invocation.channels):
             invocation.leave_note(record.so_far() | {"outcome": "error"})
         if shared is None and not (resumes and not record.checks and not record.texts):
             if invocation.status == "out_of_steps":

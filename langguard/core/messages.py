@@ -10,12 +10,16 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, Tool
 from pydantic import BaseModel, TypeAdapter
 from pydantic_core import to_json
 
+STAND_IN = "[Attached file"
+"""How the text that stands for an attached file begins."""
+
 
 def is_text(block: Any) -> bool:
     """Whether a content block is the message's own words, in any provider's spelling."""
     return isinstance(block, str) or (
         isinstance(block.get("text"), str)
         and block.get("type") in ("text", "input_text", "output_text", None)
+        and not block["text"].startswith(STAND_IN)
     )
 
 

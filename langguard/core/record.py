@@ -7,15 +7,16 @@ import logging
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, get_args
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables.config import RunnableConfig
 
+from langguard.core.edges.readers import Edges
 from langguard.core.errors import GuardrailError
 from langguard.core.redaction.applying import KnownValues, reserve
 from langguard.core.redaction.fields import map_data
@@ -85,11 +86,15 @@ class Record:
         """The policies and tool rules of the graphs that are running, in order."""
         self.drafts: dict[str, Any] = {}
         """Answers that no guardrail has accepted yet, by the id that the graph's state has."""
+        self.prompts: dict[str, Sequence[BaseMessage]] = {}
+        """By the key of a tool call, what the model had been sent when it made the call."""
         self.failed: set[str] = set()
         """The ids of earlier requests that ended in an error, and from which this one goes on."""
         self.sinks: list[Audit] = []
         self.checks: dict[tuple[Any, ...], Check] = {}
         self.placeholders: dict[Vault, Placeholders] = {}
+        self.edges: Edges | None = None
+        """Set once a policy that keeps real values in the application has joined."""
         self._default_vault: Vault | None = None
         self._parts: dict[type, Any] = {}
 
@@ -122,14 +127,26 @@ class Record:
             if chain not in self.chains:
                 self.chains.append(chain)
                 self.sinks += [sink for sink in chain.sinks if sink not in self.sinks]
+                if chain.keeping is not None:
+                    self.edges = self.edges or Edges(chain.keeping.vault)
+                    self.edges.join(chain.keeping, chain.hiders, chain.memory)
+
+    @property
+    def is_audited(self) -> bool:
+        return bool(self.sinks) or logger.isEnabledFor(logging.INFO)
+
+    @property
+    def is_over(self) -> bool:
+        return self.status is not None or self.paused
 
     @property
     def redactors(self) -> list[Redactor]:
-        return list({id(r): r for chain in self.chains for r in chain.redactors}.values())
+        """Those that change texts, which is all but the hiders."""
+        return list({id(r): r for chain in self.chains for r in chain.removers}.values())
 
     @property
     def restorers(self) -> list[Redactor]:
-        return [each for chain in self.chains for each in chain.restorers]
+        return [each for chain in self.chains if not chain.keeping for each in chain.restorers]
 
     def vault_of(self, redactor: Redactor) -> Vault | None:
         vault = redactor.vault if redactor.mode == "enforce" else None
@@ -173,15 +190,17 @@ class Record:
         """Undo `Restore`, for what goes to a model, a checkpoint or a log."""
         for vault in {self.vault_of(each) for each in self.restorers} if self.placeholders else ():
             if vault is not None and (known := self.placeholders.get(vault)):
-                value = map_data(value, KnownValues(known).text)
+                value = map_data(value, KnownValues(known, by_model=True).text)
         return value
 
     def cache_scope(self, by_guards: bool) -> str:
         """A node's result holds only for the same values behind its placeholders."""
         values = [dict(known.values) for known in list(self.placeholders.values()) if known]
-        if not (by_guards or self.blocked or (values and self.restorers)):
+        if not (by_guards or self.edges or self.blocked or (values and self.restorers)):
             return ""
-        same = self.id if self.blocked else repr([[*map(id, self.guards)], values])
+        # A cached result would not say which of its values came from a private tool.
+        is_private = self.edges is not None and self.edges.ledger.has_private
+        same = self.id if self.blocked or is_private else repr([[*map(id, self.guards)], values])
         return hmac.digest(_PROCESS_KEY, same.encode(), "sha256").hex()
 
     @property
@@ -258,7 +277,7 @@ class Record:
 
     def finish(self, error: BaseException | None = None) -> Steps[None]:
         """Write the record, once. A sink that fails is reported and costs the request nothing."""
-        if self.status is not None or self.paused:
+        if self.is_over:
             return
         if error is None or isinstance(error, GuardrailError):
             self.status = "blocked" if self.blocked or error else "answered"

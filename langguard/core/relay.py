@@ -20,9 +20,10 @@ from langguard.core.gate import Gate, Stopped
 from langguard.core.hidden_call import HiddenCall
 from langguard.core.messages import as_json, text_of
 from langguard.core.redaction.chunks import add_up
-from langguard.core.request import Request
+from langguard.core.request import ENCLOSING_TAGS, Request
 from langguard.core.steps import Call, Steps, adrive, drive
 from langguard.core.trace import ModelRun
+from langguard.host import interception
 from langguard.host.callbacks import listening, mute_parsed_warning
 
 
@@ -45,6 +46,12 @@ class Relay(HiddenCall):
         late: bool = False,
     ) -> None:
         super().__init__(request.config, self._write, listens=False)
+        others = interception.stand_in.get()
+        if request.shown is not None and others is not None and others.only_hides:
+            self.context.run(interception.stand_in.set, None)
+        if request.shown:
+            configurable = self.config["configurable"]
+            configurable[ENCLOSING_TAGS] = (*configurable.get(ENCLOSING_TAGS, ()), request.shown)
         if callbacks:
             self.outer = merge_configs(self.outer, {"callbacks": list(callbacks)})
         self.heard = listening(self.outer)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, ToolCall
@@ -13,8 +13,10 @@ from langguard.core.verdict import Stage
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
+    from langguard.core.edges.tags import Tags
     from langguard.core.record import Record
 
+T = TypeVar("T")
 Source: TypeAlias = Literal["user", "document", "tool", "definition", "model"]
 STAGES: dict[Source, tuple[Stage, ...]] = {
     "user": ("input",),
@@ -27,6 +29,8 @@ RECORD_KEY = "__langguard_record"
 """The `configurable` key under which the guards of one request share its record."""
 REQUEST_KEY = "__langguard_request"
 """The one under which documents, variables and callers reach later guards."""
+ENCLOSING_TAGS = "__langguard_tags"
+"""The one under which a guarded model call tells guards inside it what it will restore."""
 _PER_REQUEST = ("__", "checkpoint_", "run_id", "langgraph_request_id")
 
 
@@ -58,11 +62,31 @@ class Request:
 
     offset: int = 0
     """When an answer is judged sentence by sentence, how many characters came before `text`."""
+    shown: "Tags | None" = None
+    """The engine's: the placeholders that the model was sent, if `text` is its answer."""
+    is_typed: bool = True
+    """The engine's: false where the human messages are the program's work, not the user's."""
+    is_by_program: bool = False
+    """The engine's: true for an answer that a node's own code wrote, and no model."""
+    is_trusted: bool = False
+    """The engine's: true for the result of a tool that is named in `trusted`."""
 
     @property
     def record(self) -> "Record":
         """The engine's account of the request. A guardrail has no use for it."""
         return self.config["configurable"][RECORD_KEY]  # type: ignore[no-any-return]
+
+    def conceal(self, value: T) -> T:
+        """The engine's: `value` with placeholders, for a model, a judge or a log."""
+        record = self.record
+        if record.edges is not None:
+            mask = (
+                record.edges.for_tracers
+                if self.shown is None
+                else record.edges.for_model(self.shown)
+            )
+            value = mask(value)
+        return record.conceal(value)
 
     def replace(self, **changes: Any) -> "Request":
         """A copy with other fields. `dataclasses.replace` takes five times as long."""

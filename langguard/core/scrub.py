@@ -2,6 +2,7 @@
 
 import copy
 import enum
+import opcode
 import re
 import traceback
 from collections.abc import Callable, Iterable
@@ -18,6 +19,7 @@ from langguard.core.verdict import Failure
 Clean = Callable[[str], str]
 
 _DRIVERS = ("langguard.core.steps", "langguard.core.background")
+_YIELD = opcode.opmap["YIELD_VALUE"]
 _MAX_MESSAGE = 2_000
 _GAP = "[…]"
 _RAW_ANSWER_FIELDS = ("llm_output", "ai_message", "raw_message", "doc")
@@ -84,9 +86,10 @@ def scrub(error: BaseException, clean: Clean, seen: frozenset[int] = frozenset()
 
 
 def _clear_locals(error: BaseException) -> None:
-    """Error reporters print them. Clearing a driver that waits for this thread would end it."""
+    """Error reporters print them. Clearing a frame that is waiting to go on would end it."""
     for frame, _ in traceback.walk_tb(error.__traceback__):
-        if frame.f_globals.get("__name__") not in _DRIVERS:
+        is_suspended = frame.f_code.co_code[frame.f_lasti] == _YIELD
+        if frame.f_globals.get("__name__") not in _DRIVERS and not is_suspended:
             with suppress(RuntimeError):  # it is still running
                 frame.clear()
 

@@ -208,6 +208,23 @@ def passed_through(flow: Flow[T], handle: Callable[[Any], Iterable[Any]]) -> Flo
             resume, value = flow.throw, error
 
 
+def in_context(context: Context, flow: Flow[T]) -> Flow[T]:
+    """Run `flow`, and those of its calls that name no other, in `context`."""
+    resume: Callable[[Any], Any] = flow.send
+    value: Any = None
+    while True:
+        try:
+            step = context.run(resume, value)
+        except StopIteration as done:
+            return done.value  # type: ignore[no-any-return]
+        if type(step) is Call and step.context is None:
+            step = step.within(context)
+        try:
+            resume, value = flow.send, (yield step)
+        except BaseException as error:
+            resume, value = flow.throw, error
+
+
 def each_item(call: Call, handle: Callable[[Any], Iterable[Any]]) -> Flow[None]:
     """Pull the stream that `call` opens, and yield from what `handle` makes of each item."""
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
@@ -11,11 +12,15 @@ from langchain_core.runnables import RunnableConfig
 
 from langguard.core.chain import Chain
 from langguard.core.checking import ChainCheck, check, report
+from langguard.core.cuts import writes_back_a_cut
+from langguard.core.edges.tags import is_token
+from langguard.core.edges.walk import all_text
 from langguard.core.messages import as_json, error_result, is_result, note_of
 from langguard.core.record import Record
 from langguard.core.redaction.applying import Respelling
 from langguard.core.redaction.placeholders import PLACEHOLDER
-from langguard.core.request import Request
+from langguard.core.redaction.redactor import Redactor
+from langguard.core.request import ENCLOSING_TAGS, Request
 from langguard.core.steps import Steps
 from langguard.core.verdict import Check, Failure, Verdict
 from langguard.host.parts import parts_of
@@ -25,14 +30,18 @@ logger = logging.getLogger("langguard")
 
 _MASK = "*" * 6
 _NO_GUARD = Chain([])
+_CUT = Failure(
+    "cut",
+    "a passage of this text was withheld, and writing it back would lose that passage. Edit only "
+    "the part that you need to change",
+)
+_PART = re.compile(r"(?:FIRST|MIDDLE|LAST)_NAME|STREET|CITY|POSTCODE|UNIT|BIRTH_[A-Z_]+|TEXT")
 
 
 @dataclass
 class ToolCalls:
     """What a request knows of its tool calls, by `key_of`."""
 
-    histories: dict[str, Sequence[BaseMessage]] = field(default_factory=dict)
-    """What the model had been sent when it made the call."""
     cleared: set[tuple[Chain, str]] = field(default_factory=set)
     """By chain, those that were judged before the model's answer was handed back."""
     approved: set[str] = field(default_factory=set)
@@ -68,63 +77,86 @@ def check_call(chain: Chain, call: ToolCall, request: Request) -> Steps[Verdict]
         why = "a rewrite left arguments that are no JSON object"
         return verdict.stopped(Failure("tool_guard", why, "error"))
     if stuck := (yield from _placeholders_left(chain, request, verdict.text)):
-        return (yield from _deny_placeholders(stuck, chain, request, verdict))
+        return (yield from deny(_placeholder_failure(stuck, chain, request), request, verdict))
+    if writes_back_a_cut(call, request.history):
+        return (yield from deny(_CUT, request, verdict))
     return verdict
+
+
+def deny(failure: Failure, request: Request, verdict: Verdict) -> Steps[Verdict]:
+    """`verdict`, blocked by a rule that every guard has."""
+    assert request.tool_call is not None
+    done = Check(
+        stage="tool_call",
+        guardrail=failure.guardrail,
+        version="1",
+        attempt=request.attempt,
+        outcome="failure",
+        enforced=True,
+        ms=0,
+        tool=request.tool_call["name"],
+    )
+    yield from report([done], request)
+    return replace(verdict.stopped(failure), checks=(*verdict.checks, done))
 
 
 def _placeholders_left(chain: Chain, request: Request, final: str) -> Steps[list[str]]:
     """Those that the model wrote, and that the tool would get in place of a value."""
     assert request.tool_call is not None
     tool, text, record = request.tool_call["name"], request.text, request.record
-    redactors = [each for each in record.redactors if each not in chain.redactors]
+    redactors = [r for r in record.redactors if r not in chain.redactors and not r.only_invented]
     for redactor in redactors:
         try:
             if known := (yield from record.open(redactor)):
                 text, final = Respelling(known).text(text), Respelling(known).text(final)
         except Exception:  # with no vault to ask, the redactors' own names decide
             continue
-    restorable = (
-        {
-            placeholder
-            for restorer in chain.restorers
-            if restorer.covers(tool) and (known := record.opened(restorer))
-            for placeholder, value in list(known.values.items())
-            if value is not None
-        }
-        if "<" in final
-        else ()
-    )
+    tables = [record.opened(each) for each in chain.restorers if each.covers(tool)]
+    tables += request.config["configurable"].get(ENCLOSING_TAGS, ())
     stuck = [
         match[0]
         for match in PLACEHOLDER.finditer(text)
-        if match[0] in final and match[0] not in restorable
+        if match[0] in final and not any(known and known.values.get(match[0]) for known in tables)
         if not any(own.names(match[1]) for own in chain.redactors)
-        if any(each.names(match[1]) for each in redactors)
-        or any(match[1] in known.highest for known in record.placeholders.values())
+        if _is_placeholder(match, redactors, request)
     ]
     masked = _MASK in text and _MASK in final and any("mask" in r.strategies for r in redactors)
     return list(dict.fromkeys(stuck)) + [_MASK] * masked
 
 
-def _deny_placeholders(
-    stuck: list[str], chain: Chain, request: Request, verdict: Verdict
-) -> Steps[Verdict]:
+def _is_placeholder(match: re.Match[str], redactors: list[Redactor], request: Request) -> bool:
+    """Whether a tag stands for a value, rather than being text such as `<API_KEY>` in a manual."""
+    tag, entity, number = match.group(0, 1, 2)
+    record, edges = request.record, request.record.edges
+    if any(each.names(entity) for each in redactors):
+        return True
+    if any(entity in known.highest for known in record.placeholders.values()):
+        return True
+    if edges is None or is_token(tag):
+        return edges is not None
+    if tag in edges.ledger.literal_tags and f'"{tag}"' not in request.text.replace('\\"', ""):
+        return False  # a file that was read holds it, and it is not all that an argument says
+    if not (edges.names(entity) or _PART.fullmatch(entity)):
+        return False
+    return bool(number) or tag in all_text([*request.history[:-1], *request.documents])
+
+
+def _placeholder_failure(stuck: list[str], chain: Chain, request: Request) -> Failure:
     assert request.tool_call is not None
     tool = request.tool_call["name"]
-    if chain.memory.get(told := ("told about", tool)) is None:
+    if any(map(is_token, stuck)):
+        why = "a value in it is lost, because the vault no longer has it. Ask the user for it again"
+        return Failure("placeholder", why)
+    if not chain.keeping and chain.memory.get(told := ("told about", tool)) is None:
         chain.memory.put(told, True)
         logger.warning(
             "a call of %r was denied because its arguments hold a placeholder. To give this tool "
-            "real values, use protect(..., reveal=[%r]), or give the redactors a vault and add "
-            "Restore(vault, tools=[%r])",
-            *[tool] * 3,
+            "real values, give the redactors a vault and add Restore(vault, tools=[%r])",
+            *[tool] * 2,
         )
-    done = Check("tool_call", "placeholder", "1", request.attempt, "failure", True, 0, tool=tool)
-    yield from report([done], request)
     named = ", ".join(stuck[:5])
     why = f"{named} is a placeholder, and this tool has no access to the value behind it"
-    stopped = verdict.stopped(Failure("placeholder", why))
-    return replace(stopped, checks=(*verdict.checks, done))
+    return Failure("placeholder", why)
 
 
 def placeholder_check(

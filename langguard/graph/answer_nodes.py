@@ -20,6 +20,7 @@ from langguard.core.shapes import Draft
 from langguard.core.steps import Call, Steps
 from langguard.core.tool_calls import placeholder_check
 from langguard.core.verdict import Verdict
+from langguard.graph.boundary import learn_conversation
 from langguard.graph.input_node import prompt_for_model
 from langguard.graph.transcript import applied, changes
 from langguard.graph.turn import Node, Turn
@@ -105,6 +106,9 @@ class DraftNode(_AnswerNode):
         if not answer.draft.messages:
             history = self._prompt(state) if self._prompt else messages
             answer.revise(history=history)
+            if answer.chain.keeping:
+                yield from learn_conversation(history, answer.request.replace(is_typed=False))
+                yield from answer.hide_prompt()
         node, retries = turn.config["metadata"].get("langgraph_node"), turn.retries
         while True:
             yield from answer.write(self._write(answer, state, turn))

@@ -1,9 +1,10 @@
 """Check a graph's input before it is checkpointed."""
 
 from collections.abc import Callable, Collection, Mapping
+from contextvars import copy_context
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.pregel import Pregel
@@ -12,28 +13,35 @@ from langgraph.types import Command, Send
 from langguard.core import invocations, shapes, steps, trace
 from langguard.core.background import sparing_the_loop
 from langguard.core.chain import Chain
+from langguard.core.edges.ledger import Origin
+from langguard.core.edges.walk import all_text
 from langguard.core.errors import InputBlocked
 from langguard.core.guardrail import origin_of
 from langguard.core.inputs import InputCheck
+from langguard.core.language import is_chinese
 from langguard.core.messages import new_id
 from langguard.core.record import Record, recorded
 from langguard.core.redaction.applying import Redaction
-from langguard.core.request import configured, request_in
-from langguard.core.steps import Call, Flow, Steps
-from langguard.graph import wrapped_nodes
+from langguard.core.request import Request, configured, request_in
+from langguard.core.steps import Flow, Steps, in_context
+from langguard.core.verdict import Check
+from langguard.graph import boundary, wrapped_nodes
 from langguard.graph.answer_nodes import NO_DRAFT, DraftNode, OutputGuardNode
-from langguard.graph.input_node import holds_text, refused_input
+from langguard.graph.guarded_graph import GuardedGraph, guarded_copy
+from langguard.graph.hiding import HidingStandIns
+from langguard.graph.input_node import holds_text, keeping_values, refused_input
 from langguard.graph.restoring import Restoring
 from langguard.graph.state import OWN_KEYS, Latest
 from langguard.graph.turn import Entered
+from langguard.host import interception, threads
+from langguard.host.outlets import mask_streams, mask_tracers
 from langguard.host.parts import parts_of
-from langguard.host.tasks import checkpointer_of, graph_config, in_graph
+from langguard.host.tasks import checkpointer_of, graph_config, in_graph, is_lent_a_checkpointer
 from langguard.policy.policy import Policies, Policy
 from langguard.review.decision import is_decision
-from langguard.review.review import stage_of
-from langguard.runnables.base import HidesInput
 from langguard.runnables.input_guard import InputGuard
 
+Run: TypeAlias = Callable[[GuardedGraph, Any, Any], Flow[None]]
 Graph = TypeVar("Graph", bound=Pregel[Any, Any, Any, Any])
 
 
@@ -66,66 +74,7 @@ def with_entry(graph: Graph, policies: Policies, keep: Collection[str] = ()) -> 
         raise TypeError("a DraftNode needs an OutputGuardNode after it, which releases its answer")
     has_node = any(hasattr(type(part), "checks_input") for part in parts)
     nodes = wrapped_nodes.wrapped(wrapped_nodes.revealing(graph.nodes, parts), graph.channels)
-    return Entry(policies, keep, has_node).around(graph, nodes)
-
-
-class GuardedGraph(HidesInput):
-    """Mixed into a graph's class. Every way of running it goes through `stream` or `astream`."""
-
-    def __init__(
-        self, *, entries: tuple["Entry", ...] = (), drawn: Any = None, **kwargs: Any
-    ) -> None:
-        super().__init__(**kwargs)
-        self.entries, self.drawn = entries, drawn
-
-    def stream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return steps.stream(self._flow(self.entries, input, config, kwargs))
-
-    def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return steps.astream(self._flow(self.entries, input, config, kwargs))
-
-    def bulk_update_state(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> Any:
-        return steps.drive(self._update(config, args, kwargs))
-
-    async def abulk_update_state(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> Any:
-        return await steps.adrive(self._update(config, args, kwargs))
-
-    def _update(self, config: RunnableConfig, args: Any, kwargs: Any) -> Steps[Any]:
-        if not all(entry.has_node for entry in self.entries):
-            state = yield Call.method(self, "get_state", config)
-            if any(stage_of(each.value) == "input" for each in state.interrupts):
-                raise ValueError(
-                    "a question is waiting for review, and an update would lose it: resume first, "
-                    "or send the update with the decision, as Command(resume=…, update=…)"
-                )
-        return (yield Call.method(super(), "bulk_update_state", config, *args, **kwargs))
-
-    def get_graph(self, *args: Any, **kwargs: Any) -> Any:
-        return self.drawn.get_graph(*args, **kwargs)
-
-    async def aget_graph(self, *args: Any, **kwargs: Any) -> Any:
-        return await self.drawn.aget_graph(*args, **kwargs)
-
-    def _flow(
-        self,
-        entries: tuple["Entry", ...],
-        value: Any,
-        config: Any,
-        kwargs: Any,
-    ) -> Flow[None]:
-        if entries:
-            return entries[0].flow(
-                self, value, config, partial(self._flow, entries[1:], kwargs=kwargs)
-            )
-        call = Call.method(super(), "stream", value, config, **kwargs)
-        return steps.each_item(call, lambda chunk: (chunk,))
-
-
-@cache
-def _guarded(cls: Any) -> Any:
-    if issubclass(cls, GuardedGraph):
-        return cls
-    return type("GuardedGraph", (GuardedGraph, cls), {})
+    return guarded_copy(graph, Entry(policies, keep, has_node), nodes)
 
 
 @dataclass(frozen=True)
@@ -135,47 +84,87 @@ class Entry:
     Attributes:
         has_node: Whether a node of the graph checks the input as well, and gives any refusal.
         protects: Whether it is that of `protect`, which knows nothing of the state's keys.
+        checks: False if it only guards the edges, for an agent that has nothing but middleware.
     """
 
     policies: Policies
     keep: Collection[str]
     has_node: bool = False
     protects: bool = False
+    checks: bool = True
 
-    def around(self, graph: Graph, nodes: Mapping[str, Any]) -> Graph:
-        attributes = {
-            name: value for name, value in vars(graph).items() if name != "__orig_class__"
-        }
-        own = {
-            "entries": (self, *attributes.get("entries", ())),
-            "drawn": attributes.get("drawn", graph),
-        }
-        guarded = _guarded(type(graph))(**attributes | own | {"nodes": dict(nodes)})
-        vars(guarded).update({k: v for k, v in attributes.items() if k.startswith("_")})
-        return guarded  # type: ignore[no-any-return]
+    def flow(self, graph: GuardedGraph, value: Any, given: Any, run: Run) -> Flow[None]:
+        config = graph_config(graph, given)
+        if checkpointer_of(graph, config) and not config["configurable"]:
+            return run(graph, value, given)  # LangGraph raises its own error, and runs nothing
+        return recorded(config, partial(self._guarded, graph, value, given, run), alone=True)
 
-    def flow(
-        self, graph: Any, value: Any, given: Any, run: Callable[..., Flow[None]]
+    def unsealed_keys(self, graph: Any) -> set[str]:
+        """The channels that a checkpoint holds as they are."""
+        own = {key for key in ("guard", "failures") if isinstance(graph.channels.get(key), Latest)}
+        return own | self._kept
+
+    @property
+    def _kept(self) -> set[str]:
+        return {self.keep} if isinstance(self.keep, str) else set(self.keep)
+
+    def _guarded(
+        self, graph: GuardedGraph, value: Any, given: Any, run: Run, config: RunnableConfig
     ) -> Flow[None]:
-
-        def guarded(config: RunnableConfig) -> Flow[None]:
-            entered = (record := Record.of(config)).part(Entered)
-            outermost = entered.restorers is None
-            entered.keep.update([self.keep] if isinstance(self.keep, str) else self.keep)
-            checked = yield from self._enter(graph, value, config)
-            inner = record.share(given or RunnableConfig())
+        record = Record.of(config)
+        entered = record.part(Entered)
+        entered.keep.update(self._kept)
+        invocations.join_parts(config, graph.nodes, self)
+        inner, context = record.share(given or RunnableConfig()), copy_context()
+        outlets: list[Callable[[Any], Any]] = []
+        edges = record.edges
+        holds_edges = edges is not None and not edges.are_held
+        is_for_user = holds_edges or (edges is not None and not self._is_nested(config))
+        boundary.require_lasting_values(record, checkpointer_of(graph, config))
+        if edges is not None:
+            kept = self.unsealed_keys(graph)
+            graph, keys = boundary.with_sealed_checkpoints(graph, config, edges, kept)
+            config, inner = configured(config, keys), configured(inner, keys)
+        if edges is not None and holds_edges:
+            edges.are_held = True
+            context.run(mask_tracers, edges.for_tracers)
+            interception.install()
+            threads.install()
+            if interception.stand_in.get() is None:
+                context.run(interception.stand_in.set, HidingStandIns(record))
+            inner = configured(inner, mask_streams(config, edges.for_caller))
+        restores = self.checks and entered.restorers is None
+        checked = yield from self._enter(graph, value, config, is_typed=is_for_user)
+        boundary.require_lasting_values(record, checkpointer_of(graph, config))
+        if restores:
             restoring = Restoring(record, self.holds_answer(value))
-            if outermost:
-                yield from restoring.open()
-            flow = run(checked, inner)
-            yield from (
-                steps.passed_through(flow, lambda chunk: (restoring(chunk),)) if outermost else flow
-            )
-            resumes = value is None or isinstance(value, Command)
-            if outermost and resumes and not (record.has_run_a_node or record.texts):
-                record.paused = True  # there was nothing to resume, which makes no second request
+            yield from restoring.open()
+            outlets.append(restoring)
+        # LangGraph's server stores the checkpoints that it reads from the stream.
+        is_served = edges and is_lent_a_checkpointer(config) and not in_graph(config)
+        outlets.append(
+            partial(boundary.as_streamed, mask=edges.as_stored if edges and is_served else None)
+        )
+        if edges is not None and holds_edges:
+            outlets.append(edges.for_caller)
 
-        return recorded(graph_config(graph, given), guarded, alone=True)
+        def show(chunk: Any) -> tuple[Any]:
+            for outlet in outlets:
+                chunk = outlet(chunk)
+            return (chunk,)
+
+        running = run(graph, checked, inner)
+        yield from steps.passed_through(
+            in_context(context, running) if holds_edges else running, show
+        )
+        resumes = value is None or isinstance(value, Command)
+        is_outermost = restores or (holds_edges and not self.checks)
+        if is_outermost and resumes and not (record.has_run_a_node or record.texts):
+            record.paused = True  # there was nothing to resume, which makes no second request
+
+    def _is_nested(self, config: RunnableConfig) -> bool:
+        """Whether its input is the work of a node, rather than that of the outermost caller."""
+        return in_graph(config) or interception.stand_in.get() is not None
 
     def guards_for(self, config: RunnableConfig) -> Policy:
         return self.policies(config)
@@ -186,52 +175,88 @@ class Entry:
         supplied = {*filled, *shapes.DOCUMENT_KEYS, "__interrupt__"} - {*shapes.ANSWER_KEYS}
         return lambda key: key not in supplied if self.protects else key == "structured_response"
 
-    def _enter(self, graph: Any, value: Any, config: RunnableConfig) -> Steps[Any]:
+    def _enter(
+        self, graph: GuardedGraph, value: Any, config: RunnableConfig, *, is_typed: bool
+    ) -> Steps[Any]:
         guard, record = self.policies(config).input, Record.of(config)
-        entered = record.part(Entered)
-        invocations.join_parts(config, graph.nodes, self)
-        outputs = (each.output for each in record.guards if isinstance(each, Policy))
-        restorers = (restorer for each in outputs for restorer in each.chain.restorers)
-        entered.restorers = list(dict.fromkeys([*(entered.restorers or ()), *restorers]))
-        entered.chains.append(guard.chain)
-        entered.has_node = self.has_node
-        if value is None:
-            return None
-        resumes = isinstance(value, Command)
+        entered, edges = record.part(Entered), record.edges
+        resumes = value is None or isinstance(value, Command)
         chain = _left_by(graph, guard, config) if self.has_node and not resumes else guard.chain
+        chain = keeping_values(chain, record)
+        if self.checks:
+            outputs = (each.output.chain for each in record.guards if isinstance(each, Policy))
+            restorers = (r for each in outputs if not each.keeping for r in each.restorers)
+            entered.restorers = list(dict.fromkeys([*(entered.restorers or ()), *restorers]))
+            entered.chains.append(guard.chain)
+            entered.has_node = self.has_node
         # No run has started that events could belong to, so the graph's first node sends them.
         request = request_in(configured(config, {trace.LATER: entered.announcements}))
-        checking = InputCheck(chain, request, guard.variables)
+        checking = InputCheck(chain, request.replace(is_typed=is_typed), guard.variables)
         checking.in_subgraph = in_graph(config)
-        yield from self._recall_thread(graph, value, checking)
+        value = yield from self._recall_thread(graph, value, checking)
         own = {key for key in OWN_KEYS if isinstance(graph.channels.get(key), Latest)}
-        checked = yield from self._checked(value, checking, guard, entered.keep | own)
+        if edges is not None and is_typed:
+            yield from _learn_input(value, checking.request, entered.keep if self.checks else None)
+        checked = value
+        if self.checks and value is not None and checking.verdict.ok:
+            checked = yield from self._checked(value, checking, guard, entered.keep | own)
         verdict = checking.verdict
+        if verdict.ok:
+            return checked
         if self.has_node and not resumes:
-            if verdict.ok:
-                return checked
             entered.refused = verdict
             return {"messages": [refused_input(verdict)]}
-        if not verdict.ok and (resumes or not (self.protects or guard.fallback is not None)):
+        if resumes or not (self.protects or guard.fallback is not None):
             raise InputBlocked.of(verdict)
         return (yield from wrapped_nodes.opening(graph, value, checked, verdict, guard, config))
 
-    def _recall_thread(self, graph: Any, value: Any, checking: InputCheck) -> Steps[None]:
-        """Read the thread if judges need its history, or if a new placeholder must not be in it."""
+    def _recall_thread(self, graph: GuardedGraph, value: Any, checking: InputCheck) -> Steps[Any]:
+        """Read the thread, if anything needs it. Gives `value` with no masked copy in it."""
         config, record = checking.request.config, checking.record
         if in_graph(config) or record.thread_id is None or not checkpointer_of(graph, config):
-            return
-        learners = [each for each in checking.chain.redactors if each.vault]
-        needed = not self.has_node or checking.chain.judges
-        if not (needed or (yield from sparing_the_loop(value, _finds(value, learners)))):
-            return
-        state = yield Call.method(graph, "get_state", config)
+            return value
+        edges = record.edges
+        if (
+            edges
+            and (outage := (yield from boundary.open_vault(edges, record.thread_id))) is not None
+        ):
+            record.add(Check("input", "vault", "1", 0, "error", True, 0))
+            checking.verdicts.append(replace(outage, was_chinese=is_chinese(all_text(value))))
+        if not (yield from self._needs_thread(value, checking)):
+            return value
+        state = yield graph.plain("get_state", config)
         stored = dict(shapes.fields_of(state.values) or {"value": state.values})
-        history = shapes.messages_in(stored.pop("messages", None) or [])
+        history = shapes.messages_in(stored.get("messages") or [])
+        if edges is not None:
+            yield from sparing_the_loop(
+                history, boundary.learn_conversation(history, checking.request)
+            )
+            if isinstance(value, Command):
+                value = replace(
+                    value, update=boundary.with_values_back(value.update, stored, edges)
+                )
+            value = boundary.with_values_back(value, stored, edges)
         checking.request = checking.request.replace(history=history)
-        record.part(Entered).was_paused = bool(state.next) and not self.has_node
+        if value is not None:
+            record.part(Entered).was_paused = bool(state.next) and not self.has_node
+        stored.pop("messages", None)
         values = [*history, stored] if history else [state.values]
         yield from sparing_the_loop(values, record.reserve(values))
+        return value
+
+    def _needs_thread(self, value: Any, checking: InputCheck) -> Steps[bool]:
+        """Judges read its history, a new placeholder must not be in it, and it has values."""
+        record = checking.record
+        if record.edges is not None:
+            resumes = value is None or isinstance(value, Command)
+            if resumes or record.edges.sealer(str(record.thread_id)).holds_withheld:
+                return True
+        if value is None:
+            return False
+        if not self.has_node or checking.chain.judges:
+            return True
+        learners = [each for each in checking.chain.removers if each.vault]
+        return bool(learners) and (yield from sparing_the_loop(value, _finds(value, learners)))
 
     def _checked(
         self, value: Any, checking: InputCheck, guard: InputGuard, skipped: set[str]
@@ -274,6 +299,19 @@ class Entry:
         return shapes.updated(value, checked)
 
 
+def _learn_input(value: Any, request: Request, keys: Collection[str] | None) -> Steps[None]:
+    """Note as the user's own the values in what no check reads: these `keys`, or all."""
+    edges = request.record.edges
+    assert edges is not None
+    named = dict(shapes.fields_of(value.update if isinstance(value, Command) else value) or {})
+    if keys is not None:
+        edges.note({key: named[key] for key in keys if key in named}, Origin.USER)
+        return
+    messages = shapes.messages_in(named.pop("messages", None) or [], texts_too=True)
+    yield from sparing_the_loop(messages, boundary.learn_conversation(messages, request))
+    edges.note([named, value.resume if isinstance(value, Command) else None], Origin.USER)
+
+
 def _left_by(graph: Any, guard: InputGuard, config: RunnableConfig) -> Chain:
     """The guard's redactors, and those of its other guardrails that no node of `graph` runs."""
     nodes = (part for part in parts_of(graph.nodes) if hasattr(type(part), "checks_input"))
@@ -306,6 +344,8 @@ def _finds(value: Any, redactors: list[Any]) -> Steps[bool]:
 
 def _resume(resume: Any, checking: InputCheck) -> Steps[Any]:
     """A person's answer to an interrupt. A reviewer's edit is meant exactly as it was written."""
+    if edges := checking.record.edges:
+        edges.note(resume, Origin.USER if checking.request.is_typed else Origin.APPLICATION)
     is_bare = isinstance(resume, str) and is_decision(resume)
     if is_bare or not holds_text(resume) or is_decision(resume, ["edit"]):
         return resume

@@ -9,9 +9,12 @@ from langgraph.channels import LastValue
 from langguard.core import shapes, trace
 from langguard.core.answer_rules import Fallback
 from langguard.core.chain import Chain
+from langguard.core.edges.disclosure import Disclosure
+from langguard.core.edges.noting import Keeping
 from langguard.core.history import History
 from langguard.core.inputs import InputCheck
 from langguard.core.messages import is_question, note_of, with_calls_closed, without_stray_refusals
+from langguard.core.record import Record
 from langguard.core.redaction.editing import with_text
 from langguard.core.steps import Steps
 from langguard.core.tool_calls import fatal_call_in
@@ -178,7 +181,9 @@ def prompt_for_model(
     """`messages` as a model may see them, or else the update that refuses to call it."""
     guards, seen = turn.input_guards, turn.entered.redacted
     for guard in guards if _came_with_the_resume(turn) else ():  # no input node runs then
-        retries, update = turn.retries, (yield from Question(turn, guard).check(may_pause=False))
+        retries = turn.retries
+        question = Question(turn, guard, keeping_values(guard.chain, turn.record))
+        update = yield from question.check(may_pause=False)
         if update["status"] == "blocked":
             return [], update
         assert turn.task is not None
@@ -191,7 +196,7 @@ def prompt_for_model(
     verdict = fatal_call_in(turn.messages)
     for chain in (guard.chain for guard in guards if guard.chain.redactors and unseen):
         request = turn.request.replace(attempt=0, history=(), source="tool")
-        checking = InputCheck(chain, request)
+        checking = InputCheck(keeping_values(chain, turn.record), request)
         cleaned = yield from checking.for_model([result[index] for index in unseen])
         verdict = verdict if checking.verdict.ok else checking.verdict
         for index, message in zip(unseen, cleaned, strict=True):
@@ -202,6 +207,14 @@ def prompt_for_model(
         return [], (yield from turn.refuse(verdict, fallback))
     seen |= {id(result[index]): result[index] for index in unseen}
     return [*filter(None, result)], None
+
+
+def keeping_values(chain: Chain, record: Record) -> Chain:
+    """`guard_graph`'s chain must leave values in the state, if the graph inside hides them."""
+    if record.edges is None or chain.keeping is not None:
+        return chain
+    keeping = Keeping("input", record.edges.vault, Disclosure())
+    return chain.subset(chain.guardrails, keeping=keeping)
 
 
 def _came_with_the_resume(turn: Turn) -> bool:

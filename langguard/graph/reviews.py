@@ -5,12 +5,14 @@ from typing import Any
 
 from langgraph.types import Interrupt
 
+from langguard.core.edges.readers import Edges
 from langguard.core.invocations import join_parts
 from langguard.core.record import Record
 from langguard.core.redaction.applying import Redaction
 from langguard.core.redaction.vault import Vault
 from langguard.core.steps import Steps, adrive, drive
 from langguard.guardrails.restore import Restore
+from langguard.review.review import with_values
 from langguard.review.storage import SealedItem, fetch
 
 Paused = Interrupt | Mapping[str, Any]
@@ -50,6 +52,12 @@ def _read(graph: Any, paused: Paused, reveal: bool | Vault) -> Steps[str]:
     record = Record(config)
     if reveal is True:
         join_parts(record.share(config), graph.nodes, *getattr(graph, "entries", ()))
+    edges = Edges(reveal) if isinstance(reveal, Vault) else record.edges
+    if edges is not None:
+        sealer = edges.sealer(str(record.thread_id))
+        if "values" in item:
+            return with_values(text, (yield from sealer.unseal(item["values"])))
+        text = yield from sealer.unseal(text)
     vaults = [reveal] if isinstance(reveal, Vault) else [each.vault for each in record.redactors]
     for restore in map(Restore, dict.fromkeys(filter(None, vaults))):
         text = Redaction(restore, (yield from record.open(restore))).text(text)

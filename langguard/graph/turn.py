@@ -80,6 +80,7 @@ class Turn:
             documents=documents_in({"documents": self.state.get("documents") or []}),
             variables=self.state,
             attempt=self.retries,
+            is_typed=not (self.task and self.task.invocation.parent),
         )
 
     @property
@@ -124,7 +125,7 @@ class Turn:
         if not (answer.shown or answer.ends_a_visible_call):
             yield from trace.announce_answer(self.config, message, node)
         draft = answer.draft
-        if (restorers := self.entered.restorers) is not None and answer.chain.restorers:
+        if (restorers := self.entered.restorers) is not None and not answer.chain.keeping:
             restorers += [each for each in answer.chain.restorers if each not in restorers]
             message, draft.messages = self.record.conceal((message, draft.messages))
         return None if verdict.ok else self._blocked(verdict, message)

@@ -1,7 +1,7 @@
 """Give a graph with no guard nodes a way to refuse, to ask a reviewer, and to stop."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -17,22 +17,31 @@ from langguard.core.errors import InputBlocked
 from langguard.core.messages import is_question, text_of, with_calls_closed
 from langguard.core.record import Record
 from langguard.core.redaction.editing import with_text
-from langguard.core.steps import Call, Steps
+from langguard.core.steps import Call, Steps, adrive, drive
 from langguard.core.verdict import Failure, Verdict
 from langguard.graph.input_node import NOT_RUN
 from langguard.graph.turn import Entered
-from langguard.host.parts import with_tools
+from langguard.host.parts import is_plain_edge, with_tools
 from langguard.host.tasks import Task, checkpointer_of
 from langguard.review.review import Review, drop_paused
 from langguard.runnables.base import StepRunnable
 from langguard.runnables.input_guard import InputGuard
 from langguard.tools.guarded_tool import GuardedTool, ToolRules
 
-Around: TypeAlias = Callable[["WrappedNode", Any, RunnableConfig], Steps[Any]]
-
 _REFUSAL = "__langguard_refusal__"
 _ENDED = "ended"
 _CUT_OFF = "this call did not finish, because a safety check ended the turn."
+
+
+class Around(Protocol):
+    """Runs a graph's nodes and routers in place of a plain call."""
+
+    def run_node(self, node: "WrappedNode", value: Any, config: RunnableConfig) -> Steps[Any]: ...
+
+    def run_router(
+        self, node: "WrappedNode", router: Runnable[Any, Any], value: Any, config: RunnableConfig
+    ) -> Steps[tuple[Any, bool]]:
+        """The output, and whether it is a refusal to write in the node's name."""
 
 
 def opening(
@@ -82,10 +91,7 @@ def wrapped(
         bound = getattr(node.bound, "wrapped_node", node.bound)
         runs = around or getattr(node.bound, "around", None)
         inner = WrappedNode(bound, name, channels, runs, speaker if name == first else None)
-        edges = [
-            each if isinstance(each, _UnlessEnded) else _UnlessEnded(each)
-            for each in node.writers[1:]
-        ]
+        edges = [_UnlessEnded(each, inner, node.writers[0]) for each in node.writers[1:]]
         result[name] = node.copy({"bound": inner, "writers": [*node.writers[:1], *edges]})
     return result
 
@@ -103,7 +109,9 @@ def revealing(nodes: Mapping[str, Any], parts: list[Any]) -> dict[str, Any]:
             return rules.around(tool)
         own = tool.rules
         calls = own.calls.subset(dict.fromkeys([*own.calls.guardrails, *restorers]))
-        return tool.model_copy(update={"rules": ToolRules(calls, own.results, own.fallback)})
+        return tool.model_copy(
+            update={"rules": ToolRules(calls, own.results, own.fallback, own.disclosures)}
+        )
 
     return {
         name: node.copy({"bound": with_tools(node.bound, swap)})
@@ -173,7 +181,7 @@ class WrappedNode(StepRunnable):
             return value
         if self.around is None:
             return (yield Call.method(self.wrapped_node, "invoke", value, given))
-        return (yield from self.around(self, value, config))
+        return (yield from self.around.run_node(self, value, config))
 
     def refusing(
         self,
@@ -249,16 +257,37 @@ def _edited(value: Any, old: str, new: str) -> Any:
 
 
 class _UnlessEnded(Runnable[Any, Any]):
-    """An edge or a router, which a refusal makes the graph pass over."""
+    """An edge or a router, which a refusal makes the graph pass over.
 
-    def __init__(self, writer: Runnable[Any, Any]) -> None:
-        self._writer = writer
+    Args:
+        update: What writes the node's output to the state.
+    """
+
+    def __init__(
+        self, edge: Runnable[Any, Any], node: WrappedNode, update: Runnable[Any, Any]
+    ) -> None:
+        self._edge: Runnable[Any, Any] = edge._edge if isinstance(edge, _UnlessEnded) else edge
+        self._node = node
+        self._update = update
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return input if _has_ended(config) else self._writer.invoke(input, config)
+        return drive(self._follow(input, config or {}))
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return input if _has_ended(config) else await self._writer.ainvoke(input, config)
+        return await adrive(self._follow(input, config or {}))
+
+    def _follow(self, value: Any, config: RunnableConfig) -> Steps[Any]:
+        if _has_ended(config):
+            return value
+        around = self._node.around
+        record = Record.shared(config) if around and not is_plain_edge(self._edge) else None
+        if around is None or record is None:
+            return (yield Call.method(self._edge, "invoke", value, config))
+        routing = around.run_router(self._node, self._edge, value, record.share(config))
+        output, is_refusal = yield from routing
+        if is_refusal:
+            yield Call.method(self._update, "invoke", output, config)
+        return value if is_refusal else output
 
 
 def _has_ended(config: RunnableConfig | None) -> bool:

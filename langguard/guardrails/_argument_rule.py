@@ -23,6 +23,7 @@ class ArgumentRule(Guardrail):
     """
 
     sides = frozenset({"tool_call"})
+    reads_values = True
     usual_names: tuple[str, ...] = ()
     """An argument is checked if its name ends in one of these words, as `sql_query` does."""
 

@@ -68,8 +68,6 @@ class Links(Redactor):
         return self._for_calls
 
     def for_request(self, request: Request) -> Redactor:
-        if request.tool_call is not None:
-            return _Decided(self._for_calls.validate(request))
         return self.with_sources(request.documents)
 
     def with_sources(self, documents: Sequence[Document]) -> Self:
@@ -157,19 +155,3 @@ class LinkRule(ArgumentRule):
     def _check_links_in(self, text: str) -> None:
         if links.find_links(text, self._links.may_fetch):
             raise Denied("the call holds a link to a site that is not allowed")
-
-
-class _Decided(Redactor):
-    """Gives a chain the result of `LinkRule` where it expects a redactor. It changes no text."""
-
-    blocking = False
-    strategy = "block"
-
-    def __init__(self, result: Result) -> None:
-        self._result = result
-
-    def find(self, text: str) -> list[Finding]:
-        return [] if self._result.ok else [Finding(0, 0, "URL")]
-
-    def rejection(self, findings: Sequence[Finding], text: str) -> Result:
-        return self._result

@@ -1,8 +1,10 @@
 """Redact personal data."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Unpack
 
+from langguard.core.edges.parts import is_credential
 from langguard.core.redaction.redactor import Redactor, RedactorOptions
 from langguard.detectors.pii import builtin, validators
 from langguard.detectors.pii.allow import AllowList
@@ -93,6 +95,15 @@ class PII(Redactor):
             extra = (found for found in self._extras.find(text) if found.score >= self.threshold)
             findings = merge([*findings, *extra])
         return [f for f in findings if not self._may_stay(f.entity, text[f.start : f.end])]
+
+    @cached_property
+    def for_credentials(self) -> Redactor | None:
+        entities = sorted(filter(is_credential, self.entities & builtin.ENTITIES))
+        if not entities:
+            return None
+        narrow = PII(entities, threshold=self.threshold, keep_published=self.keep_published)
+        narrow._allowed = self._allowed
+        return narrow
 
     def as_recognizer(self, language: str = "en") -> Any:
         """A Presidio recognizer that finds what this does, for an `AnalyzerEngine`'s registry."""

@@ -64,6 +64,7 @@ class PromptInjection(Guardrail):
     """
 
     version = "2"
+    finds_orders = True
 
     def __init__(
         self,
@@ -96,6 +97,7 @@ class PromptInjection(Guardrail):
         else:
             self._classifier = classifier
         self.blocking = classifier not in ("builtin", None)
+        self.reads_values = not callable(classifier)  # a function may call a service
 
     def score(self, text: str, source: Source = "user") -> float:
         """From 0 to 1: how likely `text` is to be an attack, given where it came from.

@@ -26,6 +26,8 @@ class Restore(Redactor):
     blocking = False
     restores = True
     lookbehind = 0
+    is_default = False
+    """True for the one that a policy adds by itself."""
     sides = frozenset({"output", "tool_call"})
 
     def __init__(  # type: ignore[misc]  # `tools` has its own meaning here

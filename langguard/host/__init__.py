@@ -20,3 +20,9 @@ def private(owner: Any, name: str) -> Any:
         return owner[name] if isinstance(owner, Mapping) else getattr(owner, name)
     except (KeyError, AttributeError):
         raise HostChanged(name) from None
+
+
+def assign(owner: object, name: str, value: object) -> None:
+    """Set an attribute that the host must already have, or setting it would change nothing."""
+    private(owner, name)
+    setattr(owner, name, value)

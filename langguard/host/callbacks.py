@@ -29,6 +29,9 @@ _PLUMBING = (
     *(f"langchain_core.tracers.{name}" for name in ("event_stream", "log_stream", "root_")),
 )
 
+_TIMERS = "langgraph.pregel._retry"
+"""Its handlers only note that something happened, so that a busy node does not time out as idle."""
+
 _listeners: ContextVar[Sequence[BaseCallbackHandler] | None] = ContextVar("hidden", default=None)
 _outside: ContextVar[Sequence[BaseCallbackHandler]] = ContextVar("outside", default=())
 
@@ -36,6 +39,15 @@ _outside: ContextVar[Sequence[BaseCallbackHandler]] = ContextVar("outside", defa
 def handlers_of(config: RunnableConfig) -> list[BaseCallbackHandler]:
     callbacks = config.get("callbacks")
     return callbacks if isinstance(callbacks, list) else callbacks.handlers if callbacks else []
+
+
+def is_plumbing(handler: BaseCallbackHandler) -> bool:
+    """Whether the program itself runs on what `handler` hears, as streams and histories do."""
+    return type(handler).__module__.startswith(_PLUMBING)
+
+
+def is_hidden() -> bool:
+    return _listeners.get() is not None
 
 
 def listening(config: RunnableConfig) -> bool:
@@ -87,8 +99,10 @@ def _only_listeners(gather: Callable[..., Any]) -> Callable[..., Any]:
         made = gather(*args, **kwargs)
         if (listeners := _listeners.get()) is not None:
             for handlers in made.handlers, made.inheritable_handlers:
-                kept = [each for each in handlers if type(each).__module__.startswith(_PLUMBING)]
-                handlers[:] = [*listeners, *(each for each in kept if each not in _outside.get())]
+                outside = _outside.get()
+                inner = [each for each in handlers if is_plumbing(each) and each not in outside]
+                timers = {id(each): each for each in outside if type(each).__module__ == _TIMERS}
+                handlers[:] = [*listeners, *inner, *timers.values()]
         return made
 
     return configure

@@ -9,7 +9,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from langguard.host import private
+from langguard.host import assign, private
 from langguard.host.tasks import is_graph
 
 _STRUCTURED = "ls_structured_output_format"
@@ -49,6 +49,11 @@ def prompt_of(model: Any, value: Any) -> list[Any]:
     return private(model, "_convert_input")(value).to_messages()  # type: ignore[no-any-return]
 
 
+def completion_prompt_of(model: Any, value: Any) -> str:
+    """The text that a completion model makes of its input."""
+    return private(model, "_convert_input")(value).to_string()  # type: ignore[no-any-return]
+
+
 def written_by_model(tool: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """A tool's arguments without those that the graph injects."""
     return private(tool, "_filter_injected_args")(dict(arguments))  # type: ignore[no-any-return]
@@ -64,16 +69,32 @@ def parts_of(nodes: Mapping[str, Any]) -> Iterator[Any]:
         yield getattr(getattr(bound, "func", None), "__self__", bound)
 
 
+def is_plain_edge(writer: Any) -> bool:
+    """Whether a node's writer only names the next node, and runs none of the user's code."""
+    return type(writer).__name__ == "ChannelWrite"
+
+
 def with_tools(node: Any, swap: Callable[[Any], Any]) -> Any:
     """A copy of a `ToolNode` in which each tool went through `swap`."""
     swapped = copy.copy(node)
-    swapped._tools_by_name = {n: swap(tool) for n, tool in private(node, "_tools_by_name").items()}
-    swapped.func, swapped.afunc = private(swapped, "_func"), private(swapped, "_afunc")
+    tools = {name: swap(tool) for name, tool in private(node, "_tools_by_name").items()}
+    assign(swapped, "_tools_by_name", tools)
+    assign(swapped, "func", private(swapped, "_func"))
+    assign(swapped, "afunc", private(swapped, "_afunc"))
     return swapped
 
 
 def response_format_of(node: Any) -> Any:
     """The `response_format` of the model node of an agent, or `None`."""
+    return _given_to_agent(node, "initial_response_format")
+
+
+def system_message_of(node: Any) -> Any:
+    """The system prompt of the model node of an agent, or `None`."""
+    return _given_to_agent(node, "system_message")
+
+
+def _given_to_agent(node: Any, name: str) -> Any:
     function: Any = getattr(node, "func", None)
     if getattr(function, "__module__", None) != "langchain.agents.factory":
         return None
@@ -81,7 +102,7 @@ def response_format_of(node: Any) -> Any:
 
     if function.__name__ != private(_names_in(create_agent), "model_node"):
         return None
-    return private(inspect.getclosurevars(function).nonlocals, "initial_response_format")
+    return private(inspect.getclosurevars(function).nonlocals, name)
 
 
 def schemas_of(response_format: Any) -> dict[str, Any]:

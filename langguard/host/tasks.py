@@ -1,5 +1,6 @@
 """The LangGraph task that a config belongs to, and the run of a graph that it is part of."""
 
+import copy
 import sys
 import uuid
 from collections.abc import Awaitable, Callable, Mapping
@@ -9,17 +10,17 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 
-from langguard.host import private
+from langguard.host import assign, private
 
 _CHECKPOINTER, _RUNTIME, _CALL = "__pregel_checkpointer", "__pregel_runtime", "__pregel_call"
 _SET_ASIDE = "__langguard_checkpointer"
-_NOTE = "__langguard__"
+NOTE = "__langguard__"
 
 
 def in_graph(config: RunnableConfig) -> bool:
     configurable = config.get("configurable") or ()
-    # Two signs, since the lack of one that the host has renamed would pass for an answer.
-    return "checkpoint_map" in configurable or "__pregel_task_id" in configurable
+    # Check two keys, so that renaming one cannot make a graph look like a plain call.
+    return _CALL in configurable or "__pregel_task_id" in configurable
 
 
 def is_graph(runnable: object) -> bool:
@@ -59,6 +60,43 @@ def detached(config: RunnableConfig, send: Callable[[Any, Any], None] | None) ->
     return configurable
 
 
+def with_streams_through(config: RunnableConfig, change: Callable[[Any], Any]) -> dict[str, Any]:
+    """Keys for a `configurable` under which all that goes to a parent's streams passes `change`."""
+    if not in_graph(config):
+        return {}
+    from langgraph.pregel.protocol import StreamProtocol
+
+    def through(stream: Any) -> Any:
+        return StreamProtocol(lambda chunk: stream(change(chunk)), stream.modes)
+
+    configurable = config["configurable"]
+    runtime = private(configurable, _RUNTIME)
+    writer = runtime.override(stream_writer=lambda event: runtime.stream_writer(change(event)))
+    streams = {k: through(v) for k, v in configurable.items() if isinstance(v, StreamProtocol)}
+    return {**streams, _RUNTIME: writer}
+
+
+def send_tool_progress_through(send: Callable[[Any, Any], None]) -> None:
+    """In the current context, a tool's progress events go through `send(event, write)`."""
+    if (module := sys.modules.get("langgraph.pregel._tools")) is not None:
+        writer = private(module, "_tool_call_writer")
+        if (write := writer.get()) is not None:
+            writer.set(lambda event: send(event, write))
+
+
+def with_checkpointer(graph: Any, config: RunnableConfig, saver: Any) -> tuple[Any, dict[str, Any]]:
+    """A copy of `graph`, and keys for its `configurable`, with which it uses `saver`."""
+    if _CHECKPOINTER in config["configurable"]:
+        return graph, {_CHECKPOINTER: saver}
+    other = copy.copy(graph)
+    assign(other, "checkpointer", saver)
+    return other, {}
+
+
+def is_lent_a_checkpointer(config: RunnableConfig) -> bool:
+    return config["configurable"].get(_CHECKPOINTER) is not None
+
+
 def checkpointer_set_aside(config: RunnableConfig) -> dict[str, Any]:
     """What gives back the checkpointer that `detached` took, as keys for a `configurable`."""
     saver = config["configurable"].get(_SET_ASIDE)
@@ -74,6 +112,8 @@ def graph_config(graph: Any, given: RunnableConfig | None) -> RunnableConfig:
 
 def checkpointer_of(graph: Any, config: RunnableConfig) -> Any:
     """The checkpointer of a graph that is about to run. A server passes its own in the config."""
+    if graph.checkpointer is False:
+        return None
     return config["configurable"].get(_CHECKPOINTER, graph.checkpointer) or None
 
 
@@ -90,7 +130,7 @@ class Task:
         self.runtime = private(configurable, _RUNTIME)
         self.checkpointer = _checkpointer(configurable)
         self.namespace: str = configurable["checkpoint_ns"]
-        self._call = private(configurable, _CALL)
+        self._call = _unwrapped(private(configurable, _CALL))
         self.invocation = Invocation(private(self._call.keywords, "schedule_task").__self__)
 
     @classmethod
@@ -138,12 +178,20 @@ class Task:
 
     def with_subtasks(self, wrap: Callable[[Any], Any]) -> dict[str, Any]:
         """A `configurable` under which the function of each `@task` goes through `wrap`."""
-        call = self._call
+        call = self._configurable[_CALL]
 
-        def start(task: Any, function: Any, *args: Any, **kwargs: Any) -> Any:
-            return call.func(task, wrap(function), *args, **kwargs)
+        def start(function: Any, *args: Any, **kwargs: Any) -> Any:
+            return call(wrap(function), *args, **kwargs)
 
-        return {**self._configurable, _CALL: partial(start, *call.args, **call.keywords)}
+        return {**self._configurable, _CALL: start}
+
+
+def _unwrapped(call: Any) -> Any:
+    """The partial that schedules a task's subtasks, inside the closures that timeouts add."""
+    while not isinstance(call, partial):
+        cells = dict(zip(call.__code__.co_freevars, call.__closure__ or (), strict=True))
+        call = private(cells, "call").cell_contents
+    return call
 
 
 class Invocation:
@@ -155,7 +203,7 @@ class Invocation:
     @property
     def notes(self) -> dict[Any, Any]:
         """For what has to live exactly as long as the invocation."""
-        return vars(self._loop).setdefault(_NOTE, {})  # type: ignore[no-any-return]
+        return vars(self._loop).setdefault(NOTE, {})  # type: ignore[no-any-return]
 
     @property
     def input(self) -> Any:
@@ -216,7 +264,7 @@ class Invocation:
     def scope_cache(self, scope: Callable[[], str]) -> None:
         """Let cached nodes share results only with runs for which `scope` gives the same."""
         if (cache := private(self._loop, "cache")) is not None:
-            self._loop.cache = _ScopedCache(cache, scope)
+            assign(self._loop, "cache", _ScopedCache(cache, scope))
 
     @property
     def status(self) -> str:
@@ -227,7 +275,7 @@ class Invocation:
 
     def leave_note(self, note: Any) -> None:
         """Store `note` beside the checkpoint at which the graph is pausing."""
-        private(self._loop, "put_writes")(str(uuid.uuid4()), [(_NOTE, note)])
+        private(self._loop, "put_writes")(str(uuid.uuid4()), [(NOTE, note)])
 
     def notes_left(self) -> list[Any]:
         return notes_in(private(self._loop, "checkpoint_pending_writes"))
@@ -247,14 +295,16 @@ class Invocation:
         stack.push_async_exit(aexit) if isinstance(stack, AsyncExitStack) else stack.push(exit)
 
     def skip_breakpoints(self) -> None:
-        self._loop.interrupt_before = self._loop.interrupt_after = ()
+        assign(self._loop, "interrupt_before", ())
+        assign(self._loop, "interrupt_after", ())
 
     def end_with(self, last: Any) -> None:
         """Run the runnable `last` in place of the next step, and follow no edge from there."""
-        self._loop.nodes = {
+        nodes = {
             name: node.copy({"bound": last, "writers": node.writers[:1], "cache_policy": None})
             for name, node in self.nodes.items()
         }
+        assign(self._loop, "nodes", nodes)
 
 
 class _ScopedCache:
@@ -281,7 +331,7 @@ class _ScopedCache:
 
 
 def notes_in(writes: Any) -> list[Any]:
-    return [value for _, channel, value in writes or () if channel == _NOTE]
+    return [value for _, channel, value in writes or () if channel == NOTE]
 
 
 def interrupts_in(writes: Any) -> list[Any]:

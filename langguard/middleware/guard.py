@@ -1,9 +1,10 @@
 """The middleware: an agent's input, answers and tools, handed to the engine."""
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import partial
-from typing import Annotated, Any, NotRequired
+from functools import cache, partial
+from typing import Annotated, Any, NotRequired, Unpack
+from weakref import WeakKeyDictionary
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, hook_config
 from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr, ToolCallRequest
@@ -14,14 +15,19 @@ from langgraph.config import get_config
 from langgraph.types import Command
 
 from langguard.core.chain import Chain
+from langguard.core.edges.disclosure import DisclosureOptions
 from langguard.core.invocations import in_request
 from langguard.core.messages import note_of
 from langguard.core.record import Record
 from langguard.core.steps import Call, Steps, adrive, drive, result_of
 from langguard.core.tool_calls import ToolCalls, denial
+from langguard.graph.entry import Entry
+from langguard.graph.guarded_graph import GuardedGraph, guarded_copy
 from langguard.graph.input_node import Question
 from langguard.graph.state import OWN_KEYS, Latest, TurnStatus
 from langguard.graph.turn import Turn
+from langguard.host import interception
+from langguard.host.parts import parts_of
 from langguard.middleware.model_step import respond
 from langguard.policy.policy import Policies, Policy, PolicyLike
 from langguard.runnables.base import StepRunnable
@@ -42,13 +48,25 @@ class GuardedAgentState(AgentState[Any]):
 class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
     """Guards an agent's input, answers, tool calls and tool results.
 
-    Wrap the agent in `guard_graph` as well, to keep redacted input out of its checkpoints.
+    Tools keep real values, and the model gets placeholders. Wrap the agent in `guard_graph` as
+    well, to keep what a redactor removes from the input out of its checkpoints.
 
     Args:
         policy: As for `protect`. With no argument at all, the default policy applies.
-        reveal: The tools that get the real values behind placeholders.
         input: Replaces the policy's guard, as do the next three. With no policy, they are the
             only guards.
+        disclosure: `reveal`, `conceal`, `private` and `trusted`, as for `protect`.
+
+    Raises:
+        TypeError: If a guard is of the wrong kind for its section.
+
+    Example:
+        >>> from langchain.agents import create_agent
+        >>> from langguard.testing import ScriptedModel
+        >>> model = ScriptedModel("Hello, <EMAIL_ADDRESS_1>.")
+        >>> agent = create_agent(model, middleware=[GuardMiddleware()])
+        >>> agent.invoke({"messages": ["I am kim@example.com"]})["messages"][-1].text
+        'Hello, kim@example.com.'
     """
 
     state_schema = GuardedAgentState
@@ -58,11 +76,11 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         self,
         policy: PolicyLike = None,
         *,
-        reveal: Collection[str] = (),
         input: InputGuard | None = None,
         output: OutputGuard | None = None,
         tool_calls: ToolGuard | None = None,
         tool_results: InputGuard | None = None,
+        **disclosure: Unpack[DisclosureOptions],
     ) -> None:
         guards = {
             "input": input,
@@ -75,12 +93,20 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
                 raise TypeError(f"{name} takes a guard. To pick guards for each run, pass policy=")
         if policy is None and any(guard is not None for guard in guards.values()):
             policy, guards = Policy.only(**guards), {}
-        self._policies = Policies(policy, lambda given: given.replace(**guards).revealing(reveal))
+        self._given = Policies(policy, lambda given: given.replace(**guards))
+        source = self._given.fixed or self._given
+        self._policies = Policies(source, lambda given: given.at_edges(**disclosure))
+        interception.adopt_graphs(_with_edges)
 
     @property
     def policy(self) -> Policy | None:
         """The policy, unless a function picks one for each run."""
-        return self._policies.fixed
+        return self._given.fixed
+
+    @property
+    def may_keep_values(self) -> bool:
+        policy = self._policies.fixed
+        return policy is None or policy.input.chain.keeping is not None
 
     def guards_for(self, config: RunnableConfig) -> Policy:
         return self._policies(config)
@@ -136,7 +162,7 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
             later = _LaterTool(name=call["name"], description="", request=request, handler=handler)
             given = {**call, "type": "tool_call"}
             output = yield Call.method(GuardedTool.around(later, rules), "invoke", given, config)
-        elif rules.calls.guardrails or rules.results or record.redactors:
+        elif rules.calls.guardrails or rules.results or record.redactors or record.edges:
             # The tool itself does the checking, so a later middleware cannot change the call
             # behind the guard's back, not even by picking another tool.
             runtime = replace(request.runtime, tools=[*map(rules.around, request.runtime.tools)])
@@ -145,7 +171,8 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         else:
             output = yield handler(request)
         if call["id"] not in screened:  # a later middleware answered in the tool's place
-            output = yield from screen_result(output, rules.results, request_for(call, config))
+            about = request_for(call, config).replace(is_trusted=rules.trusts(call))
+            output = yield from screen_result(output, rules.results, about)
         screened.discard(call["id"])
         if isinstance(output, Command) and isinstance(output.update, dict) and not output.graph:
             # A guarded sub-agent hands back its own status.
@@ -160,7 +187,25 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         return output
 
 
-class _LaterTool(StepRunnable, BaseTool):
+_needs_edges: "WeakKeyDictionary[Any, bool]" = WeakKeyDictionary()
+
+
+def _with_edges(graph: Any) -> Any:
+    """Middleware cannot reach the checkpointer, tracers or caller, so its graph is wrapped."""
+    if isinstance(graph, GuardedGraph):
+        return None
+    if (is_needed := _needs_edges.get(graph)) is None:
+        guards = (part for part in parts_of(graph.nodes) if isinstance(part, GuardMiddleware))
+        is_needed = _needs_edges[graph] = any(each.may_keep_values for each in guards)
+    return guarded_copy(graph, _edges_only()) if is_needed else None
+
+
+@cache
+def _edges_only() -> Entry:
+    return Entry(Policies(Policy.only()), (), has_node=True, checks=False)
+
+
+class _LaterTool(StepRunnable, BaseTool, interception.AlreadyGuards):
     """Stands for whatever the rest of the middleware makes of a call."""
 
     request: Any

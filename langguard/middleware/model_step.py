@@ -24,6 +24,7 @@ from langguard.policy.policy import Policy
 from langguard.review.answers import decide
 from langguard.review.review import Review
 from langguard.runnables.structured import read
+from langguard.tools.offering import offered
 
 _ECHO = "Returning structured response: "
 
@@ -38,8 +39,12 @@ def respond(
     if refusal is not None:
         return _response(refusal)
     answer = Answer(policy.output.rules, turn.request.replace(history=prompt))
+    yield from answer.hide_prompt()
+    prompt = list(answer.request.history)
     chain, schemas = answer.chain, schemas_of(request.response_format)
-    restores = bool(chain.restorers and any(turn.record.placeholders.values()))
+    restores = answer.restores
+    rules = policy.tool_rules
+    tools = yield from offered(request.tools, rules.calls, rules.results, answer.request)
     answer.may_stream &= not (schemas and restores)
 
     def write() -> Steps[Draft]:
@@ -49,6 +54,7 @@ def respond(
         model, settings = with_settings(uncached(request.model), answer.settings)
         given = request.override(
             model=model,
+            tools=list(tools),
             system_message=prompt[0] if system else None,  # type: ignore[arg-type]
             messages=answer.prompt()[len(system) :],  # type: ignore[arg-type]
             model_settings={**request.model_settings, **settings},

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from langguard.core.edges.disclosure import DisclosureOptions
 from langguard.core.guardrail import Function
 from langguard.core.record import Audit
 from langguard.core.redaction.redactor import Redactor
@@ -69,9 +70,9 @@ class _Loader:
         sections = {name: self._section(name) for name in SECTIONS}
         guards = {name: guard for name, (guard, _) in sections.items() if guard is not None}
         options = {name: options for name, (_, options) in sections.items()}
-        policy = Policy(
-            **guards, vault=self.vault, fallback=self.settings.get("fallback"), options=options
-        )
+        shared = ("fallback", *DisclosureOptions.__annotations__)
+        given = {name: self.settings[name] for name in shared if name in self.settings}
+        policy = Policy(**guards, **given, vault=self.vault, options=options)
         policy.declared = tuple(name for name in SECTIONS if name in self.settings)
         self._check_restore(policy)
         return policy

@@ -5,17 +5,21 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from langchain_core.runnables import RunnableConfig
 
 from langguard import guardrails
 from langguard.core.answer_rules import Fallback
 from langguard.core.chain import Chain, GuardrailLike
+from langguard.core.edges.disclosure import Disclosure, DisclosureOptions
+from langguard.core.edges.noting import Keeping
+from langguard.core.edges.parts import is_credential
 from langguard.core.record import Audit, Record
 from langguard.core.redaction.vault import Vault
 from langguard.core.table import Table
 from langguard.core.unread_files import OnUnreadable
+from langguard.detectors.pii.builtin import ENTITIES
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard
 from langguard.tools.tool_guard import ToolGuard
@@ -39,16 +43,27 @@ class Policy:
     """The guards for each place where text passes. One that is left out gets its default.
 
     By default, injections, secrets and personal data are looked for in input, documents and tool
-    results, and secrets and personal data in answers. Users get back the values that they typed.
+    results. Models get placeholders for what is found, and answers lose any credential, e-mail
+    address or phone number that the model made up.
 
     Args:
         input: A guard, or a list of guardrails; `[]` checks nothing. So are the next four.
         fallback: The wording of every refusal: text, or a function of the `Verdict`.
-        vault: Keeps the values behind the defaults' placeholders. Workers share one on a store.
+        vault: Keeps hidden values out of checkpoints, and credentials across restarts.
         audit: Where each request's record goes.
         unreadable: Whether an attached file that cannot be read is to `"pass"`, `"drop"` or
             `"block"`. By default pictures, scans, recordings and links pass, and others drop.
         options: By section, the options of a default guard.
+        disclosure: `reveal`, `conceal`, `private` and `trusted`, as for `protect`.
+
+    Raises:
+        TypeError: If a guard is given for a section that takes another kind.
+
+    Example:
+        >>> from langguard.guardrails import Keywords
+        >>> policy = Policy(output=[Keywords(["Initech"])], private=["search_crm"])
+        >>> policy.output.check("Ask Initech.").ok
+        False
     """
 
     input: InputGuard
@@ -70,7 +85,9 @@ class Policy:
         audit: Audit | list[Audit] | None = None,
         unreadable: OnUnreadable | None = None,
         options: Mapping[str, Mapping[str, Any]] = {},
+        **disclosure: Unpack[DisclosureOptions],
     ) -> None:
+        self.disclosure = Disclosure().plus(**disclosure)
         sections = zip(GUARDS, (input, documents, output, tool_calls, tool_results), strict=True)
         guards = {name: as_guard(name, given) for name, given in sections if given is not None}
         self.declared = tuple(name for name in GUARDS if name in guards)
@@ -122,14 +139,7 @@ class Policy:
         chain = self.output.chain
         if "is_default" not in vars(self.input) or chain.restorers:
             return
-        # As late as it can be, so that judges read placeholders, but before a schema validates.
-        listed, place = list(chain.guardrails), len(chain.guardrails)
-        for index, each in reversed(list(enumerate(listed))):
-            if each in chain.redactors:
-                break
-            place = index if each.parser else place
-        listed.insert(place, guardrails.Restore(self.vault, typed_only=True))
-        self.output = with_guardrails(self.output, listed)
+        self.output = with_guardrails(self.output, _with_restore(chain, self.vault))
 
     def with_sources(self, has_sources: bool = True) -> "Policy":
         """A copy whose output guard, if it is the default one, also reads the documents.
@@ -147,10 +157,54 @@ class Policy:
         vars(output).pop("is_default")
         return self.replace(output=output)
 
-    def revealing(self, tools: Collection[Any]) -> "Policy":
-        """A copy under which `tools` get the real values behind placeholders."""
-        if not tools:
-            return self
+    def at_edges(self, **options: Unpack[DisclosureOptions]) -> "Policy":
+        """A copy under which the application keeps real values, and its edges get placeholders.
+
+        Its guards leave values in the text, so only a wiring that guards those edges may use it.
+        """
+        other = self.replace()
+        other.disclosure = disclosure = self.disclosure.plus(**options)
+        for name in _BEFORE_THE_MODEL:
+            guard = getattr(self, name)
+            if disclosure.reveal or guard.is_default:
+                listed = [_with_vault(g, guard.chain, self.vault) for g in guard.guardrails]
+                setattr(other, name, with_guardrails(guard, listed))
+        own = [
+            other.input,
+            other.tool_results,
+            *[other.documents] * (not self.documents.is_default),
+        ]
+        vaults = [each.vault for guard in own for each in guard.chain.redactors if each.vault]
+        if not vaults:  # nothing is to be given back, so documents just lose their values
+            listed = [
+                _with_vault(g, other.documents.chain, None) for g in other.documents.guardrails
+            ]
+            other.documents = with_guardrails(other.documents, listed)
+            return other
+        vault = next((each for each in vaults if not each.is_default), self.vault)
+        restorers: list[Any] = [*self.output.chain.restorers, *self.tool_calls.chain.restorers]
+        if named := [tool for each in restorers for tool in each.tools]:
+            disclosure = disclosure.plus(reveal=named)
+        if any(each.typed_only and not each.is_default for each in self.output.chain.restorers):  # type: ignore[attr-defined]
+            disclosure = disclosure.plus(private=["*"])
+        other.disclosure = disclosure
+        shows_documents = _gives_all(self.output, vault) and not self.documents.is_default
+        for name in GUARDS:
+            guard = getattr(other, name)
+            listed = [g for g in guard.guardrails if g not in restorers]
+            if name == "output":
+                listed = _with_restore(guard.chain, vault)
+            section: Any = "tool_results" if name == "documents" and shows_documents else name
+            keeping = Keeping(section, vault, disclosure)
+            setattr(other, name, with_guardrails(guard, listed, keeping=keeping))
+        return other
+
+    def revealing(self, **options: Unpack[DisclosureOptions]) -> "Policy":
+        """A copy for a tool on its own, which has placeholders restored if `reveal` names it."""
+        other = self.replace()
+        other.disclosure = self.disclosure.plus(**options)
+        if not (tools := other.disclosure.reveal):
+            return other
         guards = {}
         for name in _BEFORE_THE_MODEL:
             guard = getattr(self, name)
@@ -162,16 +216,12 @@ class Policy:
             guardrails.Restore(each, tools=tools) for each in vaults | {self.vault} if each
         ]
         calls = with_guardrails(self.tool_calls, [*self.tool_calls.guardrails, *restorers])
-        return self.replace(**guards, tool_calls=calls)
+        return other.replace(**guards, tool_calls=calls)
 
     def _reversible(self, section: str, guardrail: Any) -> Any:
-        if guardrail not in getattr(self, section).chain.redactors or guardrail.vault:
-            return guardrail
         if _gives_all(self.output, self.vault) and section != "input":
             return guardrail
-        guardrail = copy(guardrail)
-        object.__setattr__(guardrail, "vault", self.vault)  # it may be a frozen dataclass
-        return guardrail
+        return _with_vault(guardrail, getattr(self, section).chain, self.vault)
 
     @property
     def chains(self) -> list[Chain]:
@@ -186,7 +236,9 @@ class Policy:
         named = [r for r in self.output.chain.restorers if r.tools and r not in calls.guardrails]  # type: ignore[attr-defined]
         calls = calls.subset([*calls.guardrails, *named], audit=[*calls.sinks, *results.sinks])
         checks_results = results.guardrails or results.unreadable
-        return ToolRules(calls, results if checks_results else None, self.fallback)
+        return ToolRules(
+            calls, results if checks_results else None, self.fallback, (self.disclosure,)
+        )
 
     def __repr__(self) -> str:
         names = {name: [each.name for each in getattr(self, name).guardrails] for name in GUARDS}
@@ -207,10 +259,52 @@ def _defaults(
             made[own] = made.get(own) or [guardrails.PromptInjection(), *redactors(own)]
             defaults[name] = made[own]
         elif name == "output":
-            defaults[name] = [*redactors(None), guardrails.Restore(vault, typed_only=True)]
+            defaults[name] = [*_for_answers(), _default_restore(vault)]
         else:
             defaults[name] = []
     return defaults
+
+
+def _for_answers() -> list[Any]:
+    """A name or a street in an answer is nearly always one that belongs there."""
+    entities = [*filter(is_credential, ENTITIES), "EMAIL_ADDRESS", "PHONE_NUMBER"]
+    redactors = [guardrails.Secrets(), guardrails.PII(sorted(entities), keep_published=True)]
+    for redactor in redactors:
+        redactor.only_invented = True
+    return redactors
+
+
+def _default_restore(vault: Vault) -> Any:
+    restore = guardrails.Restore(vault, typed_only=True)
+    restore.is_default = True
+    return restore
+
+
+def _with_restore(chain: Chain, vault: Vault) -> list[Any]:
+    """The chain's guardrails with one `Restore`, which names no tools."""
+    listed: list[Any] = list(chain.guardrails)
+    if chain.restorers:
+        first: Any = copy(chain.restorers[0])
+        first.tools = ()
+        listed[listed.index(chain.restorers[0])] = first
+        return [each for each in listed if each not in chain.restorers]
+    # As late as it can be, so that judges read placeholders, but before a schema validates.
+    place = len(listed)
+    for index, each in reversed(list(enumerate(listed))):
+        if each in chain.redactors:
+            break
+        place = index if each.parser else place
+    listed.insert(place, _default_restore(vault))
+    return listed
+
+
+def _with_vault(guardrail: Any, chain: Chain, vault: Vault | None) -> Any:
+    """A redactor that has no vault is given `vault`. With `None`, one that has loses it."""
+    if guardrail not in chain.redactors or bool(guardrail.vault) == bool(vault):
+        return guardrail
+    guardrail = copy(guardrail)
+    object.__setattr__(guardrail, "vault", vault)  # it may be a frozen dataclass
+    return guardrail
 
 
 def _gives_all(output: Any, vault: Vault) -> bool:

@@ -40,6 +40,10 @@ def top_model() -> type[BaseModel]:
             "model": optional(str, 'The model of guardrails that need one: "openai:gpt-4o-mini".'),
             "audit": optional(Any, "A JSON Lines file that gets a record of each request."),
             "vault": optional(Any, "The settings of the vault behind `restore`."),
+            "reveal": optional(list[str], "The only tools that get real values. By default, all."),
+            "conceal": optional(list[str], "Tools and nodes that get no real values."),
+            "private": optional(list[str], "Tools whose values the user is not to see."),
+            "trusted": optional(list[str], "Tools whose results are not checked for orders."),
             "$schema": optional(str, "For editors."),
         },
     )

@@ -1,219 +1,242 @@
 """A whole graph under a policy, with no edit to its nodes, routers or state."""
 
-from collections.abc import Callable, Collection, Mapping
-from contextvars import copy_context
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection
+from contextvars import Context
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial, wraps
 from inspect import iscoroutinefunction
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
-from langchain_core.retrievers import BaseRetriever
-from langchain_core.runnables import RunnableConfig
-from langchain_core.runnables.config import ensure_config, var_child_runnable_config
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.config import ensure_config
 from langchain_core.tools import BaseTool
-from langgraph.prebuilt import ToolNode
-from pydantic import Field, SkipValidation
 
 from langguard.core import answer_rules, shapes, trace
 from langguard.core.answer import Answer
-from langguard.core.checking import MISFIT
+from langguard.core.edges.tags import Tags
 from langguard.core.errors import GuardrailError
+from langguard.core.guardrail import is_named
 from langguard.core.inputs import InputCheck
 from langguard.core.messages import calls_tools, is_result, text_of
 from langguard.core.record import Record
-from langguard.core.redaction.applying import Redaction
-from langguard.core.request import RECORD_KEY, Request, configured, request_in
+from langguard.core.request import Request, configured, request_in
 from langguard.core.shapes import Draft
-from langguard.core.steps import Call, Flow, Steps, adrive, drive
-from langguard.core.tool_calls import ToolCalls, key_of
+from langguard.core.steps import Call, Steps, adrive, drive
 from langguard.core.verdict import Verdict
+from langguard.graph import boundary
 from langguard.graph.entry import Entry
+from langguard.graph.guarded_graph import guarded_copy
 from langguard.graph.wrapped_nodes import WrappedNode, form_of, wrapped
-from langguard.host import interception
-from langguard.host.parts import parts_of, response_format_of, schemas_of
+from langguard.host import interception, threads
+from langguard.host.parts import parts_of, response_format_of, schemas_of, system_message_of
 from langguard.host.tasks import Task, checkpointer_set_aside, graph_config, is_interrupt
-from langguard.policy.policy import Policies, Policy
-from langguard.protection.model import ProtectedModel
+from langguard.policy.policy import Policies
+from langguard.protection.step import Progress, Step, identity
 from langguard.review.answers import decide
 from langguard.review.review import Review
-from langguard.runnables.structured import fits
-from langguard.tools.guarded_tool import ToolRules
 from langguard.tools.results import screen_result
 
 
 def protect_graph(graph: Any, policies: Policies, keep: Collection[str]) -> Any:
-    if _is_protected(graph):
+    if is_protected(graph):
         raise TypeError("this graph is already protected: give it one policy with all the guards")
+    entry = Entry(policies, keep, protects=True)
+    return guarded_copy(graph, entry, _protected_nodes(graph, policies))
+
+
+def intercept() -> None:
     interception.install()
-    return Entry(policies, keep, protects=True).around(graph, _protected_nodes(graph, policies))
+    threads.install()
 
 
-def _is_protected(graph: Any) -> bool:
+def is_protected(graph: Any) -> bool:
     return any(isinstance(n.bound, WrappedNode) and n.bound.around for n in graph.nodes.values())
 
 
 def _protected_nodes(graph: Any, policies: Policies) -> dict[str, Any]:
     parts = list(parts_of(graph.nodes))
-    tools = frozenset(part.name for part in parts if isinstance(part, BaseTool))
-    schemas = {k: v for part in parts for k, v in schemas_of(response_format_of(part)).items()}
-    return wrapped(graph.nodes, graph.channels, _Protection(policies, tools, schemas))
-
-
-@dataclass
-class _Progress:
-    """How far a protected request has come."""
-
-    accepted: set[Any] = field(default_factory=set)
-    refusal: AIMessage | None = None
-    verdict: Verdict | None = None
-
-
-def _identity(message: BaseMessage) -> Any:
-    return text_of(message), *(key_of(call) for call in getattr(message, "tool_calls", ()))
-
-
-def _has_passed(message: BaseMessage, record: Record) -> bool:
-    if isinstance(message, ToolMessage):
-        return message.tool_call_id in record.part(ToolCalls).screened
-    return _identity(message) in record.part(_Progress).accepted
+    protection = GraphProtection(
+        policies,
+        tools=frozenset(part.name for part in parts if isinstance(part, BaseTool)),
+        schemas={k: v for part in parts for k, v in schemas_of(response_format_of(part)).items()},
+        own_prompts=tuple(map(text_of, filter(None, map(system_message_of, parts)))),
+    )
+    return wrapped(graph.nodes, graph.channels, protection)
 
 
 @dataclass(frozen=True)
-class _Protection:
-    """What is known of one graph.
-
-    Attributes:
-        tools: Those in a `ToolNode`, whose calls can be judged as they run.
-        schemas: By name, those of the tools through which an agent takes its structured response.
-    """
+class GraphProtection:
+    """Runs each node and router of one graph as a `Step`."""
 
     policies: Policies
     tools: frozenset[str]
     schemas: dict[str, Any]
+    own_prompts: tuple[str, ...] = ()
 
-    def __call__(self, node: WrappedNode, value: Any, config: RunnableConfig) -> Steps[Any]:
-        step = _Step(self, self.policies(config), record := Record.of(config))
+    def run_node(self, node: WrappedNode, value: Any, config: RunnableConfig) -> Steps[Any]:
+        step = self._step(node, config)
         if node.is_workflow:
             config = configured(config, Task(config).with_subtasks(_protected_task))
-        progress, error = record.part(_Progress), None
-        try:
-            call = partial(Call.method, node.wrapped_node, "invoke")
-            output = yield from step.run(call, value, config, node)
-        except GuardrailError as caught:
-            error, output = caught, None
-        except Exception as caught:  # a node that parses its model's answer chokes on a refusal
-            if progress.verdict is None or is_interrupt(caught):
-                raise
-            error, output = GuardrailError.of(progress.verdict), None
-        if error is not None and progress.refusal is None:
-            verdict = Verdict(
-                "block", "", failures=tuple(replace(f, reply=error.reply) for f in error.failures)
-            )
-            fallback = step.policy.fallback
-            progress.refusal = yield from answer_rules.refusal(verdict, record, fallback)
-        if (refusal := progress.refusal) is None or (node.is_workflow and error is None):
+        call = partial(Call.method, node.wrapped_node, "invoke")
+        run = _Run(step, value, config, node).steps(call)
+        output, error = yield from _until_refused(run, step)
+        progress = step.record.part(Progress)
+        if progress.refusal is None or (node.is_workflow and error is None):
             return output
         made = (each for each in Draft.of(output).messages if calls_tools(each) or is_result(each))
-        done = [each for each in made if _has_passed(each, record)]
-        if (output := node.refusing(refusal, form_of(value), config, done)) is None:
-            failures = progress.verdict.failures if progress.verdict is not None else ()
-            raise error or GuardrailError(failures, text_of(refusal))
-        return output
+        done = [each for each in made if progress.has_passed(each, step.record)]
+        return _refusing(node, value, config, error, done)
+
+    def run_router(
+        self, node: WrappedNode, router: Runnable[Any, Any], value: Any, config: RunnableConfig
+    ) -> Steps[tuple[Any, bool]]:
+        """The router's output, or else a refusal if one of its own calls was stopped."""
+        step = self._step(node, config)
+        progress = step.record.part(Progress)
+        was_refused = progress.refusal is not None
+
+        def run() -> Steps[Any]:
+            return (yield Call.method(router, "invoke", value, config).within(step.context(config)))
+
+        output, error = yield from _until_refused(run(), step)
+        if progress.refusal is None or (was_refused and error is None):
+            return output, False
+        if Task.of(config) is None:  # an update of the state has no run to end
+            raise error or GuardrailError((), text_of(progress.refusal))
+        return _refusing(node, value, config, error, []), True
+
+    def subgraph(self, graph: Any, record: Record) -> Any:
+        return None if is_protected(graph) else _Subgraph(graph, self.policies, record)
+
+    def _step(self, node: WrappedNode, config: RunnableConfig) -> Step:
+        return Step(self, self.policies(config), Record.of(config), node.name or "")
 
 
-class _Step:
-    """One run of a node or a `@task`. It gives a guarded stand-in for all that the code calls."""
+def _until_refused(run: Steps[Any], step: Step) -> Steps[tuple[Any, GuardrailError | None]]:
+    """What `run` gives, or the error with which a guard stopped it. That sets the refusal."""
+    progress = step.record.part(Progress)
+    try:
+        return (yield from run), None
+    except GuardrailError as caught:
+        error = caught
+    except Exception as caught:  # a node that parses its model's answer chokes on a refusal
+        if progress.verdict is None or is_interrupt(caught):
+            raise
+        error = GuardrailError.of(progress.verdict)
+    if progress.refusal is None:
+        failures = tuple(replace(each, reply=error.reply) for each in error.failures)
+        verdict = Verdict("block", "", failures=failures)
+        fallback = step.policy.fallback
+        progress.refusal = yield from answer_rules.refusal(verdict, step.record, fallback)
+    return None, error
 
-    def __init__(self, protection: _Protection, policy: Policy, record: Record) -> None:
-        self.protection, self.policy, self.record = protection, policy, record
-        self.rules = policy.tool_rules.inside(getattr(interception.stand_in.get(), "rules", None))
-        self.has_values = False
-        """Whether the step's code has been given real values, which its output may repeat."""
 
-    @property
-    def others(self) -> "_Step":
-        return self
+def _refusing(
+    node: WrappedNode,
+    value: Any,
+    config: RunnableConfig,
+    error: GuardrailError | None,
+    done: list[BaseMessage],
+) -> Any:
+    progress = Record.of(config).part(Progress)
+    assert progress.refusal is not None
+    if (output := node.refusing(progress.refusal, form_of(value), config, done)) is None:
+        failures = progress.verdict.failures if progress.verdict is not None else ()
+        raise error or GuardrailError(failures, text_of(progress.refusal))
+    return output
 
-    def __call__(self, target: Any) -> Any:
-        if isinstance(target, BaseChatModel):
-            fields = {"policies": self.protection.policies, "step": self, "judges_prompt": False}
-            fields["answer_tools"] = frozenset(self.protection.schemas)
-            return _NodeModel.around(target, self.policy.output.rules, None, fields)
-        if isinstance(target, BaseTool):
-            return self.rules.around(target)
-        if isinstance(target, BaseRetriever):
-            return self.policy.documents.wrap(target)
-        return None if _is_protected(target) else _Subgraph(target, self)
 
-    def run(
-        self,
-        call: Callable[..., Call],
-        value: Any,
-        config: RunnableConfig,
-        node: WrappedNode | None,
-    ) -> Steps[Any]:
-        record, progress = self.record, self.record.part(_Progress)
-        config = record.share(config)
-        given = value if node and isinstance(node.wrapped_node, ToolNode) else self._revealed(value)
-        answer = Answer(self.policy.output.rules, request_in(config), self.check_call)
-        known: set[Any] = set()
+class _Run:
+    """Runs a step's code, and checks the answers, results and documents that no guard has seen."""
 
-        def is_checked(message: BaseMessage) -> bool:
-            if not isinstance(message, AIMessage | ToolMessage) or _has_passed(message, record):
-                return True
-            if not known:
-                task = Task.of(config)
-                earlier = [value, task and task.runtime.previous, answer.feedback]
-                known.update(_identity(m) for each in earlier for m in _messages_within(each))
-            return _identity(message) in known
+    def __init__(
+        self, step: Step, value: Any, config: RunnableConfig, node: WrappedNode | None
+    ) -> None:
+        self._step = step
+        self._record = step.record
+        self._progress = step.record.part(Progress)
+        self._value = value
+        self._config = step.record.share(config)
+        self._node = node
+        self._answer = Answer(step.policy.output.rules, request_in(self._config), step.check_call)
+        self._known: set[Any] | None = None
 
-        def write() -> Steps[Draft]:
-            context = copy_context()
-            context.run(interception.stand_in.set, self)
-            context.run(var_child_runnable_config.set, config)
-            output = yield call(shapes.with_feedback(given, answer.feedback), config).within(
-                context
-            )
-            output = record.conceal(output) if self.has_values else output
-            if progress.refusal is not None or (node is None and isinstance(output, str)):
-                return Draft([], output)
-            draft = Draft.of(output, is_checked, by_key=node is not None)
-            if not draft.messages:
-                return Draft([], (yield from self._documents(output, config)))
-            draft.redacts_rest = False
-            for index, message in enumerate(draft.messages):
-                if isinstance(message, ToolMessage):
-                    result = screen_result(message, self.rules.results, answer.request)
-                    draft.messages[index] = yield from result
-            draft.rest = yield from self._documents(draft.rest, config)
-            return draft
-
-        review = Review.of(config, "output") if answer.chain.judges and node else None
-        answer.revise(history=_messages_within(value) if answer.chain.judges else ())
-        verdict = yield from decide(answer, write, review)
+    def steps(self, call: Callable[..., Call]) -> Steps[Any]:
+        answer, config = self._answer, self._config
+        review = Review.of(config, "output") if answer.chain.judges and self._node else None
+        answer.revise(history=_messages_within(self._value) if answer.chain.judges else ())
+        verdict = yield from decide(answer, partial(self._write, call), review)
         if answer.draft.answers:  # written by something other than a LangChain chat model
             message = yield from answer.settle(verdict)
-            yield from trace.announce_answer(config, message, None)
             if not verdict.ok:
-                progress.refusal, progress.verdict = record.conceal(message), verdict
+                yield from trace.announce_answer(config, message, None)
+                self._progress.refusal = message
+                self._progress.verdict = verdict
                 raise GuardrailError.of(verdict)
-            answer.draft.messages = record.conceal(answer.draft.messages)
-            progress.accepted |= set(map(_identity, answer.draft.messages))
-        return answer.draft.closed()
+            self._progress.accepted |= set(map(identity, answer.draft.messages))
+        return answer.draft.closed() if answer.draft.messages else answer.draft.rest
 
-    def check_call(self, call: ToolCall, request: Request) -> Steps[Verdict]:
-        """A call that no `ToolNode` will take may be run by any code, so it is judged at once."""
-        if call["name"] in self.protection.tools:
-            return Verdict("pass", "", call["args"])
-        verdict = yield from ProtectedModel.check_call(call, request, self.rules)
-        return replace(verdict, value=self.record.conceal(verdict.value))
+    def _write(self, call: Callable[..., Call]) -> Steps[Draft]:
+        output = yield from self._output(call)
+        if self._progress.refusal is not None or (self._node is None and isinstance(output, str)):
+            return Draft([], output)
+        draft = Draft.of(output, self._is_checked, by_key=self._node is not None)
+        if not draft.messages or self._has_nothing_to_check(draft):
+            return Draft([], (yield from self._documents(output)))
+        draft.redacts_rest = False
+        request = self._answer.request
+        self._answer.revise(is_by_program=not self._step.has_called_an_sdk)
+        for index, message in enumerate(draft.messages):
+            if isinstance(message, ToolMessage):
+                draft.messages[index] = yield from self._screened(message, request)
+        draft.rest = yield from self._documents(draft.rest)
+        return draft
 
-    def _documents(self, output: Any, config: RunnableConfig) -> Steps[Any]:
+    def _has_nothing_to_check(self, draft: Draft) -> bool:
+        """Whether the output can go on in the very form that the node gave it."""
+        chain = self._answer.chain
+        checks = (g for g in chain.guardrails if g not in chain.restorers)
+        only_for_models = all(getattr(each, "only_invented", False) for each in checks)
+        is_plain = all(each.type == "ai" and not calls_tools(each) for each in draft.messages)
+        return only_for_models and is_plain and not self._step.has_called_an_sdk
+
+    def _output(self, call: Callable[..., Call]) -> Steps[Any]:
+        step, edges = self._step, self._record.edges
+        given = shapes.with_feedback(self._value, self._answer.feedback)
+        tags = Tags()
+        if edges and any(is_named(step.name, each.conceal) for each in step.rules.disclosures):
+            given = edges.for_model(tags, detects=True)(edges.with_tags_apart(given, tags))
+        context: Context = step.context(self._config)
+        return tags.restore((yield call(given, self._config).within(context)))
+
+    def _screened(self, result: ToolMessage, request: Request) -> Steps[Any]:
+        """For a result that the node's own code made, with no LangChain tool."""
+        rules = self._step.rules
+        is_particular = any(each.trusts_some or each.private for each in rules.disclosures)
+        if is_particular:
+            history = _messages_within(self._value)
+            calls = {c["id"]: c for each in history for c in getattr(each, "tool_calls", ())}
+            is_trusted = rules.trusts(calls.get(result.tool_call_id))
+            request = request.replace(history=history, is_trusted=is_trusted)
+        return screen_result(result, rules.results, request)
+
+    def _is_checked(self, message: BaseMessage) -> bool:
+        if not isinstance(message, AIMessage | ToolMessage):
+            return True
+        if self._progress.has_passed(message, self._record):
+            return True
+        if self._known is None:
+            task = Task.of(self._config)
+            earlier = [self._value, task and task.runtime.previous]
+            self._known = {identity(m) for each in earlier for m in _messages_within(each)}
+        feedback = map(identity, self._answer.feedback)
+        return identity(message) in self._known or identity(message) in feedback
+
+    def _documents(self, output: Any) -> Steps[Any]:
         """`output`, in which documents that no retriever gave are kept, redacted or dropped."""
         if shapes.are_documents(output):
-            checking = InputCheck(self.policy.documents.chain, request_in(config))
+            checking = InputCheck(self._step.policy.documents.chain, request_in(self._config))
             kept = yield from checking.documents(output)
             if not checking.verdict.ok:
                 raise GuardrailError.of(checking.verdict)
@@ -221,125 +244,60 @@ class _Step:
         changes = {}
         for key, item in (shapes.fields_of(output) or {}).items():
             if shapes.are_documents(item) or key == "update":
-                changes[key] = yield from self._documents(item, config)
+                changes[key] = yield from self._documents(item)
         return shapes.updated(output, changes) if changes else output
-
-    def _revealed(self, value: Any, depth: int = 0) -> Any:
-        """`value`, with real values in the calls that its code may be about to run itself."""
-        record, restorers = self.record, self.rules.calls.restorers
-        if not restorers or depth > 3:
-            return value
-        if isinstance(value, AIMessage):
-            calls = [self._revealed(call) for call in value.tool_calls]
-            return (
-                value
-                if calls == value.tool_calls
-                else value.model_copy(update={"tool_calls": calls})
-            )
-        if isinstance(value, Mapping) and {"name", "args", "id"} <= value.keys():
-            for restorer in restorers:
-                known = record.opened(restorer)
-                if known and (redaction := Redaction(restorer, known).beside(value["name"])):
-                    value, self.has_values = {**value, "args": redaction.apply(value["args"])}, True
-            return value
-        if isinstance(value, list) and value:
-            last = range(len(value) - 1 if isinstance(value[-1], BaseMessage) else 0, len(value))
-            changes = {
-                i: new for i in last if (new := self._revealed(value[i], depth + 1)) is not value[i]
-            }
-        else:
-            named = shapes.fields_of(value) or {}
-            changes = {
-                k: new for k, v in named.items() if (new := self._revealed(v, depth + 1)) is not v
-            }
-        return shapes.updated(value, changes) if changes else value
 
 
 def _messages_within(value: Any) -> list[BaseMessage]:
     return shapes.conversation_of(shapes.fields_of(value) or value)
 
 
-class _NodeModel(ProtectedModel):
-    """Stands in for a model that a node calls. The state is to keep placeholders."""
-
-    step: SkipValidation[Any] = Field(repr=False)
-
-    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Any:
-        record = self.step.record
-        if (verdict := record.part(_Progress).verdict) is not None:
-            raise GuardrailError.of(verdict)
-        if RECORD_KEY not in config["configurable"]:
-            config = record.share(config)
-        return super().flow(value, config, streaming, **kwargs)
-
-    def tool_rules(self, config: RunnableConfig) -> ToolRules:
-        return self.step.rules  # type: ignore[no-any-return]
-
-    def begin(self, request: Request) -> Steps[Answer]:
-        answer = yield from super().begin(request)
-        answer.check_call = self.step.check_call
-        return answer
-
-    def decide(self, answer: Answer, write: Callable[[], Flow[Draft]]) -> Flow[Verdict]:
-        verdict = yield from super().decide(answer, write)
-        if not verdict.ok or verdict.text == answer.text:
-            return verdict
-        schemas = self.step.protection.schemas.values()
-        broken = any(fits(each, answer.text) and not fits(each, verdict.text) for each in schemas)
-        return verdict.stopped(MISFIT) if broken else verdict
-
-    def hidden(self, answer: Answer) -> None:
-        assert answer.relay is not None
-        answer.relay.context.run(interception.stand_in.set, None)
-
-    def hand_back(self, answer: Answer, verdict: Verdict, message: AIMessage, whole: bool) -> Any:
-        record, progress = answer.record, answer.record.part(_Progress)
-        concealed = record.conceal(message)
-        progress.accepted |= {_identity(concealed), _identity(message)}
-        if not verdict.ok:
-            progress.refusal, progress.verdict = concealed, verdict
-        self.step.has_values |= not whole and concealed is not message
-        return concealed if whole else message
-
-
 class _Subgraph:
     """Stands in for a graph that a node or a tool runs."""
 
-    def __init__(self, graph: Any, step: _Step) -> None:
-        self._step = step
-        nodes = _protected_nodes(graph, step.protection.policies)
+    def __init__(self, graph: Any, policies: Policies, record: Record) -> None:
+        self._record = record
+        nodes = _protected_nodes(graph, policies)
         self._graph = graph.copy(
             {"nodes": nodes, **({"entries": ()} if hasattr(graph, "entries") else {})}
         )
 
-    def stream(self, value: Any, config: Any = None, **kwargs: Any) -> Any:
-        return self._graph.stream(*self._given(value, config), **kwargs)
+    def stream(self, input: Any, config: Any = None, **kwargs: Any) -> Any:
+        graph, config = self._ready(config)
+        return graph.stream(input, config, **kwargs)
 
-    def astream(self, value: Any, config: Any = None, **kwargs: Any) -> Any:
-        return self._graph.astream(*self._given(value, config), **kwargs)
+    def astream(self, input: Any, config: Any = None, **kwargs: Any) -> Any:
+        graph, config = self._ready(config)
+        return graph.astream(input, config, **kwargs)
 
-    def _given(self, value: Any, config: Any) -> tuple[Any, RunnableConfig]:
+    def _ready(self, given: Any) -> tuple[Any, RunnableConfig]:
+        graph, edges = self._graph, self._record.edges
         # All that an agent keeps in its state is guarded, so it may have checkpoints, and pause.
-        is_agent = "jump_to" in self._graph.channels
-        configurable = checkpointer_set_aside(graph_config(self._graph, config)) if is_agent else {}
-        record = self._step.record
-        from_tool = interception.stand_in.get() is not self._step
-        value = record.conceal(value) if from_tool or self._step.has_values else value
-        return value, record.share(configured(config or {}, configurable))
+        is_agent = "jump_to" in graph.channels
+        keys = checkpointer_set_aside(graph_config(graph, given)) if is_agent else {}
+        config = configured(given or {}, keys)
+        if edges is not None:
+            graph, keys = boundary.with_sealed_checkpoints(
+                graph, graph_config(graph, config), edges
+            )
+        return graph, self._record.share(configured(config, keys))
 
 
 @lru_cache(1_000)
 def _protected_task(function: Any) -> Any:
+    named = getattr(function, "func", function) if isinstance(function, partial) else function
+
     def steps(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Steps[Any]:
         outer: Any = interception.stand_in.get()
-        step = _Step(outer.protection, outer.policy, outer.record)
+        name = getattr(named, "__name__", outer.name)
+        step = Step(outer.protection, outer.policy, outer.record, name)
 
         def call(given: list[Any], config: RunnableConfig) -> Call:
             return Call.function(
                 function, *(given if len(given) == len(args) else [given]), **kwargs
             )
 
-        return step.run(call, list(args), ensure_config(), None)
+        return _Run(step, list(args), ensure_config(), None).steps(call)
 
     def run(*args: Any, **kwargs: Any) -> Any:
         return drive(steps(args, kwargs))
@@ -347,4 +305,4 @@ def _protected_task(function: Any) -> Any:
     async def arun(*args: Any, **kwargs: Any) -> Any:
         return await adrive(steps(args, kwargs))
 
-    return wraps(function)(arun if iscoroutinefunction(function) else run)
+    return wraps(named)(arun if iscoroutinefunction(function) else run)

@@ -1,6 +1,7 @@
 """A chat model under a whole policy: what it is sent, what it answers and the tools it calls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -12,17 +13,22 @@ from pydantic import Field, SkipValidation
 from langguard.core.answer import Answer
 from langguard.core.inputs import InputCheck
 from langguard.core.messages import without_stray_refusals
-from langguard.core.request import Request
+from langguard.core.prompts import PromptCheck
+from langguard.core.record import Record
+from langguard.core.request import Request, request_in
 from langguard.core.shapes import Draft
-from langguard.core.steps import Flow, Steps
+from langguard.core.steps import Flow, Steps, drive, in_context
 from langguard.core.table import digest
 from langguard.core.tool_calls import ToolCalls, key_of
 from langguard.core.verdict import Verdict
+from langguard.host import interception
+from langguard.host.outlets import mask_tracers
 from langguard.policy.policy import Policies
 from langguard.review.answers import decide
 from langguard.review.review import Review
 from langguard.runnables.base import HidesInput
 from langguard.runnables.guarded_model import GuardedModel
+from langguard.tools.offering import offered, with_offered_tools
 
 if TYPE_CHECKING:
     from langguard.tools.guarded_tool import ToolRules
@@ -36,24 +42,50 @@ class ProtectedModel(HidesInput, GuardedModel):
     policies: SkipValidation[Policies] = Field(repr=False)
     judges_prompt: bool = True
     """False where the input was checked before, and the prompt is the program's own."""
+    own_prompts: tuple[str, ...] = ()
+    """System prompts that are known to be the developer's."""
 
     def tool_rules(self, config: RunnableConfig) -> "ToolRules":
         return self.policies(config).tool_rules
 
+    def bind_tools(self, tools: Any, **kwargs: Any) -> Any:
+        if (policy := self.policies.fixed) is not None:
+            rules, request = policy.tool_rules, request_in(Record({}).share({}))
+            tools = drive(offered(list(tools), rules.calls, rules.results, request))
+        return super().bind_tools(tools, **kwargs)
+
+    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
+        rules, record = self.tool_rules(config), Record.of(config)
+        record.join(*self.policies(config).chains)
+        kwargs = yield from with_offered_tools(
+            kwargs, rules.calls, rules.results, request_in(config)
+        )
+        serving = super().serve(value, config, streaming, kwargs)
+        if record.edges is None or record.edges.are_held:
+            return (yield from serving)
+        context = copy_context()
+        context.run(mask_tracers, record.edges.for_tracers)
+        return (yield from in_context(context, serving))
+
     def begin(self, request: Request) -> Steps[Answer]:
-        policy = self.policies(request.config)
-        request.record.join(*policy.chains)
+        policy, edges = self.policies(request.config), request.record.edges
         rules, messages = self.tool_rules(request.config), without_stray_refusals(request.history)
-        # Only what the user wrote counts as typed by them, and a program's prompt is not that.
-        source: Any = "user" if self.judges_prompt else "tool"
-        asked = request.replace(history=(), source=source)
-        checking = InputCheck(policy.input.chain, asked, results=rules.results)
+        is_outermost = edges is None or not edges.are_held
+        asked = request.replace(history=(), source="user" if self.judges_prompt else "tool")
+        asked = asked.replace(is_typed=is_outermost)
+        checking = InputCheck(policy.input.chain, asked, results=rules.results, trust=rules.trust)
         check = checking.messages if self.judges_prompt else checking.for_model
         checked = yield from check(messages)
         verdict = checking.verdict
         prompt = [each for each in checked if each is not None] if verdict.ok else []
+        if not self.judges_prompt:
+            brought = PromptCheck(policy.input.chain, asked, self.own_prompts)
+            prompt = yield from brought.messages(prompt)
+            verdict = verdict if brought.broken is None else brought.broken
         check_call = partial(self.check_call, rules=rules)
-        answer = Answer(policy.output.rules, request.replace(history=prompt), check_call)
+        history = prompt if verdict.ok else []
+        answer = Answer(policy.output.rules, request.replace(history=history), check_call)
+        yield from answer.hide_prompt(for_caller=is_outermost)
         if not verdict.ok:
             answer.verdict = verdict
             answer.rules = replace(answer.rules, fallback=policy.input.fallback or policy.fallback)
@@ -74,9 +106,17 @@ class ProtectedModel(HidesInput, GuardedModel):
         review = None
         if answer.chain.judges or self.tool_rules(request.config).calls.judges:
             # One task may call the model several times, and each call finds its own review.
-            name = digest(repr([(m.type, m.content) for m in request.history])).hex()
-            review = Review.of(request.config, "output", name)
+            review = Review.of(request.config, "output", _name_of(request.history))
         return decide(answer, write, review)
+
+    def hidden(self, answer: Answer) -> None:
+        assert answer.relay is not None
+        if not self.judges_prompt:  # this is the guard that the model would be given
+            answer.relay.context.run(interception.stand_in.set, None)
 
     def raises(self, answer: Answer) -> bool:
         return False
+
+
+def _name_of(prompt: Sequence[Any]) -> str:
+    return digest(repr([(m.type, m.content) for m in prompt])).hex()

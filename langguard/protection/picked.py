@@ -1,6 +1,7 @@
 """A tool, a retriever or a chain under the `wrap` methods of the policy that each run picks."""
 
-from typing import Any
+from copy import copy
+from typing import Any, NoReturn
 
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
@@ -9,15 +10,25 @@ from langchain_core.tools import BaseTool
 from pydantic import SkipValidation
 
 from langguard.core.chain import Chain
-from langguard.core.models import with_parts
-from langguard.core.steps import Flow
+from langguard.core.record import Record
+from langguard.core.steps import Flow, in_context, passed_through
 from langguard.core.table import Table
-from langguard.policy.policy import Policies, Policy
+from langguard.host.interception import AlreadyGuards
+from langguard.host.outlets import mask_streams, mask_tracers
+from langguard.policy.policy import Policies, Policy, with_guardrails
+from langguard.protection.graph import GraphProtection
 from langguard.protection.model import ProtectedModel
+from langguard.protection.step import Step
 from langguard.runnables import wrapping
 from langguard.runnables.base import Around, FlowRunnable, HidesInput
 from langguard.runnables.pipe import Pipe
 from langguard.tools.guarded_tool import GuardedTool, ToolRules
+
+_ON_ITS_SERVER = (
+    "a remote graph's models, tools, streams and state are on its server, so protect it there, by "
+    "exporting protect(builder.compile()), and use the RemoteGraph as it is. Here, only the input "
+    "and the result of invoke can be guarded"
+)
 
 
 class PickedTool(GuardedTool):
@@ -31,7 +42,7 @@ class PickedTool(GuardedTool):
         return self.policies(config).tool_rules
 
 
-class PickedRetriever(FlowRunnable, BaseRetriever):
+class PickedRetriever(FlowRunnable, BaseRetriever, AlreadyGuards):
     inner: SkipValidation[BaseRetriever]
     policies: SkipValidation[Policies]
 
@@ -44,28 +55,65 @@ class PickedRetriever(FlowRunnable, BaseRetriever):
 
 
 class PickedRunnable(HidesInput, Around):
-    """`policy.input | policy.output.wrap(runnable)`, with any model in sight protected too."""
+    """`policy.input | policy.output.wrap(runnable)`, in which every model and tool is guarded."""
 
     alone = True
 
     def __init__(self, inner: Runnable[Any, Any], policies: Policies) -> None:
-        self.inner, self.name, self._policies = inner, inner.get_name(), policies
-        self._pipes: Table[Pipe] = Table(1_000)
+        self.inner = inner
+        self.name = inner.get_name()
+        self._policies = policies
+        self._chains: Table[tuple[Pipe, GraphProtection]] = Table(1_000)
         if policies.fixed:  # a wiring that cannot work is refused now
-            self._pipe(policies.fixed)
+            self._chain(policies.fixed)
 
     def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
-        return self._pipe(self._policies(config)).serve(value, config, streaming, kwargs)
+        policy, record = self._policies(config), Record.of(config)
+        record.join(*policy.chains)
+        pipe, protection = self._chain(policy)
+        context = Step(protection, protection.policies(config), record, self.get_name()).context(
+            config
+        )
+        edges = record.edges
+        if edges is None or edges.are_held:
+            return (yield from in_context(context, pipe.serve(value, config, streaming, kwargs)))
+        edges.are_held = True
+        context.run(mask_tracers, edges.for_tracers)
+        mask_streams(config, edges.for_caller)
+        flow = in_context(context, pipe.serve(value, config, streaming, kwargs))
+        return edges.for_caller((yield from passed_through(flow, lambda c: [edges.for_caller(c)])))
 
-    def _pipe(self, policy: Policy) -> Pipe:
-        return self._pipes.ensure(policy, lambda: _protected_chain(self.inner, policy))
+    def _chain(self, policy: Policy) -> tuple[Pipe, GraphProtection]:
+        return self._chains.ensure(policy, lambda: _protected_chain(self.inner, policy))
 
 
-def _protected_chain(chain: Runnable[Any, Any], policy: Policy) -> Pipe:
-    def swap(part: Any) -> Any:
-        if isinstance(part, BaseRetriever):
-            return policy.documents.wrap(part)
-        return policy.tool_rules.around(part) if isinstance(part, BaseTool) else part
+class PickedRemoteGraph(PickedRunnable):
+    """Guards the input and the result of a run. All else of a remote graph is on its server."""
 
+    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
+        if kwargs.get("stream_mode", "values") != "values" or kwargs.get("subgraphs"):
+            raise TypeError(_ON_ITS_SERVER)
+        policy = self._policies(config)
+        vaults = [each.vault for each in policy.input.chain.redactors if each.vault]
+        if Record.of(config).thread_id and any(each.store is None for each in vaults):
+            raise ValueError(
+                "the server would keep this thread's placeholders, and only this process their "
+                f"values: give the policy a Vault(store, key=...). Or better: {_ON_ITS_SERVER}"
+            )
+        options = {"stream_mode": "values"} if streaming else {}
+        return super().serve(value, config, streaming, kwargs | options)
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(_ON_ITS_SERVER)
+
+    get_state = aget_state = get_state_history = aget_state_history = _refuse
+    update_state = aupdate_state = bulk_update_state = abulk_update_state = _refuse
+
+
+def _protected_chain(chain: Runnable[Any, Any], policy: Policy) -> tuple[Pipe, GraphProtection]:
+    """The output guard reads the chain's last answer. Other models' answers are only restored."""
     fields = {"kind": ProtectedModel, "policies": Policies(policy), "judges_prompt": False}
-    return Pipe(policy.input, wrapping.wrap(with_parts(chain, swap), policy.output.rules, **fields))
+    pipe = Pipe(policy.input, wrapping.wrap(chain, policy.output.rules, **fields))
+    inner = copy(policy)
+    inner.output = with_guardrails(policy.output, policy.output.chain.restorers)
+    return pipe, GraphProtection(Policies(inner), frozenset(), {})

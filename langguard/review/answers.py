@@ -48,6 +48,9 @@ def ask(answer: Answer, verdict: Verdict, review: Review, **kept: Any) -> Steps[
     yield from answer.end_calls()
     draft, record = answer.draft, answer.record
     assert isinstance(verdict.message, AIMessage)
+    if answer.request.shown is not None:  # this call's placeholders will mean nothing later
+        verdict = yield from _restored(answer, verdict)
+    assert isinstance(verdict.message, AIMessage)
     draft.messages[draft.answers[-1]] = answer.with_usage(verdict.message)
     parts = [draft.messages, draft.rest, draft.places, draft.answer_call]
     kept |= {"draft": record.conceal(parts), "attempt": answer.request.attempt}
@@ -57,12 +60,31 @@ def ask(answer: Answer, verdict: Verdict, review: Review, **kept: Any) -> Steps[
     yield from review.ask("output", verdict, shown, value=verdict.value, **kept)
 
 
+def _restored(answer: Answer, verdict: Verdict) -> Steps[Verdict]:
+    tags, message = answer.request.shown, verdict.message
+    assert tags is not None
+    assert isinstance(message, AIMessage)
+    if verdict.outcome == "review":  # a text that was stopped has had its placeholders put back
+        request = answer.request.replace(text=verdict.text, message=message, value=verdict.value)
+        restorers = answer.chain.subset(answer.chain.restorers)
+        done = yield from ChainCheck(restorers, request, answer.draft.answer_call).conclude(
+            quietly=True
+        )
+        verdict = replace(verdict, text=done.text, value=done.value)
+        message = done.message if isinstance(done.message, AIMessage) else message
+    for call in message.tool_calls:
+        if (args := tags.restore(call["args"])) is not call["args"]:
+            message = with_arguments(message, call["id"], args)
+    return replace(verdict, message=message)
+
+
 def resume(answer: Answer, review: Review) -> Steps[Verdict | None]:
     """The verdict of the reviewer that this task asked, on the draft that they were shown."""
     if (decided := (yield from review.pending())) is None:
         return None
     item, chain, record = review.item, answer.chain, answer.record
     answer.revise(attempt=item.get("attempt", record.retries))
+    answer.revise(history=answer.asked, shown=None)  # the stored draft has its values
     answer.take(Draft(*item["draft"]))
     message, call_id = (
         answer.draft.messages[answer.draft.answers[-1]],

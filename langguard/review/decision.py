@@ -1,4 +1,4 @@
-"""What a reviewer may answer, in langguard's spelling or in that of LangChain's review screens."""
+"""What a reviewer may answer, in langguard's spelling or in those of LangChain's review screens."""
 
 from collections.abc import Collection, Mapping
 from typing import Any, Literal, Self
@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, model_validator
 
 DECISIONS = ("approve", "edit", "reject", "respond")
+_INBOX_TYPES = {"accept": "approve", "ignore": "reject", "response": "respond"}
 
 
 class ReviewerDecision(BaseModel):
@@ -24,6 +25,8 @@ class ReviewerDecision(BaseModel):
     def _from_any_spelling(cls, given: Any) -> Any:
         if isinstance(given, bool):
             return {"type": "approve" if given else "reject"}
+        if isinstance(given, list) and len(given) == 1 and isinstance(given[0], Mapping):
+            given = _from_agent_inbox(given[0])
         if not isinstance(given, Mapping):
             return {"type": given} if isinstance(given, str) else given
         if "decisions" in given:
@@ -34,6 +37,15 @@ class ReviewerDecision(BaseModel):
         edit = {"name": action.get("name"), "args": (args := action.get("args"))}
         text = args.get("text") if isinstance(args, Mapping) else None
         return {**edit, "text": text if isinstance(text, str) else None, **given}
+
+
+def _from_agent_inbox(response: Mapping[str, Any]) -> Mapping[str, Any]:
+    kind, args = response.get("type"), response.get("args")
+    if kind == "edit" and isinstance(args, Mapping) and "args" in args:
+        return {"type": "edit", "edited_action": {"name": args.get("action"), "args": args["args"]}}
+    if kind in _INBOX_TYPES:
+        return {"type": _INBOX_TYPES[kind], "message": args if kind == "response" else None}
+    return response
 
 
 def decision_for(tools: Collection[str] | None) -> type[ReviewerDecision]:
@@ -61,6 +73,8 @@ def decision_for(tools: Collection[str] | None) -> type[ReviewerDecision]:
 def is_decision(resume: Any, kinds: Collection[str] = DECISIONS) -> bool:
     """Whether the value of `Command(resume=…)` holds a reviewer's decision."""
     if isinstance(resume, Mapping):
+        if resume.keys() == {"type", "args"} and _INBOX_TYPES.get(str(resume["type"])) in kinds:
+            return True
         nested = (each for each in resume.values() if isinstance(each, Mapping | list))
         direct = any(isinstance(each, str) and each in kinds for each in resume.values())
         return direct or any(is_decision(each, kinds) for each in nested)

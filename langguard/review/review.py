@@ -4,7 +4,7 @@ import hashlib
 import logging
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
@@ -13,8 +13,11 @@ from langgraph.types import interrupt
 from pydantic_core import to_jsonable_python
 
 from langguard.core import invocations
+from langguard.core.edges.ledger import Origin
+from langguard.core.edges.walk import all_text, walk
 from langguard.core.messages import as_json
 from langguard.core.record import Record
+from langguard.core.redaction.placeholders import PLACEHOLDER
 from langguard.core.request import caller_of
 from langguard.core.steps import Call, Steps
 from langguard.core.verdict import Check, Failure, Stage, Verdict
@@ -22,9 +25,12 @@ from langguard.host.tasks import Task, interrupts_in, notes_in
 from langguard.review.decision import DECISIONS, ReviewerDecision, decision_for
 from langguard.review.storage import SealedItem
 
+T = TypeVar("T")
+
 logger = logging.getLogger("langguard")
 
 REVIEW = "langguard_review"
+_INBOX_CHOICES = "allow_accept", "allow_edit", "allow_ignore", "allow_respond"
 _ACTIONS = {"input": "question", "output": "answer"}
 
 
@@ -61,6 +67,7 @@ class Review:
         if "record" in item:
             invocations.go_on_from(self._record, item["record"])
         question = item["question"]
+        item = yield from self._with_values(item)
         for _ in range(item["answers_before"]):
             interrupt(question)
         schema = decision_for({question["tool"], *tools} if "tool" in question else None)
@@ -68,10 +75,27 @@ class Review:
         invocations.after_task(self._task, self._delete)
         return self._verdict()
 
+    def _with_values(self, item: dict[str, Any]) -> Steps[dict[str, Any]]:
+        """The item as `ask` was given it. `values` has what the reviewer's tags stand for."""
+        if (edges := self._record.edges) is None:
+            return item
+        sealer = edges.sealer(str(self._record.thread_id))
+        item = {**(yield from sealer.unseal(item)), "question": item["question"]}
+        numbered = {tag: kept.text for tag, kept in sealer.numbered.items()}
+        values = item.get("values", numbered)
+        return {**item, "values": values, "text": with_values(item["text"], item.get("values", {}))}
+
     def ask(
         self, stage: Stage, verdict: Verdict, shown: Mapping[str, Any], **kept: Any
     ) -> Steps[None]:
         """Store `kept` with the verdict's text, and interrupt. This never returns."""
+        text = verdict.text
+        if (edges := self._record.edges) is not None:  # a reviewer sees placeholders, as a log does
+            text, shown = edges.for_tracers((text, dict(shown)))
+            tags = (match[0] for match in PLACEHOLDER.finditer(all_text([text, shown])))
+            own = (tag for tag in tags if tag in edges.labels.values and tag not in verdict.text)
+            kept["values"] = edges.typed_labels() | {tag: edges.labels.values[tag] for tag in own}
+            kept = yield from edges.sealer(str(self._record.thread_id)).seal(kept)
         reasons = [
             {"guardrail": each.guardrail, "message": each.message} for each in verdict.failures
         ]
@@ -89,6 +113,10 @@ class Review:
             # What LangChain's human-in-the-loop middleware sends, for the screens that show it.
             "action_requests": [action],
             "review_configs": [{"action_name": action["name"], "allowed_decisions": [*DECISIONS]}],
+            # What Agent Inbox reads.
+            "action_request": {"action": action["name"], "args": action["args"]},
+            "config": dict.fromkeys(_INBOX_CHOICES, True),
+            "description": action["description"],
         }
         # An answer that the task already holds was given to something else, so it is passed over.
         answers = 0
@@ -99,7 +127,7 @@ class Review:
         except GraphInterrupt:
             caller = caller_of(self._config)
             item = {"question": question, "answers_before": answers, "caller": caller}
-            item |= {"text": verdict.text, "reply": verdict.reply, "record": self._record.so_far()}
+            item |= {"text": text, "reply": verdict.reply, "record": self._record.so_far()}
             yield from self._stored.put(item | kept)
             raise
 
@@ -137,7 +165,11 @@ class Review:
         record.add(check := check._replace(label=decision.type, tool=item["question"].get("tool")))
         if passes:
             edited = {"edit": decision.text, "respond": decision.message}.get(decision.type)
-            args = decision.args if decision.type == "edit" else item.get("args")
+            args = item.get("args")
+            if decision.type in ("edit", "respond"):
+                edited, args = with_values((edited, decision.args), item.get("values", {}))
+                if record.edges is not None:
+                    record.edges.note([edited, args], Origin.APPLICATION)
             return Verdict(
                 "pass", item["text"] if edited is None else edited, args, checks=(check,)
             )
@@ -147,6 +179,15 @@ class Review:
         reasons = item["question"]["reasons"]
         failures = tuple(Failure(r["guardrail"], r["message"], "review", reply) for r in reasons)
         return Verdict("block", item["text"], failures=failures, checks=(check,))
+
+
+def with_values(data: T, values: Mapping[str, str]) -> T:
+    """`data`, with what each placeholder that a reviewer was shown stands for."""
+
+    def change(text: str, key: str | None, within: str | None) -> str:
+        return PLACEHOLDER.sub(lambda match: values.get(match[0], match[0]), text)
+
+    return walk(data, change) if values else data
 
 
 def stage_of(question: Any) -> Stage | None:

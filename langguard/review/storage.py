@@ -6,15 +6,16 @@ import json
 import uuid
 from typing import Any
 
-from langgraph.checkpoint.base import BaseCheckpointSaver, empty_checkpoint
+from langgraph.checkpoint.base import BaseCheckpointSaver, ChannelVersions, empty_checkpoint
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.base import BaseStore, GetOp, PutOp
 
+from langguard.core.edges.saver import unsealed
 from langguard.core.redaction.store import cipher, expiry, store_batch
 from langguard.core.steps import Call, Steps
 
-FORMAT = 2
+FORMAT = 3
 _NAMESPACE = ("langguard", "review")
 _STATE_KEY = "state key "
 _MONTH = 30 * 24 * 3600
@@ -30,7 +31,9 @@ class SealedItem:
     def __init__(
         self, ticket: str, saver: BaseCheckpointSaver[Any], store: BaseStore | None
     ) -> None:
-        self._ticket, self._saver, self._store = ticket, saver, store
+        self._ticket = ticket
+        self._saver = unsealed(saver)
+        self._store = store
         self._key = _key(ticket)
         self._thread: Any = {"configurable": {"thread_id": self._key, "checkpoint_ns": ""}}
 
@@ -45,7 +48,8 @@ class SealedItem:
             )
             return
         checkpoint = empty_checkpoint()
-        versions = dict.fromkeys(value, self._saver.get_next_version(None, None))
+        version: str | int | float = self._saver.get_next_version(None, None)
+        versions: ChannelVersions = dict.fromkeys(value, version)
         checkpoint["channel_values"], checkpoint["channel_versions"] = value, versions
         metadata = {"source": "update", "step": -1, "parents": {}}
         yield Call.method(self._saver, "put", self._thread, checkpoint, metadata, versions)

@@ -33,6 +33,7 @@ from langguard.core.tool_calls import placeholder_check
 from langguard.core.trace import ModelRun
 from langguard.core.verdict import Failure, Verdict
 from langguard.host.callbacks import listening
+from langguard.host.interception import AlreadyGuards
 from langguard.host.parts import model_details, prompt_of, structured_keyword
 from langguard.runnables.base import FlowRunnable
 from langguard.runnables.structured import as_response_format, as_structured, is_model_class
@@ -40,7 +41,7 @@ from langguard.runnables.structured import as_response_format, as_structured, is
 _CONFIG, _ANNOUNCES = "langguard_config", "langguard_announces"
 
 
-class GuardedModel(FlowRunnable, BaseChatModel):
+class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
     """Made by `OutputGuard.wrap`. In a trace it is one call, however many drafts it took."""
 
     inner: SkipValidation[Runnable[Any, Any]] = Field(repr=False)
@@ -100,9 +101,11 @@ class GuardedModel(FlowRunnable, BaseChatModel):
     def hidden(self, answer: Answer) -> None:
         """Called as each draft's hidden call is about to be made."""
 
-    def hand_back(self, answer: Answer, verdict: Verdict, message: AIMessage, whole: bool) -> Any:
-        """What the caller gets. `whole` is false for a stream, and for structured output."""
-        return message
+    def hand_back(self, verdict: Verdict, message: AIMessage) -> None:
+        """Called with the answer or the refusal, before the caller has all of it."""
+
+    def in_request(self, config: RunnableConfig) -> RunnableConfig:
+        return config
 
     def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
         later: list[Any] = []
@@ -110,7 +113,7 @@ class GuardedModel(FlowRunnable, BaseChatModel):
         request = request_in(configured(config, {trace.LATER: later}) if heard else config)
         answer = yield from self.begin(request.replace(history=prompt_of(self, value)))
         if not heard:
-            return (yield from self._reply(answer, streaming, not streaming, kwargs))
+            return (yield from self._reply(answer, streaming, kwargs))
         serialized, details = model_details(self.base, kwargs)
         details |= {"run_id": config.get("run_id"), "tags": [*config["tags"], *(self.tags or ())]}
         run = ModelRun(serialized, (), details | {"name": config.get("run_name") or self.name})
@@ -124,7 +127,7 @@ class GuardedModel(FlowRunnable, BaseChatModel):
             yield from [chunk] * streaming
 
         try:
-            replying = self._reply(answer, streaming or wanted, not streaming, kwargs, run)
+            replying = self._reply(answer, streaming or wanted, kwargs, run)
             return (yield from steps.passed_through(replying, show))
         except GeneratorExit:
             raise
@@ -134,13 +137,13 @@ class GuardedModel(FlowRunnable, BaseChatModel):
             raise
 
     def _reply(
-        self, answer: Answer, streaming: bool, whole: bool, kwargs: Any, run: ModelRun | None = None
+        self, answer: Answer, streaming: bool, kwargs: Any, run: ModelRun | None = None
     ) -> Flow[AIMessage]:
         kwargs = {k: v for k, v in kwargs.items() if k != "stream" and (k != "stop" or v)}
         asked = bound_keywords(self.inner) | kwargs
         structured = structured_keyword() in asked
         structured |= 0 < len(kwargs.get("tools") or ()) <= len(self.answer_tools)
-        restores = answer.chain.restorers and any(answer.record.placeholders.values())
+        restores = answer.restores
         if (structured or self.answer_tools) and restores:
             answer.may_stream = False
         schema: Any = kwargs.get("response_format")
@@ -176,19 +179,18 @@ class GuardedModel(FlowRunnable, BaseChatModel):
         if kwargs.get("response_format") is not schema or (structured and not verdict.ok):
             made = answer.draft.answer_call
             message = as_structured(message, verdict, asked, made["name"] if made else None)
-        is_data = structured or "response_format" in kwargs or answer.draft.answer_call is not None
-        handed: AIMessage = self.hand_back(answer, verdict, message, whole and not is_data)
+        self.hand_back(verdict, message)
         if streaming and not answer.shown:
             yield as_chunk(message, chunk_position="last")
         if run:
             run.reply = message
             yield from run.close(message)
-        return handed
+        return message
 
     # LangChain's `generate` and its v3 events announce the call themselves.
 
     def _unannounced(self, messages: Any, streaming: bool, kwargs: Any) -> Flow[AIMessage]:
-        config = ensure_config(kwargs.pop(_CONFIG, None))
+        config = self.in_request(ensure_config(kwargs.pop(_CONFIG, None)))
         kwargs[_ANNOUNCES] = False
         serve = partial(self.serve, messages, streaming=streaming, kwargs=kwargs)
         return recorded(config, serve, alone=self.alone)

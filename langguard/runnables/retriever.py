@@ -46,7 +46,9 @@ class GuardedRetriever(FlowRunnable):
             found = yield from hidden.run(call, lambda error: self.chain.scrub(error, (), request))
             return (yield from checking.documents(_as_documents(found)))
 
-        config = checking.request.config
+        config, edges = checking.request.config, checking.record.edges
+        if edges is not None and self.chain.keeping:
+            question = edges.for_retrievers(question)
         if callbacks := own_callbacks(self.inner):
             config = merge_configs(config, {"callbacks": callbacks})
         begin = trace.start(config, "on_retriever_start", None, question, name=self.name)

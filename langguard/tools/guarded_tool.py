@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
+from langchain_core.messages.tool import tool_call
 from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langchain_core.runnables.config import ensure_config, merge_configs
 from langchain_core.tools import BaseTool
@@ -17,6 +18,8 @@ from pydantic import SkipValidation
 from langguard.core import trace
 from langguard.core.answer_rules import Fallback, refusal
 from langguard.core.chain import Chain
+from langguard.core.edges.disclosure import Disclosure
+from langguard.core.edges.ledger import Origin
 from langguard.core.errors import ToolBlocked
 from langguard.core.hidden_call import HiddenCall
 from langguard.core.history import History
@@ -28,13 +31,14 @@ from langguard.core.request import REQUEST_KEY, Request, configured, request_in
 from langguard.core.shapes import documents_in
 from langguard.core.steps import Call, Steps, adrive, drive, result_of
 from langguard.core.table import Table
-from langguard.core.tool_calls import ToolCalls, check_call, denial, is_fatal, key_of
+from langguard.core.tool_calls import ToolCalls, check_call, denial, deny, is_fatal, key_of
 from langguard.core.verdict import Failure, Verdict
 from langguard.host import interception
 from langguard.host.parts import written_by_model
-from langguard.host.tasks import Task
+from langguard.host.tasks import Task, send_tool_progress_through
 from langguard.review.review import Review
 from langguard.tools.results import screen_error, screen_result
+from langguard.tools.strangers import objection
 
 _ALONE = Failure("tool_guard", "make this call on its own, so that it can be reviewed")
 
@@ -46,6 +50,8 @@ class ToolRules:
     calls: Chain
     results: Chain | None = None
     fallback: Fallback | None = None
+    disclosures: tuple[Disclosure, ...] = ()
+    """One for each policy that applies. Each can deny a value, and all must trust a result."""
     parts: tuple["ToolRules", ...] = ()
     _made: Table[Any] = field(default_factory=lambda: Table(1_000), repr=False)
 
@@ -67,10 +73,16 @@ class ToolRules:
         calls.sort(key=lambda each: each in outer.calls.restorers)  # judges read placeholders
         chains = [each for each in (outer.results, self.results) if each]
         results = dict.fromkeys(each for chain in chains for each in chain.guardrails)
+        keeping = self.calls.keeping or outer.calls.keeping
+        sinks = [*outer.calls.sinks, *self.calls.sinks]
+        disclosures = (*outer.disclosures, *self.disclosures)
+        private = Disclosure(private=tuple(name for each in disclosures for name in each.private))
+        of_results = keeping and keeping._replace(section="tool_results", disclosure=private)
         return ToolRules(
-            self.calls.subset(dict.fromkeys(calls), audit=[*outer.calls.sinks, *self.calls.sinks]),
-            chains[0].subset(results) if chains else None,
+            self.calls.subset(dict.fromkeys(calls), audit=sinks, keeping=keeping),
+            chains[0].subset(results, keeping=of_results) if chains else None,
             self.fallback,
+            disclosures,
             (*outer.parts, outer, self),
         )
 
@@ -95,11 +107,34 @@ class ToolRules:
 
     def check(self, call: ToolCall, request: Request) -> Steps[Verdict]:
         if self.has_cleared(call, request.record):
-            return self.reveal(call, request)
-        return check_call(self.calls, call, request)
+            return self.check_approved(call, request)
+        return self._checked(self.calls, call, request, reviewed=False)
 
-    def reveal(self, call: ToolCall, request: Request) -> Steps[Verdict]:
-        return check_call(self.calls.subset(self.calls.replacers), call, request)
+    def check_approved(self, call: ToolCall, request: Request) -> Steps[Verdict]:
+        """The verdict on a call that the judges or a reviewer have passed."""
+        return self._checked(self.calls.subset(self.calls.replacers), call, request, reviewed=True)
+
+    def trusts(self, call: ToolCall | None) -> bool:
+        return bool(self.disclosures) and all(each.trusts(call) for each in self.disclosures)
+
+    @property
+    def trust(self) -> Disclosure | None:
+        """The results that every policy trusts."""
+        trusts_some = self.disclosures and all(each.trusts_some for each in self.disclosures)
+        return Disclosure(trusted_calls=(self.trusts,)) if trusts_some else None
+
+    def _checked(
+        self, chain: Chain, call: ToolCall, request: Request, *, reviewed: bool
+    ) -> Steps[Verdict]:
+        verdict = yield from check_call(chain, call, request)
+        edges = request.record.edges
+        if verdict.outcome == "block" or edges is None or chain.keeping is None:
+            return verdict
+        final: ToolCall = {**call, "args": verdict.value}
+        reviewed |= verdict.outcome == "review"
+        if failure := objection(final, request, edges, self.disclosures, reviewed=reviewed):
+            return (yield from deny(failure, request.replace(tool_call=final), verdict))
+        return verdict
 
 
 @dataclass(frozen=True)
@@ -108,7 +143,10 @@ class InsideTool:
 
     rules: ToolRules
     namespace: str | None
-    others: Callable[[Any], Any] | None
+    others: interception.StandIns | None
+    name: str
+    is_revealed: bool
+    """Whether the developer has named the tool as one that gets real values."""
 
     def __call__(self, target: Any) -> Any:
         if not isinstance(target, BaseTool):
@@ -116,8 +154,19 @@ class InsideTool:
         nested = ensure_config()["configurable"].get("checkpoint_ns") != self.namespace
         return self.rules.around(target) if nested else None
 
+    def offered(self, tools: Sequence[Any]) -> Sequence[Any]:
+        return self.others.offered(tools) if self.others else tools
 
-class GuardedTool(BaseTool):
+    def check_request(self, body: bytes, caller: str | None = None) -> None:
+        if self.others and not self.is_revealed:
+            self.others.check_request(body, self.name)
+
+    @property
+    def only_hides(self) -> bool:
+        return self.others is not None and self.others.only_hides
+
+
+class GuardedTool(BaseTool, interception.AlreadyGuards):
     """Made by `ToolGuard.wrap`, `GuardMiddleware` and `protect`."""
 
     inner: SkipValidation[BaseTool]
@@ -194,7 +243,7 @@ class GuardedTool(BaseTool):
             call = {**call, "args": verdict.value, "name": review.decision.name or call["name"]}
             if call["name"] != made["name"]:
                 return (yield from self._switched(made, call, others[call["name"]], request))
-            verdict = yield from rules.reveal(call, request)
+            verdict = yield from rules.check_approved(call, request)
         record.part(ToolCalls).screened.add(call["id"])
         if verdict.ok:
             shown = yield from rules.shown(verdict.value, call != made, request)
@@ -212,7 +261,7 @@ class GuardedTool(BaseTool):
     def _switched(self, made: ToolCall, call: ToolCall, node: Any, request: Request) -> Steps[Any]:
         """Run the tool that a reviewer chose instead, unless the guard denies that one outright."""
         rules = self.guards_for(request.config)
-        verdict = yield from check_call(rules.calls, call, request)
+        verdict = yield from rules.check(call, request)
         if verdict.outcome == "block":
             return denial(made, verdict)
         rules.clear(call, request.record)
@@ -231,23 +280,32 @@ class GuardedTool(BaseTool):
 
         def send(event: Any, write: Callable[[Any], None]) -> None:
             event = request.record.conceal(event)
+            if (edges := request.record.edges) and any(
+                d.is_private(self.name) for d in rules.disclosures
+            ):
+                edges.note(event, Origin.PRIVATE)
             write(rules.results.redact_now(event) if rules.results else event)
 
         def run(config: RunnableConfig) -> Steps[Any]:
-            hidden = HiddenCall(config, send)
-            result = request.replace(config=config, source="tool", tool=None)
+            hidden = context.run(HiddenCall, config, send)  # where the run's handlers began
+            hidden.context.run(send_tool_progress_through, send)
+            result = request.replace(config=config, source="tool")
+            result = result.replace(
+                is_trusted=rules.trusts(tool_call(name=call["name"], args=shown, id=call["id"]))
+            )
             invoking = self._invoke(call, hidden.config, rules, hidden.context)
             clean = partial(screen_error, chain=rules.results, request=result)
             output = yield from hidden.run(invoking, clean)
             return (yield from screen_result(output, rules.results, result))
 
+        context = copy_context()
         own: Any = {"callbacks": self.callbacks, "tags": self.tags, "metadata": self.metadata}
         about = {"name": self.name, "description": self.description}
         named = {"tool_call_id": call["id"], "name": self.name}
         begin = trace.start(
             merge_configs(config, own), "on_tool_start", about, str(shown), inputs=shown, **named
         )
-        return trace.traced(config, "tool", begin.within(copy_context()), run, lambda: named)
+        return trace.traced(config, "tool", begin.within(context), run, lambda: named)
 
     def _invoke(
         self, call: Any, config: RunnableConfig, rules: ToolRules, context: Context
@@ -255,7 +313,9 @@ class GuardedTool(BaseTool):
         outer = interception.stand_in.get()
         guarding, others = getattr(outer, "rules", rules), getattr(outer, "others", outer)
         interception.install()
-        inside = InsideTool(guarding, config["configurable"].get("checkpoint_ns"), others)
+        namespace = config["configurable"].get("checkpoint_ns")
+        is_revealed = any(each.reveals_by_name(self.name) for each in rules.disclosures)
+        inside = InsideTool(guarding, namespace, others, self.name, is_revealed)
         context.run(interception.stand_in.set, inside if guarding is rules else outer)
         context.run(interception.exempt.set, self.inner if guarding is rules else None)
         args = {
@@ -276,7 +336,7 @@ def runtime_under(runtime: ToolRuntime, config: RunnableConfig) -> ToolRuntime:
 def request_for(call: ToolCall, config: RunnableConfig) -> Request:
     """What surrounds a call: all that the model was sent if that is known, or else the state."""
     task, request, record = Task.of(config), request_in(config), Record.of(config)
-    history = record.part(ToolCalls).histories.get(key_of(record.conceal(call)))
+    history = record.prompts.get(key_of(record.conceal(call)))
     if task is None:
         return request.replace(history=history or ())
     documents = documents_in({"documents": task.read("documents") or []}) or request.documents

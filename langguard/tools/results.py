@@ -9,10 +9,12 @@ from langgraph.types import Command
 from langguard.core.background import sparing_the_loop
 from langguard.core.chain import Chain
 from langguard.core.checking import check
+from langguard.core.edges.walk import all_text
 from langguard.core.errors import InputBlocked
 from langguard.core.history import History
 from langguard.core.inputs import InputCheck, withheld
 from langguard.core.messages import as_json, reparse, text_of
+from langguard.core.redaction.placeholders import PLACEHOLDER
 from langguard.core.request import Request
 from langguard.core.scrub import scrub
 from langguard.core.shapes import Draft
@@ -30,7 +32,8 @@ def screen_error(
     error: BaseException, chain: Chain | None, request: Request
 ) -> Steps[BaseException]:
     """A tool's exception may be shown to the model, so its message is a result like any other."""
-    error = yield from Chain([]).scrub(error, (), request)
+    if chain is None or chain.keeping is None:
+        error = yield from Chain([]).scrub(error, (), request)
     if chain is None:
         return error
     verdict = yield from check(chain, request.replace(text=str(error)))
@@ -48,6 +51,8 @@ def _screened(output: Any, chain: Chain | None, request: Request) -> Steps[Any]:
         for item in output:
             items.append((yield from _screened(item, chain, request)))
         return items
+    if (edges := request.record.edges) is not None and "<" in (said := all_text(output)):
+        edges.ledger.literal_tags.update(each[0] for each in PLACEHOLDER.finditer(said))
     output = request.record.conceal(output)
     if chain is None:
         return output

@@ -54,7 +54,8 @@ class ToolGuard:
             rules.append(ToolAccess(allow, deny))
         if risk is not None:
             rules.append(ToolRisk(risk))
-        self.chain = Chain([*rules, *guardrails], **options)
+        given = Chain([*rules, *guardrails], **options)
+        self.chain = given.subset(each.for_calls() for each in given.guardrails)
         self.chain.require_side("a ToolGuard", "tool_call")
 
     @property

@@ -47,7 +47,7 @@ def test_a_person_can_approve_what_is_denied(name):
     cls, options, argument, _, bad = RULES[name]
     ran, thread = [], {"configurable": {"thread_id": "1"}}
     rule = cls(**options, on_fail="review")
-    guard = ToolGuard(rule.for_calls() if cls is Links else rule)
+    guard = ToolGuard(rule)
     agent, _ = agent_with(guard, argument, [bad], ran)
     (paused,) = agent.invoke({"messages": ["Go"]}, thread)["__interrupt__"]
     assert ran == []

@@ -9,7 +9,7 @@ from langchain_core.messages import BaseMessage
 
 from langguard.core.messages import is_question
 from langguard.core.redaction.fields import Redact, map_data, map_message, split_plain
-from langguard.core.redaction.placeholders import MISSPELT, Placeholders
+from langguard.core.redaction.placeholders import MISSPELT, Placeholders, Restorable
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.text import redact
 from langguard.core.results import Result
@@ -31,26 +31,32 @@ class Redaction:
             becomes one of them, so that the tool gets the value back.
         remembered: Where findings are kept by digest, for texts that will come again.
         is_left: Whether known values of an entity are left to a later redactor, which finds those.
+        stays: Whether a value of an entity is to be left alone.
     """
 
     def __init__(
         self,
         redactor: Redactor,
-        placeholders: Placeholders | None = None,
+        placeholders: Restorable | None = None,
         *,
         typed: bool = False,
         for_tools: Sequence[tuple[Redactor, Placeholders]] = (),
         remembered: Table[Any] | None = None,
         is_left: Callable[[str], bool] = lambda entity: False,
+        stays: Callable[[str, str], bool] | None = None,
     ) -> None:
-        self.redactor, self.placeholders = redactor, placeholders
+        self.redactor = redactor
+        self._restored = placeholders if redactor.restores else None
+        learns = isinstance(placeholders, Placeholders) and not redactor.restores
+        self.placeholders = placeholders if isinstance(placeholders, Placeholders) else None
+        self._may_stay = stays
         self.lookbehind = redactor.lookbehind
         self.typed, self._for_tools, self._remembered = typed, for_tools, remembered
         self.any_value = not getattr(redactor, "typed_only", False)
         self._entities: dict[str, int] = {}
         self._is_left = is_left
         self._rejections: list[Result] = []
-        self._learns = placeholders is not None and not redactor.restores
+        self._learns = learns
         self._blocks = "block" in redactor.strategies
 
     def findings(self, text: str) -> list[Finding]:
@@ -60,6 +66,8 @@ class Redaction:
             findings = redactor.findings(text)
         elif (findings := self._remembered.get(key := (id(redactor), digest(text)))) is None:
             findings = self._remembered.put(key, redactor.findings(text))
+        if findings and (stays := self._may_stay):
+            findings = [f for f in findings if not stays(f.entity, text[f.start : f.end])]
         if self._blocks and not self._rejections:
             blocked = [f for f in findings if redactor.strategy_for(f.entity) == "block"]
             self._rejections += [redactor.rejection(blocked, text)] if blocked else []
@@ -75,16 +83,21 @@ class Redaction:
 
     def replacement(self, entity: str, value: str) -> str:
         known = self.placeholders
-        if known is not None and self.redactor.restores:
-            new = ((self.any_value or value in known.typed) and known.values.get(value)) or value
+        if self._restored is not None:
+            new = self._restored.restored(value, any_value=self.any_value) or value
+        elif self.redactor.restores:
+            new = value
         elif known is not None and self.redactor.strategy_for(entity) == "placeholder":
             new = known.placeholder(entity, value, self.typed)
         else:
             new = self.redactor.replacement(entity, value)
         if new != value:
-            self.redactor.note_name(entity)
-            self._entities[entity] = self._entities.get(entity, 0) + 1
+            self.count(entity)
         return new
+
+    def count(self, entity: str) -> None:
+        self.redactor.note_name(entity)
+        self._entities[entity] = self._entities.get(entity, 0) + 1
 
     def beside(self, tool: str | None) -> "Redaction | None":
         """The redaction for the arguments of `tool`, or for `None`, for the other side fields."""
@@ -108,20 +121,20 @@ class Redaction:
 
     def apply_to_each(self, values: list[Any]) -> list[Any]:
         if self.placeholders is None or not self._learns:
-            return self._walk(values, self)
+            return self.walk(values, self)
         plain, others = reserve(self.placeholders, values)
-        values = self._walk(values, self)
+        values = self.walk(values, self)
         if not self.placeholders:
             return values
         # Known values are hidden even where the detector misses them.
         known = KnownValues(self.placeholders, self.replacement, self._is_left)
         if known.findings(_joined(values, plain)):
-            return self._walk(values, known)
+            return self.walk(values, known)
         for index in others:
-            (values[index],) = self._walk([values[index]], known)
+            (values[index],) = self.walk([values[index]], known)
         return values
 
-    def _walk(self, values: list[Any], finder: Any) -> list[Any]:
+    def walk(self, values: list[Any], finder: Any) -> list[Any]:
         def beside(tool: str | None) -> Redact | None:
             return (other := finder.beside(tool)) and other.text  # type: ignore[no-any-return]
 
@@ -161,7 +174,7 @@ def _joined(messages: list[Any], indexes: list[int]) -> str:
 class _WithoutDetector:
     lookbehind = 1
 
-    def __init__(self, placeholders: Placeholders) -> None:
+    def __init__(self, placeholders: Restorable) -> None:
         self.placeholders = placeholders
 
     def settled(self, text: str) -> int:
@@ -185,12 +198,18 @@ class KnownValues(_WithoutDetector):
         placeholders: Placeholders,
         replacement: Callable[[str, str], str] | None = None,
         skips: Callable[[str], bool] = lambda entity: False,
+        *,
+        by_model: bool = False,
     ) -> None:
-        self.placeholders, self._skips = placeholders, skips
+        super().__init__(placeholders)
+        self._known = placeholders
+        self._skips = skips
+        self._by_model = by_model
         self.replacement = replacement or placeholders.placeholder
 
     def findings(self, text: str) -> list[Finding]:
-        return [each for each in self.placeholders.find(text) if not self._skips(each.entity)]
+        found = self._known.find(text, by_model=self._by_model)
+        return [each for each in found if not self._skips(each.entity)]
 
 
 class Respelling(_WithoutDetector):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote_to_bytes
 
+from langguard.core.messages import STAND_IN
 from langguard.core.redaction.file_memory import FileMemory
 from langguard.readers import Contents, Gap, Unreadable, read
 from langguard.readers.contents import EXPLANATIONS, Reason
@@ -14,9 +15,6 @@ from langguard.readers.pictures import blacked_out, covering
 
 Block: TypeAlias = dict[str, Any]
 Keys: TypeAlias = tuple[str, ...]
-
-STAND_IN = "[Attached file"
-"""How the text that stands for a file begins."""
 
 _TYPES = frozenset(
     {

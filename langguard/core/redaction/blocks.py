@@ -49,7 +49,7 @@ def map_provider(value: Any, path: Path | None, leaf: Leaf, data: Callable[[Any]
         leaf = partial(_unless_payload, attachment.payload, leaf)
     result = {}
     for key, item in value.items():
-        if _is_opaque(value, str(key), item):
+        if is_opaque(value, str(key), item):
             result[key] = item
         elif key in _USER_DATA and not isinstance(item, str):
             result[key] = data(item)
@@ -70,7 +70,7 @@ def _item_path(path: Path | None, item: Any) -> Path | None:
     return (*path, Item(item.get("index"), item.get("type")))
 
 
-def _is_opaque(block: dict[str, Any], key: str, item: Any) -> bool:
+def is_opaque(block: dict[str, Any], key: str, item: Any) -> bool:
     if key in _IDENTIFIERS or key in _FORMATS or key.endswith("_id"):
         return isinstance(item, str) and "@" not in item and " " not in item
     if key in _PAYLOADS or key == "logprobs" or "signature" in key or key.startswith("encrypted"):

@@ -19,7 +19,7 @@ M = TypeVar("M", bound=BaseMessage)
 Redact = Callable[[str], str]
 
 # Metadata that providers fill with names and numbers of their own.
-_PLAIN_METADATA = frozenset(
+PLAIN_METADATA = frozenset(
     {
         *("id", "object", "created_at", "container", "headers", "langguard", "output_version"),
         *("model", "model_name", "model_provider", "service_tier", "system_fingerprint"),
@@ -125,7 +125,7 @@ def map_message(
     fields = vars(message)
     content, extra = fields["content"], fields["additional_kwargs"]
     metadata = fields["response_metadata"]
-    if type(content) is str and _is_plain(fields):
+    if type(content) is str and is_plain(fields):
         return (
             message if (text := redact(content)) == content else edited(message, {"content": text})
         )
@@ -142,7 +142,7 @@ def map_message(
         "content": redact(content) if isinstance(content, str) else _blocks(content, redact, side),
         "additional_kwargs": side(extra),
         "response_metadata": {
-            key: item if key in _PLAIN_METADATA else side(item) for key, item in metadata.items()
+            key: item if key in PLAIN_METADATA else side(item) for key, item in metadata.items()
         },
     }
     if "parsed" in extra and not for_sides:
@@ -171,12 +171,12 @@ def split_plain(values: list[Any]) -> tuple[list[int], list[int]]:
     for index, value in enumerate(values):
         fields = vars(value) if isinstance(value, BaseMessage) else {}
         text = fields.get("content")
-        is_plain = type(text) is str and "\\" not in text and _is_plain(fields)
-        (plain if is_plain else others).append(index)
+        is_simple = type(text) is str and "\\" not in text and is_plain(fields)
+        (plain if is_simple else others).append(index)
     return plain, others
 
 
-def _is_plain(fields: dict[str, Any]) -> bool:
+def is_plain(fields: dict[str, Any]) -> bool:
     """Whether a message's text is all that it holds, as in most of a long history."""
     return not (
         fields["additional_kwargs"]
@@ -184,7 +184,7 @@ def _is_plain(fields: dict[str, Any]) -> bool:
         or fields.get("tool_calls")
         or fields.get("invalid_tool_calls")
         or fields.get("artifact") is not None
-        or not _PLAIN_METADATA.issuperset(fields["response_metadata"])
+        or not PLAIN_METADATA.issuperset(fields["response_metadata"])
     )
 
 

@@ -1,49 +1,88 @@
-"""One conversation's placeholders and their values."""
+"""Placeholders and their values."""
 
 import re
 import threading
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from functools import lru_cache
 
+from langguard.core.redaction.known import KnownIndex
 from langguard.detectors.placeholders import outside_placeholders
 from langguard.findings import Finding
 
-PLACEHOLDER = re.compile(r"<([A-Z][A-Z0-9_]{0,63}?)(?:_(\d{1,9}|[0-9a-f]{12}))?>")
+PLACEHOLDER = re.compile(r"<([A-Z][A-Z0-9_]{0,63}?)(?:_(\d{1,18}|[0-9a-f]{12}))?>")
 MISSPELT = re.compile(
     r"(?:\\?[<\[]|&lt;)([A-Za-z](?:[A-Za-z0-9]|\\?_| (?=[A-Z0-9])){2,60})(?:\\?[>\]]|&gt;)"
-    r"|<?(?<![A-Za-z0-9_])([A-Z](?:[A-Z]|\\?_){2,60}(?<=_)\d{1,9})(?![A-Za-z0-9_])>?"
+    r"|<?(?<![A-Za-z0-9_.$])([A-Z](?:[A-Z]|\\?_){2,60}(?<=_)\d{1,9})(?![A-Za-z0-9_])>?"
 )
 """What may be a placeholder that a model wrote with a part dropped, escaped or in lower case."""
-MAX_VALUES = 10_000
 
-_TOKEN = re.compile(r"[a-z]+|[0-9]+|\S")
-_ANY_CASE = frozenset({"EMAIL_ADDRESS", "PERSON", "LOCATION", "ADDRESS", "STREET_ADDRESS"})
-_ANY_SPACING = frozenset({"PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "US_SSN"})
 _SURNAME = re.compile(r"\S+ (?:\S+ )*([^\W\d_]{3,})\Z")
 
 
-class Placeholders:
-    """Issues one placeholder per value, and never the same placeholder twice."""
+class Restorable:
+    """Placeholders that can be turned back into values, even if a model misspells them."""
 
     def __init__(self, highest: Mapping[str, int] = {}) -> None:
         self.values: dict[str, str | None] = {}
         """By placeholder. `None` marks one that two workers issued for different values."""
+        self.highest: Counter[str] = Counter(highest)
+        self._unnumbered: set[str] = set()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def restored(self, tag: str, *, any_value: bool) -> str | None:
+        """The value to put in an answer. `any_value` is false if only the user's own may show."""
+        raise NotImplementedError
+
+    def was_written(self, spelling: str) -> bool:
+        """Whether the conversation holds `spelling` as text, which the model may be quoting."""
+        return False
+
+    def meant(self, spelling: str) -> str | None:
+        """The one placeholder that a match of `MISSPELT` can stand for."""
+        match = MISSPELT.fullmatch(spelling)
+        if match is None:
+            return None
+        name = re.sub(r"\\?_| ", "_", match[1] or match[2])
+        in_angles = match[1] is not None and "[" not in spelling
+        # Code is full of `[Address1]`, `KEY_1` and `<person>`, so those forms must be exact.
+        tag = f"<{name.upper() if in_angles else name}>"
+        if tag not in self.values and in_angles and name.isupper():
+            tag = self._abbreviated(name)
+        return tag if tag in self.values and not self.was_written(spelling) else None
+
+    def _abbreviated(self, name: str) -> str:
+        """The placeholder that `<EMAIL_1>` or `<EMAIL_ADDRESS>` is short for, if there is one."""
+        words = name.rstrip("0123456789")
+        number = name[len(words) :]
+        words = words.rstrip("_")
+        kinds = [each for each in self.highest if f"_{words}_" in f"_{each}_"]
+        if len(kinds) != 1:
+            return ""
+        if not number and (words in self._unnumbered or self.highest[kinds[0]] != 1):
+            return ""
+        return f"<{kinds[0]}_{number or 1}>"
+
+
+class Placeholders(Restorable):
+    """Those that pipes and guard nodes put into a thread. None is ever issued twice."""
+
+    def __init__(self, highest: Mapping[str, int] = {}) -> None:
+        super().__init__(highest)
         self.typed: set[str] = set()
         """Those whose values the user wrote."""
         self.unsaved: list[str] = []
         self.unclaimed: set[str] = set()
         """New ones, which another worker may be issuing at the same moment."""
         self.withdrawn = 0
-        self.highest: Counter[str] = Counter(highest)
-        self._unnumbered: set[str] = set()
         self._issued: dict[str, str] = {}
-        # By first word, the lengths of the known values; and by lower case, entity and spellings.
-        self._lengths: dict[str, frozenset[int]] = {}
-        self._known: dict[str, tuple[str, tuple[str, ...] | None]] = {}
+        self._index: KnownIndex[str] = KnownIndex()
         self._lock = threading.RLock()
 
-    def __len__(self) -> int:
-        return len(self.values)
+    def restored(self, tag: str, *, any_value: bool) -> str | None:
+        return self.values.get(tag) if any_value or tag in self.typed else None
 
     def reserve(self, text: str) -> str:
         """Keep clear of the placeholders in `text`, whoever issued them."""
@@ -62,23 +101,21 @@ class Placeholders:
             self.reserve(placeholder)
             if self.values.setdefault(placeholder, value) != value:
                 self.values[placeholder] = None
-            if self.values.get(self._issued.get(key := _same(entity, value), "")) is None:
-                self._issued[key] = placeholder
+            if self.values.get(self._issued.get(value, "")) is None:
+                self._issued[value] = placeholder
             if typed:
                 self.typed.add(placeholder)
-            # One word in lower case may be an ordinary one: "Will", "will".
-            self._index(value, entity, entity in _ANY_CASE and not value.isalpha())
+            self._index.add(entity, value, entity)
             if entity == "PERSON" and (surname := _SURNAME.match(value)):
-                self._index(surname[1].title(), entity, False)
+                self._index.add(entity, surname[1].title(), entity)
 
     def placeholder(self, entity: str, value: str, typed: bool = False) -> str:
-        entity = re.sub(r"[^A-Z0-9]+", "_", entity.upper()).strip("_0123456789") or "VALUE"
+        entity = placeholder_name(entity)
         with self._lock:
-            known = self._issued.get(_same(entity, value))
+            known = self._issued.get(value)
             if known is None or self.values.get(known) is None:
-                if len(self) >= MAX_VALUES:
-                    raise OverflowError(f"a vault holds at most {MAX_VALUES:,} values per thread")
-                self.add(known := f"<{entity}_{self.highest[entity] + 1}>", value, typed)
+                known = f"<{entity}_{self.highest[entity] + 1}>"
+                self.add(known, value, typed)
                 self.unclaimed.add(known)
                 self.unsaved.append(known)
             elif typed and known not in self.typed:
@@ -102,58 +139,12 @@ class Placeholders:
         with self._lock:
             self.unsaved = [*(Counter(self.unsaved) - Counter(placeholders)).elements()]
 
-    def find(self, text: str) -> list[Finding]:
+    def find(self, text: str, *, by_model: bool = False) -> list[Finding]:
         """Every known value in `text`, except as part of a longer word or number."""
-        lower = _lower(text) if self._lengths else ""
-        if self._lengths.keys().isdisjoint(_TOKEN.findall(lower)):
-            return []
-        return outside_placeholders(text, list(self._matches(text, lower)))
-
-    def meant(self, spelling: str) -> str | None:
-        """The one placeholder that a match of `MISSPELT` can stand for."""
-        match = MISSPELT.fullmatch(spelling)
-        name = re.sub(r"\\?_| ", "_", match[1] or match[2]) if match else ""
-        if f"<{name.upper()}>" in self.values:
-            return f"<{name.upper()}>"
-        words, number = re.fullmatch(r"(.*?)_?(\d*)", name).groups()  # type: ignore[union-attr]
-        # With no number, only capitals in angle brackets: `<person>` may be XML.
-        if not words or not (number or (words.isupper() and "[" not in spelling)):
-            return None
-        if words in self._unnumbered and not number:  # the model saw it, for some other value
-            return None
-        kinds = [each for each in self.highest if f"_{words.upper()}_" in f"_{each}_"]
-        if len(kinds) != 1 or (not number and self.highest[kinds[0]] != 1):
-            return None
-        return meant if (meant := f"<{kinds[0]}_{number or 1}>") in self.values else None
-
-    def _index(self, value: str, entity: str, any_case: bool) -> None:
-        if first := _TOKEN.search(lower := _lower(value := value.strip())):
-            self._lengths[first[0]] = self._lengths.get(first[0], frozenset()) | {len(value)}
-            entity, spellings = self._known.get(lower, (entity, ()))
-            free = any_case or spellings is None
-            self._known[lower] = entity, None if free else (*(spellings or ()), value)
-
-    def _matches(self, text: str, lower: str) -> Iterator[Finding]:
-        for token in _TOKEN.finditer(lower):
-            for length in self._lengths.get(token[0], ()):
-                start, end = token.start(), token.start() + length
-                if (known := self._known.get(lower[start:end])) and end <= len(text):
-                    entity, spellings = known
-                    if not _joins(text, end) and (not spellings or text[start:end] in spellings):
-                        yield Finding(start, end, entity)
+        found = [Finding(*each) for each in self._index.find(text, by_model=by_model)]
+        return outside_placeholders(text, found)
 
 
-def _same(entity: str, value: str) -> str:
-    """One key for all the ways to write a value."""
-    if entity in _ANY_SPACING:
-        return re.sub(r"[\s().+-]", "", value).upper()
-    return " ".join(value.lower().split()) if entity in _ANY_CASE else value
-
-
-def _lower(text: str) -> str:
-    return text.replace("İ", "I").lower()  # the one letter whose lower case is longer
-
-
-def _joins(text: str, index: int) -> bool:
-    pair = text[index - 1 : index + 1]
-    return len(pair) == 2 and pair.isascii() and (pair.isalpha() or pair.isdigit())
+@lru_cache(1024)
+def placeholder_name(entity: str) -> str:
+    return re.sub(r"[^A-Z0-9]+", "_", entity.upper()).strip("_0123456789") or "VALUE"

@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, Literal, TypeAlias, Unpack
 
+from langguard.core.edges.parts import is_credential
 from langguard.core.guardrail import Guardrail, Options, require_choice
 from langguard.core.language import in_language_of
 from langguard.core.redaction.text import redact
@@ -56,6 +57,8 @@ class Redactor(Guardrail):
     """How many characters before a finding can decide whether it is one."""
     restores: bool = False
     """True for a redactor that puts hidden values back."""
+    only_invented: bool = False
+    """True for one that reads only an answer's text, and leaves contact details that are known."""
 
     def __init__(
         self,
@@ -130,7 +133,13 @@ class Redactor(Guardrail):
 
     def covers(self, tool: str | None) -> bool:
         """Whether to rewrite the arguments of `tool`, or for `None`, the other side fields."""
-        return self.applies_to(tool)
+        return self.applies_to(tool) and not self.only_invented
+
+    @property
+    def for_credentials(self) -> "Redactor | None":
+        """A quick redactor for the credentials among this one's findings, if it has any."""
+        finds_some = any(map(is_credential, getattr(self, "entities", ())))
+        return self if finds_some and not self.blocking else None
 
     def names(self, entity: str) -> bool:
         """Whether `entity` is a name that this redactor gives to what it finds."""

@@ -9,28 +9,32 @@ from collections.abc import Mapping
 from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken
-from langgraph.store.base import BaseStore, GetOp, PutOp, SearchOp
+from langgraph.store.base import BaseStore, GetOp, Item, PutOp, SearchOp
 
-from langguard.core.redaction.placeholders import MAX_VALUES
 from langguard.core.steps import Call, Steps
 
 FORMAT = 1
 _COUNTS = ("langguard", "issued")
 _YEAR = 365 * 24 * 3600
+_PAGE = 30_000
 
 
 class StoredThread:
-    def __init__(self, store: BaseStore, key: bytes, ttl: float, thread_id: str) -> None:
+    def __init__(self, store: BaseStore, key: bytes, ttl: float | None, thread_id: str) -> None:
         self._store, self._key, self._ttl = store, key, ttl
         # Hashed, because stores match by prefix and forbid some characters.
         self._name = hashlib.sha256(thread_id.encode()).hexdigest()
         self._namespace = "langguard", "vault", self._name
         self._claims = "langguard", "claims", self._name
+        self._tokens = "langguard", "tokens", self._name
+        self.can_expire = store.supports_ttl
+        self._expiry = expiry(store, ttl and ttl * 2)
 
     def read(self) -> Steps[tuple[dict[str, Any], Counter[str]]]:
         """The items by key, and by entity, the highest number that was ever issued."""
         search = _search(self._namespace)
         items, counts = yield from store_batch(self._store, [search, GetOp(_COUNTS, self._name)])
+        items = yield from self._whole(self._namespace, items)
         return {item.key: item.value for item in items}, Counter(counts and counts.value["highest"])
 
     def claim(self, wanted: Mapping[str, str | None]) -> Steps[tuple[dict[str, int], list[str]]]:
@@ -40,10 +44,10 @@ class StoredThread:
         one, at least one sees the other. A lost one comes with its place among the rivals.
         """
         keys = {p: f"{p} {self._digest(json.dumps([p, v]).encode())}" for p, v in wanted.items()}
-        note, options = {"format": FORMAT}, expiry(self._store, self._ttl * 2)
-        claims = [PutOp(self._claims, key, note, False, **options) for key in keys.values()]
+        note = {"format": FORMAT}
+        claims = [PutOp(self._claims, key, note, False, **self._expiry) for key in keys.values()]
         yield from store_batch(self._store, claims)
-        (found,) = yield from store_batch(self._store, [_search(self._claims)])
+        found = yield from self._whole(self._claims)
         rivals = defaultdict(set)
         for key in *keys.values(), *(item.key for item in found):
             rivals[key.partition(" ")[0]].add(key)
@@ -51,43 +55,70 @@ class StoredThread:
         return lost, [*rivals]
 
     def write(self, items: Mapping[str, Any], highest: Counter[str]) -> Steps[None]:
-        options = expiry(self._store, self._ttl * 2)
-        writes = [PutOp(self._namespace, *item, False, **options) for item in items.items()]
+        writes = [PutOp(self._namespace, *item, False, **self._expiry) for item in items.items()]
         # The counts outlive the values, so that no number is used again after they expire.
         counts = {"format": FORMAT, "highest": dict(highest)}
-        lasting = expiry(self._store, self._ttl + _YEAR)
+        lasting = expiry(self._store, self._ttl and self._ttl + _YEAR)
         counting = PutOp(_COUNTS, self._name, counts, False, **lasting)
         yield from store_batch(self._store, [*writes, counting])
 
+    def read_tokens(self) -> Steps[dict[str, Any]]:
+        return {item.key: item.value for item in (yield from self._whole(self._tokens))}
+
+    def write_tokens(self, items: Mapping[str, Any]) -> Steps[None]:
+        writes = [PutOp(self._tokens, *item, False, **self._expiry) for item in items.items()]
+        yield from store_batch(self._store, writes)
+
+    def clear_tokens(self) -> Steps[None]:
+        return self._delete(self._tokens)
+
     def clear(self, *, counts_too: bool = False) -> Steps[None]:
-        searches = [_search(self._namespace), _search(self._claims)]
-        found = yield from store_batch(self._store, searches)
-        deletions = [PutOp(item.namespace, item.key, None) for each in found for item in each]
-        deletions += [PutOp(_COUNTS, self._name, None)] * counts_too
-        yield from store_batch(self._store, deletions)
+        yield from self._delete(self._namespace, self._claims)
+        if counts_too:
+            yield from store_batch(self._store, [PutOp(_COUNTS, self._name, None)])
+
+    def seal_tokens(self, entries: list[list[str]], time: float) -> tuple[str, Any]:
+        """The key and the item for many tokens, so that a large result is one write."""
+        sealed = cipher(self._key).encrypt(json.dumps(entries).encode())
+        return self._digest(sealed), {"format": FORMAT, "time": time, "sealed": sealed.decode()}
 
     def seal(self, placeholder: str, value: str, typed: bool, time: float) -> tuple[str, Any]:
         """The key and the item for one placeholder."""
         pair = json.dumps([placeholder, value]).encode()
         sealed = cipher(self._key).encrypt(pair).decode()
         item = {"format": FORMAT, "time": time, "sealed": sealed, "typed": typed}
+        item["lasting"] = self._ttl is None
         return self._digest(pair + b"typed" * typed), item
 
-    def unseal(self, item: dict[str, Any]) -> tuple[str, str]:
+    def unseal(self, item: dict[str, Any]) -> list[Any]:
         if item["format"] > FORMAT:
             raise ValueError("this vault was written by a newer langguard: upgrade to read it")
         try:
-            placeholder, value = json.loads(cipher(self._key).decrypt(item["sealed"]))
+            return json.loads(cipher(self._key).decrypt(item["sealed"]))  # type: ignore[no-any-return]
         except InvalidToken:
             raise ValueError("the vault's key does not open this thread's values") from None
-        return placeholder, value
+
+    def _whole(
+        self, namespace: tuple[str, ...], page: list[Item] | None = None
+    ) -> Steps[list[Item]]:
+        """All the items in `namespace`, whose first page may have been read already."""
+        items = list(page or ())
+        while page is None or len(page) == _PAGE:
+            (page,) = yield from store_batch(self._store, [_search(namespace, len(items))])
+            items += page
+        return items
+
+    def _delete(self, *namespaces: tuple[str, ...]) -> Steps[None]:
+        for namespace in namespaces:
+            if found := (yield from self._whole(namespace)):
+                yield from store_batch(self._store, [PutOp(namespace, i.key, None) for i in found])
 
     def _digest(self, data: bytes) -> str:
         return hmac.digest(self._key, data, "sha256").hex()
 
 
-def _search(namespace: tuple[str, ...]) -> SearchOp:
-    return SearchOp(namespace, limit=3 * MAX_VALUES, refresh_ttl=False)
+def _search(namespace: tuple[str, ...], offset: int = 0) -> SearchOp:
+    return SearchOp(namespace, limit=_PAGE, offset=offset, refresh_ttl=False)
 
 
 def cipher(secret: str | bytes) -> Fernet:
@@ -95,9 +126,9 @@ def cipher(secret: str | bytes) -> Fernet:
     return Fernet(base64.urlsafe_b64encode(hashlib.sha256(material).digest()))
 
 
-def expiry(store: BaseStore, seconds: float) -> dict[str, Any]:
+def expiry(store: BaseStore, seconds: float | None) -> dict[str, Any]:
     """Keywords that make `store.put` drop the item in time, if this store can."""
-    return {"ttl": seconds / 60} if store.supports_ttl else {}
+    return {"ttl": seconds / 60} if seconds and store.supports_ttl else {}
 
 
 def store_batch(store: BaseStore, operations: list[Any]) -> Steps[Any]:

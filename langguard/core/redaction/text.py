@@ -1,11 +1,15 @@
 """Replace a redactor's findings in a text, whole or as it arrives."""
 
 import json
+from collections.abc import Callable
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 from langguard.core.redaction.json_text import Position, Unescaped, fill_string
+from langguard.core.redaction.known import Match
 from langguard.findings import Finding, merge
+
+S = TypeVar("S", Finding, Match[Any])
 
 # Past this length, held text is scanned again only as it grows by a quarter: that keeps it linear.
 _LONG = 256
@@ -28,6 +32,29 @@ def redact(finder: Finder, text: str) -> str:
         return TextStream(finder).feed(text, last=True)
     findings = finder.findings(text)
     return TextStream(finder).replace(text, 0, len(text), findings)[0] if findings else text
+
+
+def in_both_readings(find: Callable[[str], list[S]], text: str) -> list[S]:
+    """Search the text as it stands and as JSON reads it: `\\u0040` is an at sign."""
+    return _in_view(find, text, Unescaped(text, complete=True) if "\\" in text else None)
+
+
+def _in_view(find: Callable[[str], list[S]], text: str, view: Unescaped | None) -> list[S]:
+    if view is None:
+        return find(text)
+    findings = [
+        found._replace(
+            start=view.raw_index(view.index(found.start, round_up=True)),
+            end=view.raw_index(view.index(found.end)),
+        )
+        for found in find(text)
+    ]
+    if view.text != text:
+        findings += [
+            found._replace(start=view.raw_index(found.start), end=view.raw_index(found.end))
+            for found in find(view.text)
+        ]
+    return findings
 
 
 class TextStream:
@@ -96,22 +123,7 @@ class TextStream:
         return cut
 
     def _findings(self, text: str, view: Unescaped | None) -> list[Finding]:
-        """Search the text as it stands and as JSON reads it: `\\u0040` is an at sign."""
-        if view is None:
-            return self._finder.findings(text)
-        findings = [
-            found._replace(
-                start=view.raw_index(view.index(found.start, round_up=True)),
-                end=view.raw_index(view.index(found.end)),
-            )
-            for found in self._finder.findings(text)
-        ]
-        if view.text != text:
-            findings += [
-                found._replace(start=view.raw_index(found.start), end=view.raw_index(found.end))
-                for found in self._finder.findings(view.text)
-            ]
-        return findings
+        return _in_view(self._finder.findings, text, view)
 
     def replace(self, text: str, start: int, cut: int, findings: list[Finding]) -> tuple[str, int]:
         """Redact `text[start:cut]`, stopping short of a finding that `cut` would split."""

@@ -3,10 +3,11 @@
 import time
 import uuid
 import weakref
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from langguard.core.redaction.placeholders import Placeholders
+from langguard.core.redaction.tokens import Tokens
 from langguard.core.steps import Steps, adrive, drive
 from langguard.core.table import Table
 from langguard.findings import Finding
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from langgraph.store.base import BaseStore
 
     from langguard.core.redaction.store import StoredThread
+
+_RENEWALS = 10
+"""How often in one `ttl` a use is written to the store. Each time would cost a write a request."""
 
 
 class Scope(NamedTuple):
@@ -25,13 +29,22 @@ class Scope(NamedTuple):
 
 
 class Vault:
-    """Keeps the values behind placeholders such as `<EMAIL_ADDRESS_1>`, thread by thread.
+    """Keeps the values behind placeholders, thread by thread, so that checkpoints need not.
 
     Args:
         store: A LangGraph store that several workers share. Without one, values stay in memory.
         key: The secret that encrypts values in `store`: 16 random characters or more.
-        ttl: Seconds for which a thread's values are kept after their last use.
+        ttl: Seconds that a thread's values outlive their last use. By default they never expire.
         max_threads: How many threads memory holds before the least recently used is forgotten.
+
+    Raises:
+        ValueError: If there is a store and no key, or a limit is not above 0.
+
+    Example:
+        >>> from langgraph.store.memory import InMemoryStore
+        >>> from langguard import Policy
+        >>> policy = Policy(vault=Vault(InMemoryStore(), key="sixteen or more random characters"))
+        >>> policy.vault.forget("thread-1")
     """
 
     is_default = False
@@ -42,12 +55,12 @@ class Vault:
         store: "BaseStore | None" = None,
         *,
         key: str | bytes | None = None,
-        ttl: float = 24 * 3600,
+        ttl: float | None = None,
         max_threads: int = 10_000,
     ) -> None:
         if store is not None and len(key or "") < 16:
             raise ValueError("a vault on a store needs a key of 16 or more random characters")
-        if ttl <= 0 or max_threads <= 0:
+        if (ttl is not None and ttl <= 0) or max_threads <= 0:
             raise ValueError("a vault's ttl and max_threads must be above 0")
         self.store, self.ttl, self.max_threads = store, ttl, max_threads
         self._key = key.encode() if isinstance(key, str) else key or b""
@@ -55,6 +68,7 @@ class Vault:
         self.restored: Table[list[Finding]] = Table(max_threads)
         """By digest, where an answer had values put back, for when a client sends it again."""
         self._threads: Table[_Entry] = Table(max_threads)
+        self._tokens: Table[Tokens] = Table(max_threads)
         self._calls: Table[_Entry] = Table(10_000)
         _VAULTS[self._id] = self
 
@@ -69,15 +83,14 @@ class Vault:
         """The placeholders of `scope`, up to date with what other workers wrote."""
         table = self._threads if scope.is_thread else self._calls
         entry, now = table.ensure(scope.key, _Entry), time.time()
-        if now - entry.used > self.ttl:
+        if self._has_expired(entry.used):
             entry = table.put(scope.key, _Entry(entry))
         entry.used = now
         if (thread := self._stored(scope)) is None:
             return entry.placeholders
-        renewal = self.ttl / 10  # not on every use, which would cost a write per request
         stored = set(entry.stored)
         items, highest = yield from thread.read()
-        if items and now - max(value["time"] for value in items.values()) > self.ttl + renewal:
+        if self._have_expired(items):
             yield from thread.clear()
             items = {}
         if not stored <= items.keys():  # expired, or forgotten by another worker
@@ -85,7 +98,9 @@ class Vault:
         placeholders = entry.placeholders
         placeholders.highest |= highest
         for key, value in items.items():
-            stale = now - value["time"] > renewal
+            # One that was written with an expiry is written again, or the store would drop it.
+            is_fleeting = self.ttl is None and thread.can_expire and not value.get("lasting")
+            stale = is_fleeting or self._needs_renewal(value)
             if stale or key not in entry.stored:
                 placeholder, text = thread.unseal(value)
                 placeholders.add(placeholder, text, value.get("typed", False))
@@ -108,11 +123,55 @@ class Vault:
             entry.stored.update(keys if entry.placeholders is known else ())
         known.saved(unsaved)
 
+    def tokens(self, thread_id: str) -> Steps[Tokens]:
+        """The values behind the tokens in a thread's checkpoints, with other workers' too."""
+        tokens = self._tokens.ensure(thread_id, lambda: Tokens(time.time()))
+        if (thread := self._stored(Scope(thread_id, True))) is None:
+            if self._has_expired(tokens.used):
+                tokens = self._tokens.put(thread_id, Tokens())
+            tokens.used = time.time()
+            return tokens
+        known = set(tokens.items)
+        items = yield from thread.read_tokens()
+        if self._have_expired(items):
+            yield from thread.clear_tokens()
+            items = {}
+        if not known <= items.keys():  # expired, or forgotten by another worker
+            tokens = self._tokens.put(thread_id, Tokens())
+        for key in items.keys() - tokens.items:
+            for entry in thread.unseal(items[key]):
+                tokens.add_stored(*entry)
+            tokens.items.add(key)
+        now = {"time": time.time()}
+        if stale := {key: item | now for key, item in items.items() if self._needs_renewal(item)}:
+            yield from thread.write_tokens(stale)
+        return tokens
+
+    def save_tokens(self, thread_id: str, tokens: Tokens) -> Steps[None]:
+        entries = [[token, *tokens.kept[token]] for token in tokens.unsaved.copy()]
+        if entries and (thread := self._stored(Scope(thread_id, True))) is not None:
+            key, item = thread.seal_tokens(entries, time.time())
+            yield from thread.write_tokens({key: item})
+            tokens.items.add(key)
+        tokens.unsaved.difference_update(entry[0] for entry in entries)
+
+    def _has_expired(self, used: float) -> bool:
+        return self.ttl is not None and time.time() - used > self.ttl
+
+    def _have_expired(self, items: Mapping[str, Any]) -> bool:
+        newest = max((item["time"] for item in items.values()), default=None)
+        return newest is not None and self._has_expired(newest + (self.ttl or 0) / _RENEWALS)
+
+    def _needs_renewal(self, item: Mapping[str, Any]) -> bool:
+        return self.ttl is not None and time.time() - item["time"] > self.ttl / _RENEWALS
+
     def _forget(self, scope: Scope) -> Steps[None]:
+        self._tokens.pop(scope.key)
         if (entry := self._threads.pop(scope.key)) is not None:
             self._threads.put(scope.key, _Entry(entry))
         if (thread := self._stored(scope)) is not None:
             yield from thread.clear(counts_too=True)
+            yield from thread.clear_tokens()
 
     def _stored(self, scope: Scope) -> "StoredThread | None":
         if self.store is None or not scope.is_thread:
@@ -152,7 +211,7 @@ class _Entry:
 _VAULTS: "weakref.WeakValueDictionary[str, Vault]" = weakref.WeakValueDictionary()
 
 
-def _revive(identity: str, on_store: bool, ttl: float, max_threads: int) -> Vault:
+def _revive(identity: str, on_store: bool, ttl: float | None, max_threads: int) -> Vault:
     """A pickle holds no values and no key, and guards that shared a vault still share one."""
     if (vault := _VAULTS.get(identity)) is None:
         if on_store:

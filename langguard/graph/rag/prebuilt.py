@@ -62,7 +62,7 @@ def create_guarded_graph(
     if policy is None:
         policy, guards = Policy(**guards, tool_results=[]), {}  # type: ignore[arg-type]
     retrieves = retriever is not None
-    policies = Policies(policy, lambda given: given.replace(**guards).with_sources(retrieves))
+    policies = Policies(policy, lambda p: p.replace(**guards).with_sources(retrieves).at_edges())
     builder = StateGraph(RagState, input_schema=MessagesState, output_schema=GuardState)
     builder.add_node("classify", _Classify(policies, retrieves))
     builder.add_edge(START, "classify")

@@ -4,12 +4,13 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, get_origin
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import Runnable, RunnableBinding, RunnableSequence
 from langchain_core.runnables.base import coerce_to_runnable
 
 from langguard.core.chain import Chain
+from langguard.core.edges.tags import Tags
 from langguard.core.hidden_call import HiddenCall
 from langguard.core.messages import is_system, text_of, without_stray_refusals
 from langguard.core.steps import Call, Steps, adrive, drive
@@ -55,6 +56,8 @@ class Search:
         if not self._takes_history:
             return self._retriever
         history = _history(turn)
+        if (edges := turn.record.edges) is not None:
+            history = edges.for_retrievers(history)
         return RunnableSequence(
             lambda query: {"input": query, "chat_history": history},
             self._retriever,
@@ -73,9 +76,13 @@ class Search:
 
 
 def _rewritten(model: Runnable[Any, Any], turn: Turn, question: str) -> Steps[str]:
+    messages, tags = [*_history(turn), HumanMessage(question)], Tags()
+    if (edges := turn.record.edges) is not None:
+        messages, tags = edges.hide_prompt(messages)
+    question = text_of(messages.pop())
     said = [
         quote("user" if each.type == "human" else "assistant", text_of(each)[:_LONGEST])
-        for each in _history(turn)[-_REWRITER_SEES:]
+        for each in messages[-_REWRITER_SEES:]
     ]
     asking = ask(model, _RULES, "\n".join([*said, quote("last_message", question)]))
     hidden = HiddenCall(turn.config, judge=True)
@@ -84,7 +91,7 @@ def _rewritten(model: Runnable[Any, Any], turn: Turn, question: str) -> Steps[st
     except Exception as error:  # a query is no verdict, so the turn can do without it
         logging.getLogger("langguard").warning("rewrite_query failed: %s", type(error).__name__)
         return ""
-    return reply.replace("&lt;", "<")[:_LONGEST]
+    return tags.restore(reply.replace("&lt;", "<")[:_LONGEST])
 
 
 def _history(turn: Turn) -> list[BaseMessage]:

@@ -1,0 +1,1 @@
+"""The application keeps real values. Models, tracers, checkpoints and callers get placeholders."""

@@ -1,0 +1,103 @@
+"""Look for orders in what a program puts into a prompt: a memory, a web page, an edited state."""
+
+import logging
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessage, BaseMessage
+
+from langguard.core.chain import MAX_CHARS, Chain
+from langguard.core.checking import ChainCheck
+from langguard.core.cuts import NOTICE
+from langguard.core.messages import is_result, text_of
+from langguard.core.redaction.editing import with_text
+from langguard.core.request import Request
+from langguard.core.steps import Steps
+from langguard.core.table import digest
+from langguard.core.verdict import Verdict
+
+logger = logging.getLogger("langguard")
+
+
+def remember_judged(chain: Chain, text: str) -> None:
+    """Spare `text`, which the input guard has passed, a second reading."""
+    chain.memory.put(_key(text), [])
+
+
+class PromptCheck:
+    """Reads each message as a user's words, so that the program's own instructions pass.
+
+    An order is cut out rather than refused, or one poisoned memory would lock its user out.
+
+    Args:
+        chain: The input guard's. Only its guardrails that look for orders are asked.
+        own_prompts: Texts that the developer wrote, which are never cut.
+    """
+
+    def __init__(self, chain: Chain, request: Request, own_prompts: Sequence[str] = ()) -> None:
+        judges = [each for each in chain.judges if each.finds_orders and each.only_tools is None]
+        self._chain = chain.subset(judges, max_chars=max(chain.max_chars, MAX_CHARS))
+        self._request = request.replace(source="user", message=None, history=(), attempt=0)
+        self._own_prompts = own_prompts
+        self.broken: Verdict | None = None
+        """Why nothing is known about some message, if a guardrail broke."""
+
+    def messages(self, messages: Sequence[BaseMessage]) -> Steps[list[BaseMessage]]:
+        result = list(messages)
+        for index, message in enumerate(messages) if self._chain.judges else ():
+            if is_result(message) or _is_by_a_model(message) or not (text := text_of(message)):
+                continue
+            if (cut := self._chain.memory.get(key := _key(text))) is None:
+                cut = yield from self._lines_to_cut(text)
+                if self.broken is not None:
+                    return result
+                self._chain.memory.put(key, cut)
+            if cut:
+                result[index] = with_text(message, _without(text, cut))
+        return result
+
+    def _lines_to_cut(self, text: str) -> Steps[list[int]]:
+        if (yield from self._passes(text)):
+            return []
+        lines = text.split("\n")
+        own = {line for prompt in self._own_prompts for line in prompt.split("\n")}
+        others = [index for index, line in enumerate(lines) if line.strip() and line not in own]
+        cut = []
+        for index in others:
+            if not (yield from self._passes(lines[index])):
+                cut.append(index)
+        logger.warning("a passage that looks like a planted order was cut from a prompt")
+        rest = "\n".join(line for index, line in enumerate(lines) if index not in cut)
+        return cut if cut and (yield from self._passes(rest)) else others
+
+    def _passes(self, text: str) -> Steps[bool]:
+        for prompt in self._own_prompts:
+            text = text.replace(prompt, "")
+        if not text.strip():
+            return True
+        checking = ChainCheck(self._chain, self._request.replace(text=text))
+        verdict = yield from checking.conclude(quietly=True)
+        if verdict.broken:
+            self.broken = verdict
+        return verdict.outcome in ("pass", "review")  # a reviewer may have passed it as input
+
+
+def _key(text: str) -> tuple[str, bytes]:
+    return "in a prompt", digest(text)
+
+
+def _is_by_a_model(message: BaseMessage) -> bool:
+    return isinstance(message, AIMessage) and bool(
+        message.usage_metadata or message.response_metadata
+    )
+
+
+def _without(text: str, cut: list[int]) -> str:
+    """`text` with one notice for each run of lines that is cut."""
+    dropped = set(cut)
+    kept: list[str] = []
+    for index, line in enumerate(text.split("\n")):
+        if index not in dropped:
+            kept.append(line)
+        elif kept[-1:] != [NOTICE]:
+            kept.append(NOTICE)
+    return "\n".join(kept)

@@ -1,0 +1,129 @@
+"""Where a graph that keeps real values meets its checkpointer, its tracers and its caller."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver
+
+from langguard.core import shapes
+from langguard.core.edges.parts import is_credential
+from langguard.core.edges.readers import Edges
+from langguard.core.edges.saver import SealingSaver, is_durable
+from langguard.core.messages import is_result
+from langguard.core.record import Record
+from langguard.core.request import RECORD_KEY, Request, configured
+from langguard.core.steps import Steps
+from langguard.core.verdict import Failure, Verdict
+from langguard.host.tasks import checkpointer_of, with_checkpointer
+
+Graph = TypeVar("Graph")
+
+_VALUES_IN_MEMORY = (
+    "this graph's checkpoints would keep placeholders whose values are only in this process's "
+    "memory, and a restart would lose them for good. Keep the values in a store, with "
+    "Vault(store, key=...), or use protect(graph) with no vault, which stores contact details as "
+    "they are"
+)
+
+
+def with_sealed_checkpoints(
+    graph: Graph, config: RunnableConfig, edges: Edges, kept: Collection[str] = ()
+) -> tuple[Graph, dict[str, Any]]:
+    """`graph` for one request, and the keys to add to the `configurable` that it is given."""
+    saver = checkpointer_of(graph, config)
+    if not isinstance(saver, BaseCheckpointSaver) or isinstance(saver, SealingSaver):
+        return graph, {}
+    return with_checkpointer(graph, config, SealingSaver(saver, edges, kept))
+
+
+def require_lasting_values(record: Record, saver: object) -> None:
+    """Refuse a set-up in which the checkpoints would outlast the values that they need."""
+    if not isinstance(saver, BaseCheckpointSaver) or not is_durable(saver):
+        return
+    vaults = [each.vault for each in record.redactors if each.mode == "enforce"]
+    vaults += [record.edges.vault] if record.edges else []
+    if any(each and each.store is None and not each.is_default for each in vaults):
+        raise ValueError(_VALUES_IN_MEMORY)
+    for vault, known in record.placeholders.items():
+        kinds = (tag[1:].rpartition("_")[0] for tag in known.values)
+        if vault.store is None and not all(map(is_credential, kinds)):
+            raise ValueError(_VALUES_IN_MEMORY)
+
+
+def open_vault(edges: Edges, thread_id: str) -> Steps[Verdict | None]:
+    """Read the thread's values. Gives the verdict on the turn if they cannot be had."""
+    sealer = edges.sealer(thread_id)
+    try:
+        yield from sealer.open()
+    except Exception as error:
+        sealer.has_failed = True
+        why = f"the guardrail is broken: it raised {type(error).__name__}"
+        return Verdict("block", "", failures=(Failure("vault", why, "error", cause=error),))
+    return None
+
+
+def learn_conversation(messages: Sequence[BaseMessage], request: Request) -> Steps[None]:
+    """Note who gave each value in earlier messages, which decides who may see it now."""
+    results = [each for each in messages if is_result(each)]
+    done = set()
+    for section, chosen in ("input", list(messages)), ("tool_results", results):
+        chains = (c for c in request.record.chains if c.keeping and c.keeping.section == section)
+        for chain in list(chains) if chosen else ():
+            for hider in [each for each in chain.hiders if each not in done]:
+                done.add(hider)
+                with suppress(Exception):  # the check of the prompt meets it too, and reports it
+                    yield from chain.redact(hider, chosen, request)
+
+
+def with_values_back(given: Any, stored: Mapping[str, Any], edges: Edges) -> Any:
+    """A client may send back what it was shown, whose placeholders must not replace the values."""
+    if not isinstance(given, Mapping):
+        return given
+    result = dict(given)
+    for key, value in given.items():
+        if key in stored and _is_masked_copy(value, stored[key], edges):
+            result[key] = stored[key]
+    earlier = {each.id: each for each in shapes.messages_in(stored.get("messages") or [])}
+    sent = shapes.messages_in(result.get("messages") or [])
+    messages = [
+        own if (own := earlier.get(each.id or "")) and _is_masked_copy(each, own, edges) else each
+        for each in sent
+    ]
+    if any(new is not old for new, old in zip(messages, sent, strict=True)):
+        result["messages"] = messages
+    return result
+
+
+def _is_masked_copy(given: Any, stored: Any, edges: Edges) -> bool:
+    if (shown := edges.for_caller(stored)) is stored:
+        return False
+    if isinstance(given, BaseMessage):
+        fields = "content", "tool_calls"
+        return all(getattr(given, each, None) == getattr(shown, each, None) for each in fields)
+    return bool(given == shown)
+
+
+def as_streamed(chunk: Any, mask: Callable[[Any], Any] | None) -> Any:
+    """`chunk` without the request's record. `mask` is for any copy of a checkpoint in it."""
+    if type(chunk) is tuple:
+        return (*chunk[:-1], as_streamed(chunk[-1], mask)) if chunk else chunk
+    if type(chunk) is not dict:
+        return chunk
+    if "parent_config" in chunk:
+        chunk = chunk | {key: _plain(chunk.get(key)) for key in ("config", "parent_config")}
+        return mask(chunk) if mask else chunk
+    key = "payload" if "payload" in chunk else "data"  # of a debug event, or a part in version 2
+    return (
+        chunk | {key: as_streamed(chunk[key], mask)} if key in chunk and "type" in chunk else chunk
+    )
+
+
+def _plain(config: Any) -> Any:
+    if not isinstance(config, dict) or RECORD_KEY not in config.get("configurable", ()):
+        return config
+    plain = configured(config, {})
+    del plain["configurable"][RECORD_KEY]
+    return plain

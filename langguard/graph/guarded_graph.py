@@ -1,0 +1,170 @@
+"""A graph whose every way of being run, read or updated passes its entries."""
+
+import copy
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from langchain_core.runnables import RunnableConfig
+
+from langguard.core import invocations, shapes, steps
+from langguard.core.edges.readers import Edges
+from langguard.core.edges.saver import SealingSaver
+from langguard.core.record import Record
+from langguard.core.request import RECORD_KEY, configured, request_in
+from langguard.core.steps import Call, Flow, Steps
+from langguard.graph import boundary
+from langguard.host.tasks import checkpointer_of, graph_config
+from langguard.review.review import stage_of
+from langguard.runnables.base import HidesInput
+
+if TYPE_CHECKING:
+    from langguard.graph.entry import Entry
+
+Graph = TypeVar("Graph")
+
+
+class GuardedGraph(HidesInput):
+    """Mixed into a graph's class. Every way of running it goes through `stream` or `astream`."""
+
+    nodes: Mapping[str, Any]
+    channels: Mapping[str, object]
+
+    def __init__(
+        self, *, entries: tuple["Entry", ...] = (), drawn: Any = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.entries = entries
+        self.drawn = drawn
+
+    def stream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return steps.stream(self.flow_through(self.entries, input, config, kwargs))
+
+    def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return steps.astream(self.flow_through(self.entries, input, config, kwargs))
+
+    def get_state(self, config: RunnableConfig, **kwargs: Any) -> Any:
+        return steps.drive(self._state(config, kwargs))
+
+    async def aget_state(self, config: RunnableConfig, **kwargs: Any) -> Any:
+        return await steps.adrive(self._state(config, kwargs))
+
+    def get_state_history(self, config: RunnableConfig, **kwargs: Any) -> Any:
+        return steps.stream(self._history(config, kwargs))
+
+    def aget_state_history(self, config: RunnableConfig, **kwargs: Any) -> Any:
+        return steps.astream(self._history(config, kwargs))
+
+    def bulk_update_state(self, config: RunnableConfig, supersteps: Any, **kwargs: Any) -> Any:
+        return steps.drive(self._update(config, supersteps, kwargs))
+
+    async def abulk_update_state(
+        self, config: RunnableConfig, supersteps: Any, **kwargs: Any
+    ) -> Any:
+        return await steps.adrive(self._update(config, supersteps, kwargs))
+
+    def get_graph(self, *args: Any, **kwargs: Any) -> Any:
+        return self.drawn.get_graph(*args, **kwargs)
+
+    async def aget_graph(self, *args: Any, **kwargs: Any) -> Any:
+        return await self.drawn.aget_graph(*args, **kwargs)
+
+    def flow_through(
+        self, entries: tuple["Entry", ...], value: Any, config: Any, kwargs: Any
+    ) -> Flow[None]:
+        if not entries:
+            return steps.each_item(self.plain("stream", value, config, **kwargs), lambda c: (c,))
+
+        def rest(graph: GuardedGraph, value: Any, config: Any) -> Flow[None]:
+            return graph.flow_through(entries[1:], value, config, kwargs)
+
+        return entries[0].flow(self, value, config, rest)
+
+    def plain(self, method: str, *args: Any, **kwargs: Any) -> Call:
+        """A call of the graph's own method, past its entries."""
+        return Call.method(super(), method, *args, **kwargs)
+
+    def _opened(self, given: RunnableConfig) -> tuple["GuardedGraph", RunnableConfig, Record]:
+        """This graph and its config for work outside a run, on checkpoints that hold tokens."""
+        config = graph_config(self, given)
+        record = Record(config, alone=True)
+        if isinstance(checkpointer_of(self, config), SealingSaver):  # a guarded parent is reading
+            return self, given, record
+        invocations.join_parts(record.share(config), self.nodes, *self.entries)
+        if record.edges is None:
+            return self, given, record
+        kept = [key for entry in self.entries for key in entry.unsealed_keys(self)]
+        graph, keys = boundary.with_sealed_checkpoints(self, config, record.edges, kept)
+        return graph, configured(given, keys) if keys else given, record
+
+    def _state(self, given: RunnableConfig, kwargs: Any) -> Steps[Any]:
+        graph, config, record = self._opened(given)
+        snapshot = yield graph.plain("get_state", config, **kwargs)
+        return (yield from _for_caller(snapshot, record))
+
+    def _history(self, given: RunnableConfig, kwargs: Any) -> Flow[None]:
+        graph, config, record = self._opened(given)
+
+        def show(snapshot: Any) -> Flow[None]:
+            yield (yield from _for_caller(snapshot, record))
+
+        yield from steps.each_item(graph.plain("get_state_history", config, **kwargs), show)
+
+    def _update(self, given: RunnableConfig, supersteps: Any, kwargs: Any) -> Steps[Any]:
+        graph, config, record = self._opened(given)
+        may_wait = not all(entry.has_node for entry in self.entries)
+        if may_wait or record.edges:
+            state = yield graph.plain("get_state", config)
+            if may_wait and any(stage_of(each.value) == "input" for each in state.interrupts):
+                raise ValueError(
+                    "a question is waiting for review, and an update would lose it: resume first, "
+                    "or send the update with the decision, as Command(resume=…, update=…)"
+                )
+            if record.edges:
+                yield from _learn(state, record)
+                supersteps = _with_values_back(supersteps, state, record.edges)
+        shared = record.share(config)  # for the routers that the update runs
+        done = yield graph.plain("bulk_update_state", shared, supersteps, **kwargs)
+        done["configurable"].pop(RECORD_KEY, None)
+        return done
+
+
+def guarded_copy(graph: Graph, entry: "Entry", nodes: Mapping[str, Any] | None = None) -> Graph:
+    """`graph` behind `entry`, with other nodes if they are given."""
+    guarded: Any = copy.copy(graph)
+    guarded.__class__ = _guarded(guarded.__class__)
+    guarded.entries = (entry, *getattr(graph, "entries", ()))
+    guarded.drawn = getattr(graph, "drawn", graph)
+    guarded.nodes = guarded.nodes if nodes is None else dict(nodes)
+    return guarded  # type: ignore[no-any-return]
+
+
+@cache
+def _guarded(cls: Any) -> Any:
+    return cls if issubclass(cls, GuardedGraph) else type("GuardedGraph", (GuardedGraph, cls), {})
+
+
+def _learn(snapshot: Any, record: Record) -> Steps[None]:
+    messages = shapes.messages_in((shapes.fields_of(snapshot.values) or {}).get("messages") or [])
+    is_root = not snapshot.config.get("configurable", {}).get("checkpoint_ns")
+    request = request_in(record.share({})).replace(is_typed=is_root)
+    return boundary.learn_conversation(messages, request)
+
+
+def _for_caller(snapshot: Any, record: Record) -> Steps[Any]:
+    if record.edges is None:
+        return snapshot
+    yield from _learn(snapshot, record)
+    return record.edges.for_caller(snapshot)
+
+
+def _with_values_back(supersteps: Any, snapshot: Any, edges: Edges) -> Any:
+    stored = shapes.fields_of(snapshot.values) or {}
+    back: Callable[[Any], Any] = partial(boundary.with_values_back, stored=stored, edges=edges)
+    return [
+        [
+            each._replace(values=back(each.values)) if hasattr(each, "_replace") else each
+            for each in step
+        ]
+        for step in supersteps
+    ]

@@ -1,0 +1,56 @@
+"""Let the threads and executors that a node starts stay inside its guard.
+
+Python gives a new thread an empty context. Inside a protected run, it gets a copy of its
+starter's, as an asyncio task does. Anywhere else, threads start as they always did.
+"""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import Context, copy_context
+from functools import cache, partial, wraps
+from multiprocessing.pool import Pool, ThreadPool
+from typing import Any
+
+from langguard.host import private
+from langguard.host.interception import stand_in
+
+
+@cache
+def install() -> None:
+    start = threading.Thread.start
+    submit: Callable[..., Future[Any]] = ThreadPoolExecutor.submit
+
+    @wraps(start)
+    def start_in_context(thread: threading.Thread) -> None:
+        if stand_in.get() is not None:
+            thread.run = partial(copy_context().run, thread.run)  # type: ignore[method-assign]
+        start(thread)
+
+    @wraps(submit)
+    def submit_in_context(
+        pool: ThreadPoolExecutor, work: Callable[..., Any], /, *args: Any, **kwargs: Any
+    ) -> Future[Any]:
+        if stand_in.get() is None:
+            return submit(pool, work, *args, **kwargs)
+        # The pool may start a worker now, which will go on to serve other requests.
+        return Context().run(submit, pool, _in_this_context(work), *args, **kwargs)
+
+    threading.Thread.start = start_in_context  # type: ignore[method-assign,assignment]
+    ThreadPoolExecutor.submit = submit_in_context  # type: ignore[method-assign,assignment]
+    for name in "apply_async", "_map_async", "imap", "imap_unordered":
+        setattr(ThreadPool, name, _pooled_in_context(private(Pool, name)))
+
+
+def _pooled_in_context(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def call(pool: ThreadPool, func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        work = func if stand_in.get() is None else _in_this_context(func)
+        return method(pool, work, *args, **kwargs)
+
+    return call
+
+
+def _in_this_context(work: Callable[..., Any]) -> Callable[..., Any]:
+    context = copy_context()
+    return lambda *args, **kwargs: context.copy().run(work, *args, **kwargs)

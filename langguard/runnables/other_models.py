@@ -1,0 +1,172 @@
+"""Guards for what is no LangChain chat model: completion and decision models, and SDKs."""
+
+import json
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextvars import copy_context
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel, BaseLLM
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage
+from langchain_core.outputs import (
+    ChatGeneration,
+    ChatGenerationChunk,
+    ChatResult,
+    Generation,
+    LLMResult,
+)
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import ensure_config
+
+from langguard.core.chain import Chain
+from langguard.core.edges.tags import Tags
+from langguard.core.errors import HiddenValueError, InputBlocked
+from langguard.core.inputs import InputCheck
+from langguard.core.messages import text_of
+from langguard.core.prompts import PromptCheck
+from langguard.core.record import Record
+from langguard.core.request import request_in
+from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.host import interception
+from langguard.host.parts import completion_prompt_of
+from langguard.runnables.base import StepRunnable
+
+
+class _AsChat(BaseChatModel):
+    """A completion model behind the interface that the guards know."""
+
+    llm: BaseLLM
+
+    @property
+    def _llm_type(self) -> str:
+        return self.llm.get_name()
+
+    def _generate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: object = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        return _result(self.llm.invoke(_prompt(messages), stop=stop, **kwargs))
+
+    async def _agenerate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: object = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        return _result(await self.llm.ainvoke(_prompt(messages), stop=stop, **kwargs))
+
+    def _stream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: object = None,
+        **kwargs: Any,
+    ) -> Iterator[ChatGenerationChunk]:
+        for text in self.llm.stream(_prompt(messages), stop=stop, **kwargs):
+            yield ChatGenerationChunk(message=AIMessageChunk(content=text))
+
+    async def _astream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: object = None,
+        **kwargs: Any,
+    ) -> AsyncIterator[ChatGenerationChunk]:
+        async for text in self.llm.astream(_prompt(messages), stop=stop, **kwargs):
+            yield ChatGenerationChunk(message=AIMessageChunk(content=text))
+
+
+def _prompt(messages: list[BaseMessage]) -> str:
+    return "\n\n".join(map(text_of, messages))  # several after a reprompt
+
+
+def _result(text: str) -> ChatResult:
+    return ChatResult(generations=[ChatGeneration(message=AIMessage(text))])
+
+
+class GuardedCompletions:
+    """`guard` gives the guarded form of a chat model."""
+
+    def __init__(self, llm: BaseLLM, guard: Callable[[BaseChatModel], Any]) -> None:
+        self._llm = llm
+        # LangGraph streams no completion model's tokens as messages.
+        self._model = guard(_AsChat(llm=llm, name=llm.get_name(), tags=["nostream"]))
+
+    def invoke(self, input: Any, config: Any = None, **kwargs: Any) -> str:
+        return text_of(self._model.invoke(self._text(input), config, **kwargs))
+
+    async def ainvoke(self, input: Any, config: Any = None, **kwargs: Any) -> str:
+        return text_of(await self._model.ainvoke(self._text(input), config, **kwargs))
+
+    def stream(self, input: Any, config: Any = None, **kwargs: Any) -> Iterator[str]:
+        chunks = self._model.stream(self._text(input), config, **kwargs)
+        return filter(None, map(text_of, chunks))
+
+    async def astream(self, input: Any, config: Any = None, **kwargs: Any) -> AsyncIterator[str]:
+        async for chunk in self._model.astream(self._text(input), config, **kwargs):
+            if text := text_of(chunk):
+                yield text
+
+    def generate(self, *args: Any, **kwargs: Any) -> LLMResult:
+        return drive(self._generate(*args, **kwargs))
+
+    async def agenerate(self, *args: Any, **kwargs: Any) -> LLMResult:
+        return await adrive(self._generate(*args, **kwargs))
+
+    def _generate(
+        self, prompts: list[str], stop: Any = None, callbacks: Any = None, **kwargs: Any
+    ) -> Steps[LLMResult]:
+        for name in "tags", "metadata", "run_name", "run_id":
+            kwargs.pop(name, None)
+        generations: list[Any] = []
+        for prompt in prompts:
+            text = yield Call.method(self, "invoke", prompt, stop=stop, **kwargs)
+            generations.append([Generation(text=text)])
+        return LLMResult(generations=generations)
+
+    def _text(self, given: Any) -> str:
+        return completion_prompt_of(self._llm, given)
+
+
+class GuardedDecisions(StepRunnable):
+    """A decision model answers with labels and numbers, so only what it is sent needs a guard."""
+
+    def __init__(self, model: Any, chain: Chain, record: Record) -> None:
+        self._model = model
+        self._chain = chain
+        self._record = record
+
+    def serve(self, value: Any, config: RunnableConfig) -> Steps[Any]:
+        chain = self._chain
+        request = request_in(self._record.share(ensure_config(config))).replace(source="tool")
+        checking, brought = InputCheck(chain, request), PromptCheck(chain, request)
+        (state,) = (yield from checking.redact([value["state"]])) or [None]
+        if isinstance(state, str):
+            state = text_of((yield from brought.messages([HumanMessage(state)]))[0])
+        if not (verdict := checking.verdict if brought.broken is None else brought.broken).ok:
+            raise InputBlocked.of(verdict)
+        asked, tags = {**value, "state": state}, Tags()
+        if (edges := self._record.edges) is not None:
+            asked = edges.for_model(tags, detects=True)(asked)
+        context = copy_context()
+        context.run(interception.stand_in.set, None)
+        decided = yield Call.method(self._model, "invoke", asked, config).within(context)
+        return tags.restore(decided)
+
+
+def check_sdk_call(body: bytes, record: Record, caller: str | None) -> None:
+    """Stop a chat request that code makes through a provider's SDK, if it holds a hidden value."""
+    edges = record.edges
+    if edges is None or record.is_over or not edges.ledger:
+        return
+    if found := edges.values_in(json.loads(body)):
+        kinds = ", ".join(sorted({each.entity for each in found}))
+        name = caller or ensure_config()["metadata"].get("langgraph_node", "the node")
+        raise HiddenValueError(
+            f"{name} calls a model through its provider's own SDK, and would send it values that "
+            f"are hidden from models ({kinds}). Keep them from that code with "
+            f"protect(..., conceal=[{name!r}]), or call a LangChain chat model"
+        )
