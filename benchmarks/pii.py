@@ -4,6 +4,7 @@ The tagger was trained on none of these texts. docs/benchmarks/pii.md describes 
 """
 
 import argparse
+import json
 import re
 import time
 from functools import partial
@@ -21,8 +22,11 @@ from langguard.guardrails import PII
 from training.names.corpus import HAS_CHINESE, is_held_out, rows
 
 SHARED = ["EMAIL_ADDRESS", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "US_SSN", "IP_ADDRESS"]
+FIVE = ["EMAIL_ADDRESS", "CREDIT_CARD", "IP_ADDRESS", "MAC_ADDRESS", "URL"]
 TOKEN = re.compile(r"[\u4e00-\u9fff]{1,2}| ?[A-Za-z]{1,8}|\d{1,3}|.", re.DOTALL)
 HOSTILE = ["a.", "a@", "1", "1 ", "{", "a", " ", "\u200b1", "Kim ", "dob 1", "路1号", "a@b.co "]
+HOSTILE += ["汉", "Kim,", "a,dob\n", "1%2D"]
+RECORD_FIELD = re.compile(r'"(first_name|last_name|address1|zip|dob|email|phone)": "([^"]+)"')
 
 
 def texts(folder, pattern, field="text"):
@@ -135,6 +139,25 @@ def quality(folder, log_files):
     table("Generated texts", ["Values", "PII()", "Presidio, no-op engine", "Count"], cells)
 
 
+def records(folder):
+    """The personal fields in recorded agents' tool results, and a coding agent's results."""
+
+    def results(source):
+        tasks = rows(folder / "agents" / f"{source}.jsonl")
+        return {step[3] for task in tasks for step in task["steps"] if step[0] == "call"}
+
+    find, hits = PII(keep_published=True).find, {}
+    for text in results("airline") | results("tooltalk"):
+        found = find(text)
+        for field in RECORD_FIELD.finditer(text):
+            is_hidden = any(f.start <= field.start(2) and field.end(2) <= f.end for f in found)
+            hits.setdefault(field[1], []).append(is_hidden)
+    cells = [[key, sum(each), len(each)] for key, each in sorted(hits.items())]
+    code = results("swe")
+    cells.append(["A coding agent's results", sum(bool(find(text)) for text in code), len(code)])
+    table("Tool results", ["Field", "Hidden or altered", "Count"], cells)
+
+
 def presidio():
     # Presidio's e-mail validator would otherwise download a suffix list.
     tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
@@ -152,6 +175,7 @@ def finders():
         "PII(names=True)": PII(names=True).find,
         "PII(), six structured entities": PII(SHARED).find,
         "Presidio, no-op engine, the same six": presidio(),
+        "PII(), LangChain's five entities": PII(FIVE).find,
         "LangChain's five detectors": lambda text: [detect(text) for detect in five],
     }
     try:
@@ -160,6 +184,18 @@ def finders():
         print("datafog[rust] is not installed: skipped")
         return found
     return found | {"datafog, Rust backend": partial(datafog.scan, backend="rust")}
+
+
+def tool_results(folder):
+    """Search results as JSON, with 40 passages in each."""
+    passages = sorted(
+        {text for each in texts(folder, "grounding/mtrag", "sources") for text in each}
+    )
+    hits = [
+        {"id": at, "url": f"https://example.com/docs/{at}", "body": text[:450]}
+        for at, text in enumerate(passages)
+    ]
+    return [json.dumps(hits[at : at + 40]) for at in range(0, len(hits), 40)]
 
 
 def run(find, each):
@@ -172,6 +208,7 @@ def speed(folder, log_files):
     sets = {
         "Answers": kinds["Everyday answers"][::3] + kinds["Technical answers"][::5],
         "Chinese answers": kinds["Chinese answers"],
+        "20 KB tool results": tool_results(folder),
         "Logs": kinds["Log excerpts"][:300],
         "Short texts dense with PII": texts(folder, "pii/*")[::5],
     }
@@ -222,12 +259,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.pii", description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("logs", type=Path, nargs="*")
-    parser.add_argument("--only", choices=["speed", "quality", "streaming", "hostile"])
+    parser.add_argument("--only", choices=["speed", "quality", "records", "streaming", "hostile"])
     args = parser.parse_args()
     # Speed comes first, while the tagger has met no words.
     for name, report in {
         "speed": partial(speed, args.data, args.logs),
         "quality": partial(quality, args.data, args.logs),
+        "records": partial(records, args.data),
         "streaming": partial(streaming, args.data),
         "hostile": worst_case,
     }.items():

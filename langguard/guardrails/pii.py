@@ -6,10 +6,10 @@ from typing import Any, Unpack
 
 from langguard.core.edges.parts import is_credential
 from langguard.core.redaction.redactor import Redactor, RedactorOptions
-from langguard.detectors.pii import builtin, validators
+from langguard.detectors.pii import builtin, businesses, validators
 from langguard.detectors.pii.allow import AllowList
-from langguard.detectors.pii.published import is_published
-from langguard.detectors.pii.scanner import Scanner
+from langguard.detectors.pii.published import without_published
+from langguard.detectors.pii.scanner import NAMES, Scanner
 from langguard.findings import Finding, merge
 
 
@@ -20,15 +20,27 @@ class PII(Redactor):
         entities: What to find, by Presidio's names. The default is private people's names, street,
             e-mail and public IP addresses, phone, card, IBAN, social security and Chinese resident
             ID numbers, and the birth dates, documents and bank details that a label introduces.
+            `URL` and `MAC_ADDRESS` are found only if you name them.
         allow: Values that may stay, such as `help@example.com` or `*@example.com`.
-        keep_published: Leave alone role mailboxes such as `support@`, toll-free and service
-            numbers, and well-known DNS resolvers.
+        keep_published: Leave alone a business's own address and phone number, role mailboxes
+            such as `support@`, toll-free and service numbers, and well-known DNS resolvers.
         threshold: The lowest score that counts, from 0 to 1.
         names: Also find public figures, fictional people and places. A list of spaCy packages or
             folders runs those models as well.
         recognizers: Your own Presidio recognizers, run beside the built-in ones.
         analyzer: Your own Presidio `AnalyzerEngine`, run beside the built-in recognizers.
         language: The language that `analyzer` is called with.
+
+    Raises:
+        ValueError: An entity is unknown, `entities` is empty, or `threshold` is out of range.
+        TypeError: A list was given as one string, or a recognizer or engine is not Presidio's.
+        ImportError: A spaCy model in `names` is not installed.
+
+    Example:
+        >>> PII().redact("Please ask Sarah Connor to write to kim@example.com")
+        'Please ask <PERSON> to write to <EMAIL_ADDRESS>'
+        >>> PII(keep_published=True).redact("Our shop is at 214 Market Street.")
+        'Our shop is at 214 Market Street.'
     """
 
     version = "3"
@@ -58,8 +70,8 @@ class PII(Redactor):
         self.keep_published, self.threshold = keep_published, threshold
         self._allowed = AllowList(allow) if allow else None
         models = builtin.LANGUAGES if names is True else tuple(names or ())
-        if models and self.entities.isdisjoint({*builtin.NAMES, "ORGANIZATION", "NRP"}):
-            self.entities |= builtin.NAMES
+        if models and self.entities.isdisjoint({*NAMES, "ORGANIZATION", "NRP"}):
+            self.entities |= NAMES
         self._everyone, self._scanned = bool(models), self.entities & builtin.ENTITIES
         self._extras = None
         packages = set(models).difference(builtin.LANGUAGES)
@@ -78,7 +90,7 @@ class PII(Redactor):
         self.blocking = bool(self._extras and (models or recognizers or analyzer))
         if self.preload and self.entities & {"EMAIL_ADDRESS", "URL"}:
             validators.top_level_domains()
-        self.lookbehind = self._scanner.lookbehind
+        self.lookbehind = max(self._scanner.lookbehind, businesses.REACH)
 
     @property
     def _scanner(self) -> Scanner:
@@ -90,11 +102,19 @@ class PII(Redactor):
         return self._extras is None and super().streams
 
     def find(self, text: str) -> list[Finding]:
+        """The personal data in `text`, in order and with no overlaps.
+
+        Example:
+            >>> PII().find("Write to kim@example.com")
+            [Finding(start=9, end=24, entity='EMAIL_ADDRESS', score=1.0)]
+        """
         findings = self._scanner.find(text)
         if self._extras:
             extra = (found for found in self._extras.find(text) if found.score >= self.threshold)
             findings = merge([*findings, *extra])
-        return [f for f in findings if not self._may_stay(f.entity, text[f.start : f.end])]
+        if self._allowed:
+            findings = [f for f in findings if text[f.start : f.end] not in self._allowed]
+        return list(without_published(text, findings)) if self.keep_published else findings
 
     @cached_property
     def for_credentials(self) -> Redactor | None:
@@ -106,15 +126,18 @@ class PII(Redactor):
         return narrow
 
     def as_recognizer(self, language: str = "en") -> Any:
-        """A Presidio recognizer that finds what this does, for an `AnalyzerEngine`'s registry."""
+        """A Presidio recognizer that finds what this does, for an `AnalyzerEngine`'s registry.
+
+        Args:
+            language: The language that the engine will be called with.
+
+        Example:
+            >>> PII(["US_SSN"]).as_recognizer().supported_entities
+            ['US_SSN']
+        """
         from langguard.detectors.pii.presidio import LangguardRecognizer
 
         return LangguardRecognizer(self.find, self.entities, language)
-
-    def _may_stay(self, entity: str, value: str) -> bool:
-        if self._allowed and value in self._allowed:
-            return True
-        return self.keep_published and is_published(entity, value)
 
     def settled(self, text: str) -> int:
         return 0 if self._extras else self._scanner.settled(text)

@@ -13,6 +13,10 @@ class Secrets(Redactor):
 
     Args:
         allow: Exact values to leave alone, such as a published test key.
+
+    Example:
+        >>> Secrets().redact("Can you set my password to Harbour42x?")
+        'Can you set my password to <PASSWORD>?'
     """
 
     blocking = False
@@ -24,6 +28,12 @@ class Secrets(Redactor):
         self.allow = frozenset([allow] if isinstance(allow, str) else allow)
 
     def find(self, text: str) -> list[Finding]:
+        """The secrets in `text`, in order and with no overlaps.
+
+        Example:
+            >>> [found.entity for found in Secrets().find("mysql -u shop -psunshine")]
+            ['PASSWORD']
+        """
         found = secrets.find_secrets(text)
         return found and [f for f in found if text[f.start : f.end] not in self.allow]
 

@@ -141,7 +141,7 @@ ORDINARY = [
     "commit 3f2a13812345678b9c, id 550e8400-e29b-41d4-a716-446655440000",
     "md5 de41d8cd98f00b204e9800998ecf8427",
     "Call 1000000 times. Contact us 0900-1700. The mobile market grew by 12 345 678 units.",
-    "ISBN 978-0-306-40615-7, ZIP 62704-1234, rows 1 2 3 4 5 6 7 8 9 10",
+    "ISBN 978-0-306-40615-7, lot 62704-1234, rows 1 2 3 4 5 6 7 8 9 10",
     "npm i react@18.2.0; git clone git@github.com:a/b.git; icon@2x.png; y = x@w.transpose(0, 1)",
     "postgres://app:hunter@db.example.com/app and ssh root@example.com",
     "face::add(1) at 12:30:45, MAC 00:1a:2b:3c:4d:5e",

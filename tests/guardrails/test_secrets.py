@@ -298,3 +298,35 @@ def test_prose_is_hardly_held_back(text):
 def test_a_header_alone_does_not_hold_the_rest_of_the_answer():
     text = f"It starts with {HEADER}. " + "More words follow. " * 20
     assert secrets.settled(text) == len(text)
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        "https://a.example/r?token=%s&X-Amz-Expires=600",
+        "https://a.example/r?v=2&X-Amz-Signature=%s&response-content-type=pdf",
+        '<a href="/r?a=1&amp;api_key=%s&amp;page=2">',
+        "https://a.example/r?a=1\\u0026sig=%s\\u0026page=2",
+        "https://a.example/r?sig=%s&download",
+        "https://a.example/r?token=%s&filter[state]=open",
+        "[report](https://a.example/r?token=%s#page-2)",
+        "Is my api key: %s?",
+    ],
+)
+def test_a_secret_ends_with_its_parameter_or_sentence(around):
+    assert secrets.redact(around % fill("{a32}")) == around % "<SECRET>"
+    assert_streams_alike(secrets, [around % fill("{a32}")])
+
+
+@pytest.mark.parametrize(
+    ("around", "password"),
+    [
+        ("Can you set my password to %s?", "Harbour42x"),
+        ("Do you know that my password is %s?!", "sunshine"),
+        ("My password is %s", "Harbour42x!"),
+        ("DB_PASSWORD=%s", "Harbour42x?"),
+        ("jdbc:mysql://db/a?password=%s&ssl-mode=on", "sunshine"),
+    ],
+)
+def test_a_password_keeps_only_the_punctuation_that_may_be_its_own(around, password):
+    assert secrets.redact(around % password) == around % "<PASSWORD>"

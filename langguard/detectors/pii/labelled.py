@@ -1,4 +1,4 @@
-"""Values that a label introduces: birth dates, documents, bank details and plates.
+"""Values that a label introduces: birth dates, postcodes, documents, bank details and plates.
 
 A label that can mean nothing else hides any code after it, even a mistyped one. After a label
 with other meanings, the value needs a telling shape or a checksum.
@@ -31,12 +31,16 @@ _MONTH = (
     r"|d[eéi][cz])[a-zé]{0,7}\.?"
 )
 _DAY = r"\d\d?(?:st|nd|rd|th|er|\.)?"
-_DATE = (
+BIRTH_DATE = (
     rf"(?i:(?:(?:the )?{_DAY}[ /-]?(?:of |de )?{_MONTH}|{_MONTH}[ /-]?{_DAY}(?!\d))"
     r"(?:,?[ /-]?(?:de )?(?:\d{4}|(?<![ ,])\d\d))?"
     rf"|{_MONTH},? \d{{4}})(?<!\.)"
     r"|(?:\d{2,4} ?年 ?)?\d\d? ?月(?: ?\d\d? ?[日号號]?)?(?<! )"
     r"|\d{1,4}[-/. ]\d\d?[-/. ]\d{1,4}|\d\d?/\d\d?|\d{8}|\d{6}|\d{4}[-/.]\d\d?"
+)
+POSTCODE = (
+    r"(?i:[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d)|[A-Z]\d[\dW] [A-Z\d]{4}"
+    r"|\d{5}-\d{3,4}|\d{4} ?[A-Z]{2}\b|\d{3}-\d{4}|\d{4,6}"
 )
 _CODE = (
     r"(?:[A-Z]{1,4}[ -]|[A-Za-z]{0,6})(?=(?:[A-Za-z ./-]{0,4}\d){5})"
@@ -95,7 +99,7 @@ def _rule(
     """
     label = rf"(?:\b|_)(?i:(?:{_OWNER})?(?:{labels.replace(' ', '[ _-]?')}))"
     candidate = f"(?:{label}|{chinese})" if chinese else label
-    read = partial(_read, entity, f"(?:{shape})(?![A-Za-z0-9])", checksum, near)
+    read = partial(_read, entity, f"(?:{shape})(?!(?!T\\d\\d:)[A-Za-z0-9])", checksum, near)
     candidate += f"{_LINK}[0-9A-Za-zÄÖÜ{_PROVINCES}]"
     return Rule((entity,), candidate, r"[^\n。<]{0,32}", read, longest_label=128)
 
@@ -108,11 +112,19 @@ RULES = (
         "|geboren am|date de naissance|suis née? le"
         "|fecha de nacimiento|nací el",
         "出生日期|出生年月日?|出生时间|生日|(?:我|本人|患者|孩子|儿子|女儿)是?出?生[于在]",
-        _DATE,
+        BIRTH_DATE,
     ),
     # Articles give famous people's birthdays too, but spell out the month.
     _rule("DATE_OF_BIRTH", "born(?: on)?|née? le|nacid[oa] el", shape=DATE),
-    _rule("DATE_OF_BIRTH", "bin am", "我", rf"(?:{_DATE})(?= geboren|出?生)"),
+    _rule("DATE_OF_BIRTH", "bin am", "我", rf"(?:{BIRTH_DATE})(?= geboren|出?生)"),
+    _rule(
+        "LOCATION",
+        "post(?:al)? code|zip code|eircode|postleitzahl|plz|code postal|código postal",
+        "[邮郵][编編]|[邮郵]政[编編][码碼]",
+        POSTCODE,
+    ),
+    # Files are zipped too.
+    _rule("LOCATION", "zip", shape=r"\d{5}(?:-\d{3,4})?(?! (?:files|bytes|images))"),
     _rule(
         "PASSPORT",
         "passport(?: id)?|(?:reise)?pass(?:nummer| nr)|reisepass|passeport|pasaporte",

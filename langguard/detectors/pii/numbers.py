@@ -12,6 +12,8 @@ from langguard.detectors.pii.rules import BEFORE, DASHES, SPACES, Rule
 from langguard.detectors.pii.shapes import ORDINARY, SHAPES
 from langguard.findings import Finding
 
+ENTITIES = ("PHONE_NUMBER", "CREDIT_CARD", "US_SSN", "CN_RESIDENT_ID")
+
 _GAP = f"[{SPACES}{DASHES}./()（）-]"
 _AFTER = 20
 UNFINISHED = (rf"\d{_GAP}{{1,3}}|[(（]|\+ ",)
@@ -30,7 +32,7 @@ _JOINED_AFTER = re.compile(
 _ESCAPE_OR_EMPHASIS = re.compile(r"(?:\\[nrt]|(?<![A-Za-z0-9_])_+)\Z")
 
 
-def _read(text: str, start: int, end: int) -> Iterator[Finding]:
+def read(text: str, start: int, end: int) -> Iterator[Finding]:
     run = text[start:end]
     if not run.isascii():
         run = run.translate(_PLAIN)
@@ -64,6 +66,10 @@ def _read(text: str, start: int, end: int) -> Iterator[Finding]:
             run = _blank(run, claimed)
 
 
+def is_near_phone_word(before: str) -> bool:
+    return not hints(before, "").isdisjoint({"phone", "near phone"})
+
+
 def _without_joined_ends(run: str, before: str, after: str) -> str:
     """Blank the groups that belong to a hash, an identifier or a longer quantity."""
     joined = run[0].isdigit() and _JOINED_BEFORE.search(before[-2:])
@@ -90,10 +96,10 @@ def _blank(run: str, spans: list[tuple[int, int]]) -> str:
 
 RULES = (
     Rule(
-        ("PHONE_NUMBER", "CREDIT_CARD", "US_SSN", "CN_RESIDENT_ID"),
+        ENTITIES,
         # A resident ID may end in X.
         rf"(?:[(（]?\+ ?)?[(（]?\d(?:{_GAP}{{0,3}}\d){{6,}}(?:[Xx]\b)?",
         rf"[^\n。<]{{0,{_AFTER}}}",
-        _read,
+        read,
     ),
 )

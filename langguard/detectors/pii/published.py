@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from langguard.detectors.pii import businesses
+from langguard.findings import Finding
+
 _ROLE = (
     "abuse|accessibility|accounting|accounts?|admin|admissions|alerts?|api|appointments|ask|billing"
     "|bookings?|bugs?|business|care|careers|claims|community|complaints|compliance|concierge"
@@ -106,6 +109,7 @@ def _readings(value: str, codes: tuple[int, ...]) -> Iterator[tuple[bool, bool]]
             yield kind in services, same_groups
 
 
+_CONTACTS = ("LOCATION", "PHONE_NUMBER")
 _TESTS: dict[str, Callable[[str], object]] = {
     "EMAIL_ADDRESS": _ROLE_MAILBOX.match,
     "PHONE_NUMBER": _is_service_number,
@@ -113,6 +117,18 @@ _TESTS: dict[str, Callable[[str], object]] = {
 }
 
 
-def is_published(entity: str, value: str) -> bool:
-    """Whether this is a role mailbox, a toll-free or service number, or a public DNS resolver."""
-    return entity in _TESTS and bool(_TESTS[entity](value))
+def without_published(text: str, findings: list[Finding]) -> Iterator[Finding]:
+    """Leave out role mailboxes, service numbers, DNS resolvers and a business's own details."""
+    last_person = -businesses.REACH
+    for found in findings:
+        value = text[found.start : found.end]
+        if found.entity in _TESTS and _TESTS[found.entity](value):
+            continue
+        if found.entity not in _CONTACTS:
+            last_person = found.start
+        # Details that follow somebody's name or mailbox may be theirs, whatever firm is named.
+        elif found.start - last_person >= businesses.REACH:
+            before = text[max(0, found.start - businesses.REACH) : found.start]
+            if businesses.is_own(before, value):
+                continue
+        yield found

@@ -14,6 +14,8 @@ from langguard.findings import Finding, merge
 if TYPE_CHECKING:
     from langguard.detectors.pii.tagger.spans import Tagger
 
+NAMES = frozenset({"PERSON", "LOCATION"})
+
 _SPARE = 16
 _AROUND_A_NAME = " \t\r\n,;:|/-(（，、；："
 
@@ -56,12 +58,13 @@ class Scanner:
             return []
         if self._disguised in present and (folded := Folded(text)).text != text:
             return [folded.restore(found) for found in self.find(folded.text)]
+        read = self._wanted(self._read(text, data, present))
         # Of two readings of one value, the surer gives the name.
-        values = merge(
-            sorted(self._wanted(self._read(text, data, present)), key=lambda f: -f.score)
-        )
-        if self._tagger and (names := self._wanted(self._tagger.find(text))):
-            values = sorted([*values, *_around(values, names, text)])
+        values = merge(sorted((f for f in read if f.entity not in NAMES), key=lambda f: -f.score))
+        if self._tagger:
+            names = [found for found in read if found.entity in NAMES]
+            if names := merge(names + self._wanted(self._tagger.find(text))):
+                values = sorted([*values, *_around(values, names, text)])
         return outside_placeholders(text, values)
 
     def settled(self, text: str) -> int:
@@ -137,5 +140,6 @@ def _around(values: list[Finding], names: list[Finding], text: str) -> Iterator[
             end = min(name.end, values[index].start) if index < len(values) else name.end
             part = text[start:end].lstrip(_AROUND_A_NAME)
             if any(map(str.isalnum, kept := part.rstrip(_AROUND_A_NAME + "."))):
-                yield name._replace(start=end - len(part), end=end - len(part) + len(kept))
+                left = end - len(part)
+                yield Finding(left, left + len(kept), name.entity, name.score)
             start, index = ends[index] if index < len(ends) else name.end, index + 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from langguard.detectors import automata
 from langguard.detectors.secrets.values import (
+    CHARACTER,
     LABELS,
     LETTERS,
     PLAIN,
@@ -13,6 +14,7 @@ from langguard.detectors.secrets.values import (
     is_predicate,
     is_random,
     is_stock_password,
+    without_punctuation,
 )
 from langguard.findings import Finding
 
@@ -39,7 +41,7 @@ _INTRODUCERS = (
     "(?:KEY|TOKEN|SECRET|PASSWORD) ",  # A Dockerfile.
     "--(?:password|token|secret|api-key) ",
     "(?:[pP]assword|[sS]ecret|[tT]oken|[kK]ey)>",
-    "[?&]sig=",
+    "[?&;](?:sig|X-(?:Amz|Goog)-Signature)=",
     "[Bb]earer ",
 )
 _QUOTE = r"""(?:\n {0,12}["']|[bf]?(?:"{3}|'{3}|["'])|\\["']|[`“‘「]|\*\*)"""
@@ -49,9 +51,15 @@ NAME_GATE = _NAME + f"[!-~{LETTERS}]{{8}}"
 URL_GATE = _USER + "[!-~]+@"
 
 _NEXT_NAME = automata.searcher(_NAME)
-_NEXT_SETTING = r"\w{1,30}=|(?:User|Data|Initial|Integrated|Persist|Connect|Connection)\b"
+_NEXT_SETTING = r"\w[\w.-]{0,40}=|(?:User|Data|Initial|Integrated|Persist|Connect|Connection)\b"
 _BARE_VALUE = re.compile(
     rf"(?:[{PLAIN}{LETTERS}/?#@]++|[&;,](?!{_NEXT_SETTING})|\\(?![nrt\"']))++", re.ASCII
+)
+_IN_QUERY = re.compile(r"(?:\?|=[^\s&]*(?:&|&amp;|\\u0026))[\w.\[\]-]{1,48}=\Z")
+# Passwords hold `&` and `#` too, so these end a value only before a name.
+_END_OF_PARAMETER = r"&(?:amp;|[A-Za-z_][\w.%\[\]-]*+(?![!-%(-:<>-~]))|\\u0026|#[a-z/]|\)"
+_PARAMETER = re.compile(
+    f"(?:(?!{_END_OF_PARAMETER}|[;,](?:{_NEXT_SETTING})){CHARACTER})++", re.ASCII
 )
 _CODE = re.compile(r"[$@&*!(]?[A-Za-z_][\w.:$-]{0,80}[(\[]|[a-z_]{4,12}=[a-z]", re.ASCII)
 _URL = re.compile(
@@ -93,18 +101,26 @@ def find_assigned(text: str) -> Iterator[Finding]:
             continue
         if not quoted and _CODE.match(text, start):
             continue
-        if not (match := (VALUE if quoted else _BARE_VALUE).match(text, start)):
+        if not (match := (VALUE if quoted else _unquoted(text, start)).match(text, start)):
             continue
         judged = match.end()
         if name.endswith(">") and "=" not in name and not text.startswith("<", judged):
             continue  # A placeholder such as <password>, not an XML element.
         closed = quoted and text.startswith(text[start - 1], judged)
-        value = match[0] if closed else match[0].rstrip(".,;:)]}").removesuffix("**")
+        value = match[0]
+        if not closed:
+            value = without_punctuation(value, text[start - 1]).removesuffix("**")
         if is_password_name:
             if len(value) >= 8 and is_password(value) and not is_predicate(value):
                 yield Finding(start, start + len(value), "PASSWORD")
         elif is_random(value):
             yield Finding(start, start + len(value), "SECRET")
+
+
+def _unquoted(text: str, start: int) -> re.Pattern[str]:
+    """The pattern for a value with no quotes. In a URL's query, it ends with its parameter."""
+    in_query = text[start - 1] == "=" and _IN_QUERY.search(text[max(0, start - 128) : start])
+    return _PARAMETER if in_query else _BARE_VALUE
 
 
 def _is_harmless(text: str, keyword: int) -> bool:

@@ -6,7 +6,14 @@ A command line, a connection string or a sentence such as "my password is" holds
 import re
 from collections.abc import Iterator
 
-from langguard.detectors.secrets.values import CHARACTER, LABELS, VALUE, is_chosen, is_predicate
+from langguard.detectors.secrets.values import (
+    CHARACTER,
+    LABELS,
+    VALUE,
+    is_chosen,
+    is_predicate,
+    without_punctuation,
+)
 from langguard.findings import Finding
 
 REACH = 200
@@ -52,7 +59,7 @@ class Place:
                 value = self._quoted(text, start, closer)
             else:
                 end = start + len(value := _match(self._bare, text, start))
-                value = value.rstrip(".,;:)]}")
+                value = without_punctuation(value, text[start - 1])
                 is_own_word = text[start - 1] == " " or not text[start - 1].isascii()
                 if is_own_word and is_predicate(value):
                     continue
@@ -131,7 +138,12 @@ _NO_LAST_WORD = r"(?![a-z][a-z0-9]{5,}(?:[\r\n]|\Z))"
 _SQL = r"(?i:(?:create|alter) (?:user|role|login)|grant) [^;]*"
 _SETTINGS = [
     # Connection strings, as ODBC, JDBC and libpq write them.
-    Place(r"""\w=[^\n"']*; ?|[?&]""", "(?i:password|pwd)=", unless=_NAMED, until=r";|&\w+="),
+    Place(
+        r"""\w=[^\n"']*; ?|[?&]""",
+        "(?i:password|pwd)=",
+        unless=_NAMED,
+        until=r";|&[\w.-]+=|&amp;|\\u0026",
+    ),
     Place(
         r"""(?:^|[\s"'])""",
         "(?:Password|Pwd|PWD)=",
@@ -173,7 +185,7 @@ _SETTINGS = [
 
 _MINE = r"(?i:\b(?:my|our|mein|unser|mon|notre|mi|nuestra|minha) (?:[\w-]+ ){0,2})"
 _SENTENCES = [
-    Place("", "(?i:password|pwd)(?: is|:) ", unless=r"(?![A-Za-z]{4,}\d+[.,]?(?![!-~]))"),
+    Place("", "(?i:password|pwd)(?: is|:) ", unless=r"(?![A-Za-z]{4,}\d+[.,?]?(?![!-~]))"),
     Place(_MINE, rf"(?i:{LABELS}) (?:is|ist|lautet|est|es|é):? "),
     Place(
         "", "密[码碼](?:(?:是|[为為]|改[成为])[:：]?|[:：]) ?", rf"{_NAMED}|[A-Z-]+\d*\b|\d+[-~]"

@@ -70,6 +70,16 @@ _WORD = re.compile(r"(?!.*[^aeiouy]{5})(?=.*[aeiouy]).{3,14}", re.IGNORECASE)
 _SAMPLE = 256
 
 
+def without_punctuation(value: str, before: str) -> str:
+    """Leave out the end of the sentence from an unquoted value, which follows `before`.
+
+    Many passwords end in `!`, so that stays. So does `?` in a setting, where nobody asks anything.
+    """
+    if before == "=":
+        return value.rstrip(".,;:)]}")
+    return value.removesuffix("?!").rstrip(".,;:)]}?")
+
+
 def is_placeholder(value: str) -> bool:
     value = value[:_SAMPLE]
     return bool(_PLACEHOLDER.search(value) or _PHRASE.fullmatch(value))

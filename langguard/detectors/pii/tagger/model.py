@@ -5,7 +5,7 @@ The reader works in integers, so a unit's scores do not depend on how much is re
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
-from itertools import compress, repeat
+from itertools import compress, count, repeat
 from operator import not_, xor
 from pathlib import Path
 
@@ -42,8 +42,9 @@ _BATCH = 2048
 class Model:
     def __init__(self, folder: Path) -> None:
         with np.load(folder / "words.npz") as weights:
-            self._lexicon = Lexicon(weights["hashes"].cumsum(dtype=np.uint32), weights["bits"])
-            self._table = weights["table"] * weights["step"]
+            self.lexicon = Lexicon(weights["hashes"].cumsum(dtype=np.uint32), weights["bits"])
+            self._table = weights["table"]
+            self._step = weights["step"]
             self._first, self._second = (
                 weights[name].astype(np.float32) for name in ("first", "second")
             )
@@ -55,8 +56,10 @@ class Model:
         """A `RECORD` for each unit."""
         records = list(map(self._records.get, _keys(units), repeat(b"")))
         if not all(records):
-            new = self._learn(set(compress(units, map(not_, records))))
-            records = list(map(new.get, units, records))
+            missing = list(compress(count(), map(not_, records)))
+            new = self._learn({units[at] for at in missing})
+            for at in missing:
+                records[at] = new[units[at]]
         return np.frombuffer(b"".join(records), RECORD)
 
     def _learn(self, units: set[str]) -> dict[str, bytes]:
@@ -79,8 +82,8 @@ class Model:
         return records
 
     def _compute(self, units: list[str]) -> list[bytes]:
-        hashes, embeddings, flags, buckets = describe(units, self._lexicon)
-        features = np.hstack((embeddings, flags, self._table[buckets].sum(1)))
+        hashes, embeddings, flags, buckets = describe(units, self.lexicon)
+        features = np.hstack((embeddings, flags, (self._table[buckets] * self._step).sum(1)))
         hidden = np.maximum(features @ self._first[:-1] + self._first[-1], 0)
         outputs = np.rint((hidden @ self._second[:-1] + self._second[-1]) * SCALE)
         records = np.empty(len(units), RECORD)
@@ -93,7 +96,7 @@ class Model:
         hashes, vectors, logits = records["hash"], records["vector"], []
         for start in range(0, len(rows) - BEHIND - AHEAD, _BATCH):
             batch = rows[start : start + BEHIND + _BATCH + AHEAD]
-            phrases = self._lexicon.phrase_flags(hashes, batch)
+            phrases = self.lexicon.phrase_flags(hashes, batch)
             inputs = np.concatenate((vectors[batch] * _STEP, phrases), 1)
             logits.append(self._reader.run(None, {"units": inputs[None]})[0][0])
         return np.concatenate(logits)

@@ -31,7 +31,7 @@ _DIGIT = re.compile("[0-9]")
 _LETTER = re.compile("[^0-9]")
 _YEAR = re.compile("(?:19|20)[0-9][0-9]")
 _BREAK = re.compile(r"\s*\n[^\n]*|\\[nr]")
-_MIXER = np.uint32(0x9E3779B1)
+MIXER = 0x9E3779B1
 
 
 def _shape(unit: str) -> str:
@@ -66,7 +66,7 @@ def hashed(words: Iterable[str]) -> Array:
 
 def joined(first: Array, second: Array) -> Array:
     """The hashes of phrases, from those of their beginnings and their last units."""
-    return first * _MIXER + second + np.uint32(1)
+    return first * np.uint32(MIXER) + second + np.uint32(1)
 
 
 class Lexicon(NamedTuple):
