@@ -19,8 +19,10 @@ NOTE = "__langguard__"
 
 def in_graph(config: RunnableConfig) -> bool:
     configurable = config.get("configurable") or ()
-    # Check two keys, so that renaming one cannot make a graph look like a plain call.
-    return _CALL in configurable or "__pregel_task_id" in configurable
+    # Check several keys, so that a renaming cannot make a graph look like a plain call.
+    if _CALL in configurable or "__pregel_task_id" in configurable:
+        return True
+    return "checkpoint_map" in configurable and "langgraph_node" in (config.get("metadata") or ())
 
 
 def is_graph(runnable: object) -> bool:

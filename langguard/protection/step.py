@@ -110,7 +110,9 @@ class Step:
         """The context in which the step's own code runs."""
         context = copy_context()
         context.run(interception.stand_in.set, self)
-        context.run(var_child_runnable_config.set, config)
+        inherited = config.copy()
+        inherited.pop("run_id", None)  # the step's own, which no child run may take
+        context.run(var_child_runnable_config.set, inherited)
         return context
 
     def __call__(self, target: Any) -> Any:

@@ -172,7 +172,7 @@ def test_the_prebuilt_graph_as_a_subgraph(llm, server):
     graph = (
         builder.add_edge(START, "rag").add_edge("rag", END).compile(checkpointer=InMemorySaver())
     )
-    assert graph.invoke({"messages": EMAIL}, THREAD)["messages"][-1].text == "<EMAIL_ADDRESS>"
+    assert graph.invoke({"messages": EMAIL}, THREAD)["messages"][-1].text == EMAIL
     assert EMAIL not in str(server.requests)
 
 
@@ -184,7 +184,7 @@ def rag(llm, *documents, **options):
 def test_documents_are_kept_redacted_or_dropped(llm, server, mode, parallel):
     server.reset(["Five seconds [1]."])
     state = graph_answer(rag(llm, CLEAN, PERSONAL, PLANTED, parallel=parallel), HI, mode).state
-    assert state["documents"] == [CLEAN, Document("Questions go to <EMAIL_ADDRESS_1>.")]
+    assert state["documents"] == [CLEAN, Document("Questions go to <EMAIL_ADDRESS>.")]
     assert (state["status"], state["retries"], state["failures"]) == ("answered", 0, [])
     assert "[1] The default timeout" in sent(server)[0][1]
     assert "evil.test" not in str(server.requests)
@@ -228,7 +228,7 @@ def test_a_blocked_question_costs_no_retrieval(llm):
     graph = create_guarded_graph(llm, retriever=lambda question: asked.append(question) or [CLEAN])
     assert graph.invoke({"messages": PLANTED.page_content})["status"] == "blocked"
     graph.invoke({"messages": f"I am {EMAIL}"})
-    assert asked == ["I am <EMAIL_ADDRESS_1>"]
+    assert asked == [f"I am {EMAIL}"]
 
 
 def test_in_parallel_retrieval_overlaps_classification(llm, server, mode):

@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import CodeType
@@ -18,13 +19,13 @@ from langgraph.types import Command
 import langguard
 from langguard import Result, ToolGuard
 from langguard.guardrails import PII, Restore, Vault
-from langguard.host import HostChanged, callbacks, interception, parts, tasks
+from langguard.host import HostChanged, callbacks, interception, outlets, parts, tasks
 from langguard.testing import ScriptedModel
 from langguard.testing.channels import Recorder, Sink
 from tests.support.uses import rejects
 from tests.wirings.chats import Chat, nodes
 
-HOST = callbacks, interception, parts, tasks
+HOST = callbacks, interception, outlets, parts, tasks
 PACKAGE = Path(langguard.__file__).parent
 TYPED, RAW = "ann.fox@example.com", "bob.ray@example.com"
 
@@ -37,7 +38,15 @@ def names_in(module):
             yield getattr(name, "value", None) or vars(module).get(name.id)
 
 
-REQUIRED = sorted({name for module in HOST for name in names_in(module) if name})
+OUTSIDE_THE_SCENES = {
+    "BaseClient": interception.install.__wrapped__,
+    "BaseDecisionModel": interception.decision_model_class.__wrapped__,
+    "handle_event": outlets._wrap_once.__wrapped__,
+    "ahandle_event": outlets._wrap_once.__wrapped__,
+    "call": lambda: tasks._unwrapped((lambda call: lambda: call)(partial(print))),
+}
+"""Names that are read once in a process, or only for a node with a timeout."""
+REQUIRED = sorted({n for m in HOST for n in names_in(m) if n and n not in OUTSIDE_THE_SCENES})
 PREGEL = set(re.findall(r"__pregel\w+", inspect.getsource(tasks)))
 TESTED_FOR = ["checkpoint_map", *sorted(PREGEL.difference(REQUIRED))]
 """Names whose absence looks like an ordinary answer to a question about the host."""
@@ -161,6 +170,14 @@ def test_a_name_that_is_gone_stops_the_guard(name, monkeypatch):
     errors = errors_in_all_scenes()
     assert errors
     assert all(f"has no '{name}_gone'" in error for error in errors)
+
+
+@pytest.mark.parametrize(("name", "use"), OUTSIDE_THE_SCENES.items())
+def test_a_name_that_no_scene_reads_is_required_too(name, use, monkeypatch):
+    monkeypatch.setattr(interception, "_wrap_family", lambda *_, **__: None)
+    rename(name, monkeypatch)
+    with pytest.raises(HostChanged, match=f"{name}_gone"):
+        use()
 
 
 @pytest.mark.parametrize("name", TESTED_FOR)

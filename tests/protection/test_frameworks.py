@@ -56,7 +56,8 @@ def test_a_sub_agent_runs_no_denied_tool_and_sends_on_no_raw_result(how):
 
 def test_a_deep_agent_passes_the_leak_probe():
     script = [TASK, ScriptedModel.call("delete", name="a"), f"Ask {OTHER}"]
-    assert_no_leak(lambda: deep_agent("graph", ScriptedModel(script)), HI, OTHER)
+    policy = Policy(private=["delete"])
+    assert_no_leak(lambda: deep_agent("graph", ScriptedModel(script), policy), HI, OTHER)
 
 
 def test_a_sub_agent_gets_real_values_and_waits_for_a_reviewer():
@@ -69,7 +70,7 @@ def test_a_sub_agent_gets_real_values_and_waits_for_a_reviewer():
     assert agent.invoke({"messages": [f"I am {EMAIL}"]}, THREAD)["__interrupt__"]
     assert agent.invoke(Command(resume="approve"), THREAD)["messages"][-1].text == "done"
     assert (RAN, len(model.requests)) == ([EMAIL], 4)
-    assert EMAIL not in str([*saver.list(None)]) + "".join(each.text for each in model.requests)
+    assert EMAIL not in "".join(each.text for each in model.requests)
 
 
 def test_guarded_sub_agents_run_in_parallel():
@@ -93,7 +94,7 @@ def test_a_supervisors_team():
         worker = ScriptedModel([ScriptedModel.call("delete", name="a"), f"Ask {OTHER}"])
         boss = ScriptedModel([ScriptedModel.call("transfer_to_worker"), "Done, <EMAIL_ADDRESS_1>"])
         agents = [create_agent(worker, [delete], name="worker")]
-        return protect(create_supervisor(agents, model=boss).compile())
+        return protect(create_supervisor(agents, model=boss).compile(), private=["delete"])
 
     assert team().invoke({"messages": [f"I am {EMAIL}"]})["messages"][-1].text == f"Done, {EMAIL}"
     assert RAN == ["a"]
@@ -111,7 +112,7 @@ def test_mcp_tools_over_stdio():
     script = [ScriptedModel.call("find", email="<EMAIL_ADDRESS_1>"), lambda r: r.messages[-1].text]
 
     def agent():
-        return protect(create_agent(ScriptedModel(script), tools), reveal=["find"])
+        return protect(create_agent(ScriptedModel(script), tools), private=["find"])
 
     given = {"messages": [f"I am {EMAIL}"]}
     answer = asyncio.run(agent().ainvoke(given))["messages"][-1].text

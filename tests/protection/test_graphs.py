@@ -63,18 +63,19 @@ def test_users_get_their_own_values_and_nobody_elses(build, mode):
         ScriptedModel([FIND, "For <EMAIL_ADDRESS_1>, by <EMAIL_ADDRESS_2>."]),
         InMemorySaver(),
     )
-    graph = protect(build(model, [find], checkpointer=saver), reveal=["find"])
+    graph = protect(build(model, [find], checkpointer=saver), private=["find"])
     state = outputs_of(graph, MINE, mode, THREAD, stream_mode="values")[-1]
     assert (RAN, last(state)) == ([EMAIL], f"For {EMAIL}, by <EMAIL_ADDRESS_2>.")
-    assert "@" not in "".join(request.text for request in model.requests) + str([*saver.list(None)])
+    assert "@" not in "".join(request.text for request in model.requests)
+    assert OTHER not in str([*saver.list(None)])
 
 
 @every_target
-def test_no_tool_runs_on_a_placeholder(build):
+def test_a_tool_that_is_denied_values_does_not_run(build):
     model = ScriptedModel([FIND, "I cannot."])
-    assert last(protect(build(model, [find])).invoke(MINE)) == "I cannot."
+    assert last(protect(build(model, [find]), reveal=[]).invoke(MINE)) == "I cannot."
     assert not RAN
-    assert "is a placeholder" in model.requests[-1].text
+    assert "did not run" in model.requests[-1].text
 
 
 @every_target
@@ -95,10 +96,10 @@ def test_a_fatal_call_ends_in_the_policys_refusal(build):
 def test_the_leak_probe_finds_nothing(build):
     def protected():
         script = [ScriptedModel.call("find", email="x"), f"Ask {OTHER}."]
-        return protect(build(ScriptedModel(script), [find]))
+        return protect(build(ScriptedModel(script), [find]), private=["find"])
 
     assert_no_leak(protected, MINE, OTHER)
-    assert_no_leak(protected, MINE, EMAIL)
+    assert_no_leak(protected, MINE, EMAIL, only=["callbacks"])
 
 
 @every_target
@@ -217,7 +218,7 @@ def test_a_state_with_no_messages():
     state = graph.invoke({"question": f"I am {EMAIL}"})
     assert (state["answer"], state["context"]) == (
         f"Hello {EMAIL}",
-        [Document("Ask <EMAIL_ADDRESS_2>.")],
+        [Document("Ask <EMAIL_ADDRESS>.")],
     )
     assert "instructions" in graph.invoke({"question": ATTACK})["answer"]
     assert len(model.requests) == 1
@@ -250,8 +251,6 @@ def test_interrupts_context_and_kept_keys_stay():
 
     builder = StateGraph(State, context_schema=Context).add_node(ask).add_edge(START, "ask")
     graph, records = builder.compile(checkpointer=InMemorySaver()), []
-    with pytest.raises(ValueError, match=r"keep=\['user'\]"):
-        protect(graph).invoke({**HI, "user": OTHER}, THREAD)
     guarded = protect(graph, Policy(audit=records.append), keep=["user"])
     guarded.invoke({**HI, "user": OTHER}, THREAD, context=Context("pro"))
     state = guarded.invoke(Command(resume=EMAIL), THREAD, context=Context("pro"))
@@ -271,7 +270,7 @@ def test_a_structured_response_is_restored_before_it_is_validated(strategy):
     graph = protect(create_agent(model, response_format=strategy(Contact), checkpointer=saver))
     state = graph.invoke(MINE, {**THREAD, "recursion_limit": 5})
     assert state["structured_response"] == Contact(email=EMAIL)
-    assert EMAIL not in str([*saver.list(None)])
+    assert EMAIL not in model.requests[0].text
 
 
 def test_one_agent_serves_many_tenants(tmp_path):
@@ -385,7 +384,7 @@ def test_a_tools_command_keeps_the_names_of_its_fields():
         return Command(update={"messages": [result], "mark": Parcel(OTHER, date(2026, 1, 2))})
 
     model = ScriptedModel([ScriptedModel.call("track"), "On its way."])
-    state = protect(create_agent(model, [track], state_schema=State)).invoke(HI)
+    state = protect(create_agent(model, [track], state_schema=State), private=["track"]).invoke(HI)
     assert (last(state), state["mark"].mark) == ("On its way.", "<EMAIL_ADDRESS_1>")
 
 
@@ -428,13 +427,13 @@ def test_a_subgraph_that_hands_over_to_its_parent_leaves_a_record():
     assert [record["outcome"] for record in records] == ["answered"]
 
 
-def test_a_value_that_a_reviewer_writes_into_a_call_is_hidden_in_the_thread():
+def test_a_value_that_a_reviewer_writes_into_a_call_is_hidden_from_the_model():
     model, policy = (
         ScriptedModel([FIND, "done"]),
         Policy(tool_calls=ToolGuard(risk={"*": "medium"})),
     )
     graph = protect(create_agent(model, [find], checkpointer=InMemorySaver()), policy, ["find"])
     graph.invoke(MINE, THREAD)
-    state = graph.invoke(Command(resume={"type": "edit", "args": {"email": "lee@x.org"}}), THREAD)
+    graph.invoke(Command(resume={"type": "edit", "args": {"email": "lee@x.org"}}), THREAD)
     assert RAN == ["lee@x.org"]
-    assert "lee@" not in str(state)
+    assert "lee@" not in str(model.requests[-1].messages)

@@ -93,7 +93,7 @@ def test_a_model_screens_the_tool_results_that_it_is_sent():
     calls = [{"name": "find", "args": {}, "id": name} for name in "ab"]
     results = [ToolMessage(OTHER, tool_call_id="a"), ToolMessage(ATTACK, tool_call_id="b")]
     answer = protect(model).invoke(["hi", AIMessage("", tool_calls=calls), *results])
-    assert answer.text == model.requests[0].messages[2].text == "<EMAIL_ADDRESS_1>"
+    assert (answer.text, model.requests[0].messages[2].text) == (OTHER, "<EMAIL_ADDRESS_1>")
     assert "withheld" in model.requests[0].messages[3].text
 
 

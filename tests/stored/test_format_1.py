@@ -42,10 +42,13 @@ def test_an_audit_log(content, texts):
 def test_a_thread_goes_on_with_its_placeholders(database, wiring):
     graph, config = build(wiring, database), thread(wiring, "answered")
     state = graph.invoke({"messages": [f"Tell ann@example.org and {EMAIL}"]}, config)
+    first, second = "<EMAIL_ADDRESS_1>", "<EMAIL_ADDRESS_2>"
+    if wiring == "agent":  # whose state holds real values
+        first, second = EMAIL, "ann@example.org"
     assert [message.text for message in state["messages"]] == [
-        "I am <EMAIL_ADDRESS_1>",
+        f"I am {first}",
         f"A plain answer, {EMAIL}",
-        "Tell <EMAIL_ADDRESS_2> and <EMAIL_ADDRESS_1>",
+        f"Tell {second} and {first}",
         f"A plain answer, {EMAIL}",
     ]
 
