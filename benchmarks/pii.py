@@ -152,10 +152,11 @@ def records(folder):
         for field in RECORD_FIELD.finditer(text):
             is_hidden = any(f.start <= field.start(2) and field.end(2) <= f.end for f in found)
             hits.setdefault(field[1], []).append(is_hidden)
-    cells = [[key, sum(each), len(each)] for key, each in sorted(hits.items())]
+    cells = [[key, f"{sum(each)} of {len(each)}"] for key, each in sorted(hits.items())]
     code = results("swe")
-    cells.append(["A coding agent's results", sum(bool(find(text)) for text in code), len(code)])
-    table("Tool results", ["Field", "Hidden or altered", "Count"], cells)
+    altered = sum(bool(find(text)) for text in code)
+    cells.append(["A coding agent's results", f"{altered} of {len(code)}"])
+    table("Tool results", ["Field", "Hidden"], cells)
 
 
 def presidio():

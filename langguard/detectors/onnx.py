@@ -2,11 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 
-def open_session(path: Path) -> Any:
-    """An `InferenceSession` that runs on the caller's thread and reports to nobody."""
+def open_session(path: Path) -> "InferenceSession":
+    """A session that runs on the caller's thread and reports to nobody."""
     # ONNX Runtime reports usage from native code unless this is set before it starts.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime

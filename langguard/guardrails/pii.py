@@ -44,8 +44,8 @@ class PII(Redactor):
     """
 
     version = "3"
-    preload = True
-    """Read the list of domain endings at construction, so that no request waits for a file."""
+    preload = False
+    """Load the lists of domains and phone numbers at construction, not when a value needs one."""
 
     def __init__(
         self,
@@ -88,8 +88,8 @@ class PII(Redactor):
         if not isinstance(self.strategy, str) and (unknown := set(self.strategy) - self.entities):
             raise ValueError(f"strategy names {sorted(unknown)}, not among {sorted(self.entities)}")
         self.blocking = bool(self._extras and (models or recognizers or analyzer))
-        if self.preload and self.entities & {"EMAIL_ADDRESS", "URL"}:
-            validators.top_level_domains()
+        if self.preload or self.timeout:
+            validators.preload()
         self.lookbehind = max(self._scanner.lookbehind, businesses.REACH)
 
     @property

@@ -279,3 +279,16 @@ def test_the_built_in_entities_import_neither_presidio_nor_spacy():
         "assert not {'spacy', 'presidio_analyzer'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_first_request_makes_no_blocking_call():
+    script = """
+import asyncio, blockbuster
+from langguard.guardrails import PII
+pii = PII(keep_published=True)
+async def main():
+    with blockbuster.blockbuster_ctx():
+        assert len(pii.find("Ask Kim Lee at kim@example.museum or +44 20 7946 0958")) == 3
+asyncio.run(main())
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

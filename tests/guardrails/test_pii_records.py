@@ -34,6 +34,8 @@ FORMS = [
     "Table 2\nYour server: ⟦Paul Dunne⟧\nTotal: 9.10",
     "Served by ⟦Amy⟧\nTotal 4.50",
     "Sold To ⟦Robert Okafor⟧ Date 4/5/21",
+    "Account holder ⟦Grace Tan⟧ Bank HSBC",
+    "Name ⟦Dana Whitlock⟧ Company Acme",
     "Server: Apache Tomcat",
     "Mr. ⟦Baker⟧ will collect it.",
     "Miss ⟦Hill⟧ has the van.",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+_COMMON_DOMAINS = ("com", "org", "net", "edu", "gov", "io", "cn", "uk", "de", "fr", "ca", "au")
 _PHONE_REGIONS = ("US", "GB", "DE", "FR", "IL", "IN", "BR", "CN")
 _RESIDENT_ID_WEIGHTS = [pow(2, 17 - place, 11) for place in range(17)]
 _ISSUED_SSN = re.compile(r"(?!000|666)\d{3}([ .-])(?!00)\d\d\1(?!0000)\d{4}")
@@ -31,7 +32,7 @@ _IBAN_COUNTRIES_BY_LENGTH = {
 
 
 @cache
-def top_level_domains() -> frozenset[str]:
+def _top_level_domains() -> frozenset[str]:
     from tldextract import TLDExtract
 
     # By default this list is downloaded. The packaged copy will do.
@@ -39,9 +40,13 @@ def top_level_domains() -> frozenset[str]:
     return frozenset(suffix.rpartition(".")[2] for suffix in listed)
 
 
+def preload() -> None:
+    _top_level_domains()
+    is_phone("020 7946 0958")
+
+
 def is_top_level_domain(label: str) -> bool:
-    is_common = label in ("com", "org", "net", "cn")
-    return is_common or label.startswith("xn--") or label in top_level_domains()
+    return label in _COMMON_DOMAINS or label.startswith("xn--") or label in _top_level_domains()
 
 
 def _weighted_sum(digits: str, weights: Iterable[int]) -> int:

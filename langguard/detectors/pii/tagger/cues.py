@@ -62,18 +62,18 @@ _CUES = {
     rf"\x01['’]s (?:{_DETAIL})": 3.0,
     rf"(?i:\b(?:my|our|your) (?:{_RELATION})),? \x00|我的?(?:{_CHINESE_RELATION})\x00": 4.0,
     rf"(?i:\b(?:{_TOWARDS})) \x00": 2.5,
-    # Firms and institutions.
+    # Firms and institutions. Before a capital or a figure, such a word may be a form's next label.
     rf"\x01 (?:(?:High|Middle|Primary|General|International) )?(?:{names.ORGANISATION.title()}"
-    r"|LL[CP]|PLC|GmbH|airport|& (?:Co|Sons))(?:[^\pL:]|$)": _NEVER,
+    r"|LL[CP]|PLC|GmbH|airport|& (?:Co|Sons))(?:[^\pL: ]|$| [^\p{Lu}\d#])": _NEVER,
     rf"\x01(?:{names.CHINESE_ORGANISATION}|品牌|珠宝|麻辣烫|火锅)(?:[^的]|$)": -6.0,
     # A brand, as in "my Kate Spade order", and a shop or a hospital that somebody is at.
     rf"(?i:\b(?:my|your|our|an?|nearest|local)) {_FULL_NAME} [a-z]": -6.0,
     rf"(?i:\b(?:{_VISIT})) at {_ANY_NAME}(?:[^'’]|$)|在{_ANY_NAME}(?:购?买|专柜|门店)": _NEVER,
 }
 _WEIGHTS = list(_CUES.values())
-_DECISIVE = 4.0
+_DECISIVE = 3.0
 """A cue of this weight overrules those that speak for a firm, as an introduction does."""
-_INTRODUCTION = r"(?i:name is|name:|I am|I'm|this is|我叫|我是|姓名[:：]) ?\x00"
+_INTRODUCTION = r"(?i:name(?: is|:)?|I am|I'm|this is|我叫|我是|姓名[:：]) ?\x00"
 # To the model, "Tom lent Rachel the van" reads as a story. But stories seldom open that way.
 _TWO_PEOPLE = re.compile(
     rf"(?:\A(?=\w+(?: [a-z]+){{1,4}} [A-Z])|\b(?=\w+ (?:{_DEALINGS}) [A-Z]))"

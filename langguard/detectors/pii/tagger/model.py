@@ -13,6 +13,7 @@ import numpy as np
 
 from langguard.detectors.onnx import open_session
 from langguard.detectors.pii.tagger.units import Array, Lexicon, describe, simplified
+from langguard.detectors.vocabulary import load_vocabulary
 
 WEIGHTS = Path(__file__).parent / "weights"
 
@@ -49,6 +50,7 @@ class Model:
                 weights[name].astype(np.float32) for name in ("first", "second")
             )
         self._reader = open_session(folder / "reader.onnx")
+        load_vocabulary()  # now, so that no request waits for its files
         self._records: dict[int, bytes] = {}
         """By the hash of the unit, so that no word of any text is kept."""
 

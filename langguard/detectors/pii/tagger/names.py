@@ -1,7 +1,6 @@
 """Judges a name by its spelling alone, where a record's layout takes the place of a sentence."""
 
 import re
-from functools import cache
 from pathlib import Path
 
 from langguard.detectors.pii.rules import HAN, LETTER
@@ -25,17 +24,12 @@ _NO_NAME = re.compile(r"(?i:.*name.*|n/?a|none|null|nan|str|test|user|first|last
 _CHINESE_NAME = re.compile(f"[{HAN}]{{2,3}}")
 _SITE = re.compile(f"{ORGANISATION}|street|road|avenue|city|county|beach|island|river|valley", re.I)
 _PLACE = words.TOWN | words.MAJOR_PLACE
-
-
-@cache
-def _public_names() -> frozenset[str]:
-    listed = (Path(__file__).parent / "public_names.txt").read_text("utf-8")
-    return frozenset(name.replace("_", " ") for name in listed.split())
+_PUBLIC = frozenset((Path(__file__).parent / "public_names.txt").read_text("utf-8").split())
 
 
 def is_public(name: str) -> bool:
     """Whether it is a firm or brand that is named like a person, or a leader of one."""
-    return name.lower() in _public_names()
+    return name.lower().replace(" ", "_") in _PUBLIC
 
 
 def is_plausible(value: str) -> bool:
