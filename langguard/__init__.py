@@ -4,7 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from langguard.core.errors import GuardrailError, InputBlocked, OutputBlocked, ToolBlocked
+    from langguard.core.errors import (
+        GuardrailError,
+        HiddenValueError,
+        InputBlocked,
+        OutputBlocked,
+        ToolBlocked,
+    )
     from langguard.core.guardrail import Function, Guardrail
     from langguard.core.redaction.redactor import Redactor
     from langguard.core.request import Request
@@ -25,6 +31,7 @@ __all__ = [
     "Function",
     "Guardrail",
     "GuardrailError",
+    "HiddenValueError",
     "InputBlocked",
     "InputGuard",
     "OutputBlocked",
@@ -44,7 +51,7 @@ __all__ = [
 
 # Names load on first use, so that `langguard --help` does not wait for LangChain.
 _MODULES = {
-    "core.errors": "GuardrailError InputBlocked OutputBlocked ToolBlocked",
+    "core.errors": "GuardrailError HiddenValueError InputBlocked OutputBlocked ToolBlocked",
     "core.guardrail": "Function Guardrail",
     "core.redaction.redactor": "Redactor",
     "core.request": "Request",

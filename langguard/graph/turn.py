@@ -17,6 +17,7 @@ from langguard.core.request import Request, request_in
 from langguard.core.shapes import documents_in, fields_of
 from langguard.core.steps import Steps
 from langguard.core.verdict import Verdict
+from langguard.graph.boundary import require_lasting_values
 from langguard.graph.state import Route, StateFailure, values_of
 from langguard.host.tasks import Task
 from langguard.policy.policy import Policies, Policy
@@ -163,4 +164,7 @@ class Node(StepRunnable):
                 f"{type(self).__name__} cannot have a cache_policy: it would replay one request's "
                 "verdict in another. Cache the steps before or after it"
             )
-        return self.steps(value, turn)
+        update = yield from self.steps(value, turn)
+        if turn.task:
+            require_lasting_values(turn.record, turn.task.checkpointer)
+        return update

@@ -133,7 +133,7 @@ class _Loader:
             if wanted and not (wanted is True and supplied and self._default_model is None):
                 options["model"] = self._chat_model(wanted, place)
         if options.pop("vault", getattr(cls, "restores", False)):
-            options["vault"] = self.vault = self.vault or Vault()
+            options["vault"] = self.vault = self.vault or Vault.default()
         built = construct(build, options, place)
         _require_side(None if name in self.own else built, section, place)
         if getattr(built, "only_tools", None) and "tools" in options:

@@ -92,7 +92,7 @@ class Policy:
         guards = {name: as_guard(name, given) for name, given in sections if given is not None}
         self.declared = tuple(name for name in GUARDS if name in guards)
         used = [each for guard in guards.values() for each in guard.chain.replacers if each.vault]
-        self.vault = vault or next((each.vault for each in used), None) or _own_vault()
+        self.vault = vault or next((each.vault for each in used), None) or Vault.default()
         gives_all = "output" in guards and _gives_all(guards["output"], self.vault)
         defaults = _defaults(
             [name for name in GUARDS if name not in guards],
@@ -310,12 +310,6 @@ def _with_vault(guardrail: Any, chain: Chain, vault: Vault | None) -> Any:
 def _gives_all(output: Any, vault: Vault) -> bool:
     """A `Restore` that gives back every value must not learn those of other people."""
     return any(each.vault is vault and not each.typed_only for each in output.chain.restorers)
-
-
-def _own_vault() -> Vault:
-    vault = Vault()
-    vault.is_default = True
-    return vault
 
 
 def as_guard(section: str, given: Any) -> Any:

@@ -122,7 +122,9 @@ AGENTS = _named(protected_agent, protected_graph, nodes, bare_nodes, middleware,
 GRAPHS = AGENTS | _named(prebuilt)
 WIRINGS = CALLS | GRAPHS
 BARE = ("bare_nodes", "bare_middleware")
-"""With no `guard_graph`, checkpoints have the input as it came and the answer as it went."""
+"""With no `guard_graph`, the input is checkpointed before any guardrail runs."""
+IN_PLACE = ("pipe", "wrap", "decorated", "nodes", "bare_nodes")
+"""These hand placeholders on. The others keep real values, and hide them at the edges."""
 
 
 def everywhere(wirings):
@@ -188,6 +190,8 @@ class Chat:
         self.config = {"configurable": {"thread_id": uuid.uuid4().hex}} if threaded else {}
         self.options = ({"checkpointer": InMemorySaver()} if threaded else {}) | options
         self.target = self.worker(sections)
+        self.reader = None
+        """The worker that reads the thread, if the one that answers cannot."""
 
     def worker(self, sections):
         """The same application in another process: only the model and the storage are shared."""
@@ -213,7 +217,7 @@ class Chat:
 
     @property
     def stored(self):
-        return self.target.get_state(self.config).values.get("messages", [])
+        return (self.reader or self.target).get_state(self.config).values.get("messages", [])
 
     @property
     def checkpoints(self):

@@ -226,8 +226,7 @@ def test_json_past_the_depth_limit():
         assert "too_deep" in guard.check("[" * depth + "]" * depth).failures[0].message
 
 
-def test_a_thread_past_its_number_of_values():
+def test_a_thread_has_no_cap_on_its_values():
     guard = InputGuard(PII(vault=Vault()))
     verdict = guard.check(" ".join(f"u{n}@example.com" for n in range(10_001)), config=THREAD)
-    assert "10,000" in str(verdict.failures[0].cause)
-    assert "@" not in verdict.text
+    assert verdict.text.endswith("<EMAIL_ADDRESS_10001>")

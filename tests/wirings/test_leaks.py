@@ -156,7 +156,9 @@ def test_a_judges_own_words(use_leaks, llm, name):
 def test_checkpoints_keep_the_placeholders(use_leaks, name):
     vault = Vault()
     guards = InputGuard(PII(vault=vault)), OutputGuard(Restore(vault))
-    assert not use_leaks(name, *guards, ["Hi <EMAIL_ADDRESS_1>"], SECRET, only=["storage"])
+    leaks = use_leaks(name, *guards, ["Hi <EMAIL_ADDRESS_1>"], SECRET, only=["storage"])
+    shown_to_the_user = set() if name == "nodes" else {"get_state", "get_state_history"}
+    assert set(leaks) == shown_to_the_user
 
 
 @pytest.mark.parametrize("guard", [redacting, rejecting])

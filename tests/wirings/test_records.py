@@ -15,7 +15,7 @@ from langguard.audit import AuditLog
 from langguard.guardrails import PII, Length
 from langguard.testing import ScriptedModel
 from tests.support.uses import EMAIL
-from tests.wirings.chats import BARE, GRAPHS, WIRINGS, Chat, everywhere
+from tests.wirings.chats import GRAPHS, WIRINGS, Chat, everywhere
 
 
 def fine(request):
@@ -79,8 +79,8 @@ def test_a_stream_that_its_reader_leaves(wiring, threaded):
     given = chat.input([HumanMessage("Hello")])
     with closing(chat.target.stream(given, chat.config, **options)) as stream:
         next(stream)
-    # With no `guard_graph`, no guard has run yet.
-    assert chat.outcomes == ([] if wiring in BARE else ["cancelled"])
+    # With no `guard_graph`, no guard node has run yet.
+    assert chat.outcomes == ([] if wiring == "bare_nodes" else ["cancelled"])
 
 
 @everywhere(WIRINGS)

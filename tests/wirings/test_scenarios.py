@@ -22,6 +22,7 @@ from tests.support.uses import MODES, outputs_of, rejects
 from tests.wirings.chats import (
     AGENTS,
     GRAPHS,
+    IN_PLACE,
     REFUSAL,
     WIRINGS,
     Chat,
@@ -68,8 +69,8 @@ def forgets_to_return(request):
     pass
 
 
-def with_vault(**restore):
-    vault = Vault()
+def with_vault(ttl=None, **restore):
+    vault = Vault(ttl=ttl)
     return {
         "input": PII(vault=vault),
         "tool_results": PII(vault=vault),
@@ -220,19 +221,19 @@ SCENARIOS = {
             Turn(f"Mail {ANN}, call {PHONE}"),
             Turn(
                 f"Yes, {ANN.upper()} and (415) 555 0132",
-                sent=["Yes, <EMAIL_ADDRESS_1> and <PHONE_NUMBER_1>"],
+                unsent=[ANN.upper(), "555 0132"],
             ),
         ],
     ),
 }
 
 TOOL_SCENARIOS = {
-    "no tool runs on a placeholder": (
+    "no tool runs on a placeholder that was never issued": (
         {},
         [
             Turn(
                 f"Mail {ANN}",
-                [call("send", to="<EMAIL_ADDRESS_1>"), "I can't."],
+                [call("send", to="<EMAIL_ADDRESS_2>"), "I can't."],
                 sent=["placeholder"],
             )
         ],
@@ -414,14 +415,15 @@ def test_a_vault_that_cannot_be_read_costs_one_turn(wiring, threaded, mode, faul
     chat = Chat(wiring, mode, {"vault": Vault(database, key=KEY)}, threaded)
     chat.config = {"configurable": {"thread_id": "one"}}
     play(chat, [Turn(f"I am {ANN}", ["Hi <EMAIL_ADDRESS_1>."], f"Hi {ANN}.")])
-    database.down = fault == "outage"
-    vault = Vault(database, key=KEY if database.down else "z" * 20)
+    vault = Vault(database, key=KEY if fault == "outage" else "z" * 20)
     good, chat.target = (
         chat.target,
         chat.worker({"vault": vault, "audit": [audit, chat.records.append]}),
     )
-    play(chat, [refused("Are you there?")])
-    assert [record["outcome"] for record in records] == ["blocked"]
+    needs_vault = threaded or wiring in IN_PLACE
+    database.down = fault == "outage"
+    assert chat.say("Are you there?").text == (REFUSAL if needs_vault else "Fine.")
+    assert [record["outcome"] for record in records] == ["blocked" if needs_vault else "answered"]
     assert ANN not in str(records)
     database.down, chat.target = False, good
     known = ["I am <EMAIL_ADDRESS_1>", "Hi <EMAIL_ADDRESS_1>."]
@@ -442,7 +444,7 @@ def test_a_placeholder_is_never_issued_twice(wiring, mode, shared, monkeypatch):
         assert not any(address in each.text for each in reply.state["messages"][:-2])
 
 
-@pytest.mark.parametrize("wiring", AGENTS)
+@pytest.mark.parametrize("wiring", ["nodes", "bare_nodes"])
 def test_a_denied_placeholder_is_recorded_and_logged_once(wiring, caplog):
     named = send.model_copy(update={"name": f"send_{wiring}"})
     chat = Chat(wiring, "invoke", {}, tools=[named])
@@ -450,7 +452,7 @@ def test_a_denied_placeholder_is_recorded_and_logged_once(wiring, caplog):
         chat.say(f"Mail {ANN}", call(named.name, to="<EMAIL_ADDRESS_1>"))
         assert "placeholder" in [check["guardrail"] for check in chat.records[-1]["checks"]]
     (warning,) = [each.message for each in caplog.records if each.name == "langguard"]
-    assert f"reveal=['{named.name}']" in warning
+    assert f"tools=['{named.name}']" in warning
 
 
 class BreaksMidStream(Redactor):
@@ -594,7 +596,7 @@ def test_an_approval_releases_only_what_the_reviewer_was_shown(wiring, stage, mo
 
 @pytest.mark.parametrize("wiring", AGENTS)
 def test_a_call_that_is_approved_after_its_value_expired_does_not_run(wiring, mode, monkeypatch):
-    clock, sections = VaultClock(monkeypatch), with_vault(tools=["send"])
+    clock, sections = VaultClock(monkeypatch), with_vault(ttl=3600, tools=["send"])
     restore = [sections["output"]] if "nodes" in wiring else []
     sections["tool_calls"] = ToolGuard(*restore, risk={"send": "medium"})
     chat = Chat(wiring, mode, sections, threaded=True, tools=[send])

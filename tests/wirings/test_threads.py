@@ -15,6 +15,7 @@ from tests.wirings.chats import (
     AGENTS,
     BARE,
     GRAPHS,
+    IN_PLACE,
     REFUSAL,
     Chat,
     Database,
@@ -55,6 +56,7 @@ class Thread:
         tools = {"tools": [send]} if wiring in AGENTS else {}
         self.chat = Chat(wiring, "invoke", self.sections(), threaded=True, **tools)
         self.workers = [self.chat.target, self.chat.worker(self.sections())]
+        self.chat.reader = self.chat.worker(self.sections())
         self.stranger = self.chat.worker(self.sections(key="z" * 20))
 
     def sections(self, key=KEY):
@@ -165,9 +167,11 @@ class Thread:
         return self.refused(self.chat.say(self.question))
 
     def let_values_expire(self):
+        if self.chat.wiring not in IN_PLACE:  # where a placeholder outlasts its value
+            return NotImplemented
         self.clock.ahead += 3 * TTL
         self.live.clear()
-        self.ask()
+        return self.ask()
 
     def restart_a_worker(self):
         self.chat.target = self.workers[0] = self.chat.worker(self.sections())

@@ -218,11 +218,9 @@ def test_a_parent_graph_keeps_the_placeholders_of_a_guarded_subgraph(llm, server
     server.reset(["Hi <EMAIL_ADDRESS_1>"])
     before, after = InputGuard(PII(vault=(vault := Vault()))), OutputGuard(Restore(vault))
     inner = create_guarded_graph(llm, input_guard=before, output_guard=after)
-    parent = guard_graph(one_node(inner, checkpointer=InMemorySaver()), before)
+    parent = guard_graph(one_node(inner, checkpointer=(saver := InMemorySaver())), before)
     assert parent.invoke(asking(EMAIL), THREAD)["messages"][-1].text == f"Hi {EMAIL}"
-    assert EMAIL not in str(parent.get_state(THREAD).values)
-    after.wrap(llm).invoke([("ai", f"Hi {EMAIL}"), ("user", "again")], THREAD)
-    assert sent(server)[0] == ("assistant", "Hi <EMAIL_ADDRESS_1>")
+    assert EMAIL not in str([*saver.list(None)])
 
 
 def test_a_retrievers_ids_are_redacted_and_its_results_must_be_documents():

@@ -122,13 +122,14 @@ def test_placeholders_are_stable_over_a_thread_and_a_restart(llm, server, name):
     answers = [use.run(graph, question, config=THREAD) for question in (EMAIL, OTHER, EMAIL)]
     assert answers[-1].text == f"{EMAIL} {OTHER}"
     assert sent(server)[-1] == ("user", "<EMAIL_ADDRESS_1>")
-    assert "@" not in str(graph.get_state(THREAD).values)
+    assert "@" not in str([*saver.list(None)])
     restarted = use.build(*guards(Vault()), checkpointer=saver)
-    assert (
-        use.run(restarted, "bo@example.net", config=THREAD).text
-        == "<EMAIL_ADDRESS_1> <EMAIL_ADDRESS_2>"
-    )
-    assert sent(server)[-1] == ("user", "<EMAIL_ADDRESS_3>")
+    answer = use.run(restarted, "bo@example.net", config=THREAD).text
+    if name == "nodes":
+        assert answer == "<EMAIL_ADDRESS_1> <EMAIL_ADDRESS_2>"
+        assert sent(server)[-1] == ("user", "<EMAIL_ADDRESS_3>")
+    else:
+        assert sent(server)[0] == ("user", "[EMAIL_ADDRESS lost: please give it again]")
 
 
 def test_a_placeholder_that_the_user_typed_is_not_reissued():

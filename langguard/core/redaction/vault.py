@@ -72,6 +72,13 @@ class Vault:
         self._calls: Table[_Entry] = Table(10_000)
         _VAULTS[self._id] = self
 
+    @classmethod
+    def default(cls) -> "Vault":
+        """The vault of a policy that was given none: it keeps only credentials out of storage."""
+        vault = cls()
+        vault.is_default = True
+        return vault
+
     def forget(self, thread_id: Hashable) -> None:
         """Drop a thread's values. Its placeholders are never restored again."""
         drive(self._forget(Scope(str(thread_id), True)))

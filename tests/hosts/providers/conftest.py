@@ -50,3 +50,4 @@ def mode(request):
 def _no_earlier_thinking(monkeypatch):
     """Real signatures differ, and those of the server do not."""
     monkeypatch.setattr("langguard.core.redaction.thinking._originals", Table(10))
+    monkeypatch.setattr("langguard.core.redaction.thinking._feedback", Table(10))

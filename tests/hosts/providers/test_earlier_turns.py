@@ -35,7 +35,6 @@ COURIER = "ann.berg@example.org"
 THOUGHT = "Let me see."
 REPROMPT = Result.reprompt("names a rival", "Name no vendor.")
 RETRY = Result.retry("names a rival")
-NOT_YET = pytest.mark.xfail(reason="placeholders are still kept in the state", run=False)
 
 
 @pytest.fixture
@@ -202,7 +201,6 @@ def test_the_server_answers_400_to_a_changed_prefix(server):
         server.model().invoke(["Hi!", answer, "Bye"])
 
 
-@NOT_YET
 def test_the_next_turns(server, start):
     server.script(echo)
     answer = start().ask(f"I am {USER}", f"Copy {COURIER}", f"Only {USER} after all")
@@ -211,7 +209,6 @@ def test_the_next_turns(server, start):
     assert_no_thinking_was_dropped(server.requests[-1])
 
 
-@NOT_YET
 def test_a_later_turn_shows_that_an_earlier_word_was_a_name(server, start):
     server.script(said("Noted"))
     start().ask("Where is the Harper order?", "My name is Dana Harper.", "Hello?")
@@ -219,7 +216,6 @@ def test_a_later_turn_shows_that_an_earlier_word_was_a_name(server, start):
     assert_no_thinking_was_dropped(server.requests[-1])
 
 
-@NOT_YET
 def test_resent_history(server, start):
     server.script(said("Hello"), echo)
     answer = start(has_thread=False).ask("Hi", f"I am {USER}", f"Copy {COURIER}", f"No, {USER}")
@@ -228,7 +224,6 @@ def test_resent_history(server, start):
     assert_no_thinking_was_dropped(server.requests[-1])
 
 
-@NOT_YET
 def test_all_conversations_share_one_system_prompt(server, start):
     server.script(said("Noted"))
     for question in "Hi", f"I am {USER}", f"Copy {COURIER} and {USER}":
@@ -238,7 +233,6 @@ def test_all_conversations_share_one_system_prompt(server, start):
 
 @pytest.mark.parametrize("wiring", AGENTS)
 @pytest.mark.parametrize("has_thread", [True, False], ids=["thread", "resent"])
-@NOT_YET
 def test_a_tool_loop(server, start, has_thread):
     server.script(look_up, look_up, echo)
     chat = start(has_thread=has_thread)
@@ -257,7 +251,6 @@ def test_after_a_denied_call(server, start):
 
 
 @pytest.mark.parametrize("failure", [RETRY, REPROMPT], ids=["retry", "reprompt"])
-@NOT_YET
 def test_after_a_rejected_draft(server, start, failure):
     server.script(echo, said("Initech does"), said("A rival does"), echo)
     chat = start(Policy(output=[rejects("Initech", failure)]))
@@ -266,12 +259,12 @@ def test_after_a_rejected_draft(server, start, failure):
     first, rejected, accepted, *later = server.requests
     assert_each_extends_the_last([first, rejected, *later])
     assert prefix_of(accepted, 2) == prefix_of(rejected, 2)
-    assert "Initech" not in str(later)
+    assert ("Initech" in str(later)) == (failure is REPROMPT)  # which the thinking was signed after
+    assert "Initech" not in str(chat.messages)
 
 
 @pytest.mark.parametrize("wiring", AGENTS)
 @pytest.mark.parametrize("failure", [RETRY, REPROMPT], ids=["retry", "reprompt"])
-@NOT_YET
 def test_a_tool_call_that_follows_a_rejected_draft(server, start, failure):
     """Claude needs this call's thinking back, and signed it after the rejected draft."""
     server.script(said("Ask Initech"), look_up, said("It has shipped"))
@@ -281,7 +274,6 @@ def test_a_tool_call_that_follows_a_rejected_draft(server, start, failure):
     assert "Initech" not in str(chat.messages)
 
 
-@NOT_YET
 def test_after_a_blocked_question(server, start):
     server.script(echo)
     chat = start()
@@ -291,7 +283,6 @@ def test_after_a_blocked_question(server, start):
     assert_each_extends_the_last(server.requests)
 
 
-@NOT_YET
 def test_after_thinking_that_was_redacted(server, start):
     server.script(said("Hello"), Reply("Nobody", "Maybe wren.ashby@example.com?"), said("Bye"))
     chat = start(Policy(output=[PII()]))
@@ -304,7 +295,6 @@ def ask_from_disk(wiring, llm, database, *questions):
         return Conversation(wiring(llm, None, SqliteSaver(connection))).ask(*questions)
 
 
-@NOT_YET
 def test_a_graph_that_is_built_again(server, wiring, tmp_path):
     server.script(echo)
     ask_from_disk(wiring, server.model(), tmp_path / "db", f"I am {USER}")
@@ -314,7 +304,6 @@ def test_a_graph_that_is_built_again(server, wiring, tmp_path):
     assert_no_thinking_was_dropped(server.requests[-1])
 
 
-@NOT_YET
 def test_a_new_process(server, tmp_path):
     server.script(look_up, echo)
     ask_from_disk(protected_agent, server.model(), tmp_path / "db", f"Find the order of {USER}")

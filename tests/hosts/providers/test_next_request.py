@@ -23,7 +23,6 @@ from tests.support.uses import rejects
 THOUGHT = "Let me think."
 REPROMPT = Result.reprompt("names a rival", "Name no vendor.")
 CALL = Reply(thought=THOUGHT, call=("delete", {"name": "notes"}))
-NOT_YET = pytest.mark.xfail(reason="placeholders are still kept in the state", run=False)
 
 
 @tool
@@ -60,10 +59,7 @@ def test_after_blocked_questions(server, wiring):
     assert "Initech" not in server.sent
 
 
-def test_after_a_reprompt_and_a_blocked_answer(server, wiring, mode, request):
-    is_claude = isinstance(server.provider, Anthropic)
-    if is_claude:
-        request.applymarker(NOT_YET)
+def test_after_a_reprompt_and_a_blocked_answer(server, wiring, mode):
     texts = "Initech", "Any shop", "Initech", "Initech", "Goodbye"
     server.script(*(Reply(text, THOUGHT) for text in texts))
     guard = OutputGuard(rejects("Initech", REPROMPT), max_retries=1)
@@ -72,9 +68,11 @@ def test_after_a_reprompt_and_a_blocked_answer(server, wiring, mode, request):
     chat.ask("Which one?")
     assert chat.blocked
     assert chat.ask("Bye").text == "Goodbye"
-    # Claude signed the accepted answer's thinking after the reprompt, which is not sent again.
-    assert is_signed(server) == (server.provider.signs and not is_claude)
-    assert "Initech" not in str(server.requests[-1])
+    assert is_signed(server) == server.provider.signs
+    # Claude signed the accepted answer's thinking after the first draft, so it gets that again.
+    is_claude = isinstance(server.provider, Anthropic | Bedrock)
+    assert str(server.requests[-1]).count("Initech") == is_claude
+    assert "Initech" not in str(chat.messages)
 
 
 def test_after_a_rewritten_answer(server, wiring, mode):
@@ -96,9 +94,7 @@ def test_after_a_rewritten_answer(server, wiring, mode):
     ],
     ids=["denied", "fatal", "withheld", "reprompted"],
 )
-def test_after_a_tool_call(server, wiring, guards, request):
-    if isinstance(server.provider, Anthropic) and guards.output.guardrails:
-        request.applymarker(NOT_YET)
+def test_after_a_tool_call(server, wiring, guards):
     server.script(CALL, Reply("Sorry", THOUGHT), Reply("Fine", THOUGHT))
     chat = Chat(wiring, server.model(), guards, tools=[delete])
     chat.ask("Tidy up")
@@ -173,7 +169,7 @@ def test_thinking_that_was_redacted_goes_back_as_it_was_signed(server, wiring, m
     assert thought in str(server.requests[-1])
     assert "kim@" not in str([chat.messages, chat.chunks])
     chat.ask("Thanks")
-    assert "These are the notes" not in str(server.requests[-1])
+    assert thought in str(server.requests[-1])
 
 
 @pytest.mark.parametrize("provider", [Anthropic])
