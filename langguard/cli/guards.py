@@ -9,12 +9,6 @@ if TYPE_CHECKING:
 
 def guards(path: Path | None, **options: Any) -> "Policy":
     """The policy at `path`, loaded with `options`, or else the default one."""
-    from langguard.guardrails import PII
     from langguard.policy import Policy, load_policy
 
-    # Presidio takes seconds to import, and few texts hold a number that needs it.
-    preload, PII.preload = PII.preload, False
-    try:
-        return (load_policy(path, **options) if path else Policy()).with_sources()
-    finally:
-        PII.preload = preload
+    return (load_policy(path, **options) if path else Policy()).with_sources()

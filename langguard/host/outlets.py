@@ -81,17 +81,17 @@ def _payloads(
         return [(handlers, args, kwargs)]
     # The first argument of these describes the runnable, or names the event.
     kept = int(event.endswith("_start") or event == "on_custom_event")
-    if event == "on_llm_new_token" and (chunk := kwargs.get("chunk")) is not None:
-        # A few characters are too little for a detector, which their message is spared.
-        message = getattr(chunk, "message", None)
-        if message is not None and (masked := mask(message)) is message:
+    plumbing = [each for each in handlers if is_plumbing(each)]
+    chunk = kwargs.get("chunk") if event == "on_llm_new_token" else None
+    if chunk is not None and (message := getattr(chunk, "message", None)) is not None:
+        # A few characters are too little for a detector, so only the message is masked.
+        if (masked := mask(message)) is message:
             return [(handlers, args, kwargs)]
-        if message is not None:
-            chunk = type(chunk)(message=masked, generation_info=chunk.generation_info)
-            others = [each for each in handlers if is_plumbing(each)]
-            return [(others, args, kwargs), (tracers, (masked.content,), kwargs | {"chunk": chunk})]
+        shown = kwargs | {
+            "chunk": type(chunk)(message=masked, generation_info=chunk.generation_info)
+        }
+        if "token" in kwargs:  # the sync manager names it, and the async one does not
+            return [(plumbing, args, kwargs), (tracers, args, shown | {"token": masked.content})]
+        return [(plumbing, args, kwargs), (tracers, (masked.content,), shown)]
     shown = {key: item if key in _NO_CONTENT else mask(item) for key, item in kwargs.items()}
-    return [
-        ([each for each in handlers if is_plumbing(each)], args, kwargs),
-        (tracers, (*args[:kept], *mask(args[kept:])), shown),
-    ]
+    return [(plumbing, args, kwargs), (tracers, (*args[:kept], *mask(args[kept:])), shown)]

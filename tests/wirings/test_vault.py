@@ -125,11 +125,11 @@ def test_placeholders_are_stable_over_a_thread_and_a_restart(llm, server, name):
     assert "@" not in str([*saver.list(None)])
     restarted = use.build(*guards(Vault()), checkpointer=saver)
     answer = use.run(restarted, "bo@example.net", config=THREAD).text
-    if name == "nodes":
+    if name in ("nodes", "function"):
         assert answer == "<EMAIL_ADDRESS_1> <EMAIL_ADDRESS_2>"
         assert sent(server)[-1] == ("user", "<EMAIL_ADDRESS_3>")
     else:
-        assert sent(server)[0] == ("user", "[EMAIL_ADDRESS lost: please give it again]")
+        assert answer.count("[EMAIL_ADDRESS lost: please give it again]") == 2
 
 
 def test_a_placeholder_that_the_user_typed_is_not_reissued():

@@ -85,6 +85,7 @@ class Ledger:
         self._values: dict[str, Value] = {}
         self._index: KnownIndex[Value] = KnownIndex()
         self._found: dict[tuple[Redactor, str], list[Span]] = {}
+        self._other_entities: dict[tuple[str, int], str] = {}
         self._lock = threading.RLock()
 
     def __bool__(self) -> bool:
@@ -133,11 +134,13 @@ class Ledger:
     def detected(self, redactor: Redactor, text: str) -> list[Span]:
         """What `redactor` would replace with placeholders."""
         if (spans := self._found.get((redactor, text))) is None:
-            spans = [
-                Match(start, end, self.value(entity, decoded(text[start:end])))
-                for start, end, entity, _ in self._findings(redactor, text)
-                if redactor.strategy_for(entity) == "placeholder"
-            ]
+            spans = []
+            for start, end, entity, _ in self._findings(redactor, text):
+                if redactor.strategy_for(entity) == "placeholder":
+                    value = self.value(entity, decoded(text[start:end]))
+                    spans.append(Match(start, end, value))
+                    if value.entity != entity:
+                        self._other_entities[text, start] = entity
             self._found[redactor, text] = spans
         return spans
 
@@ -151,6 +154,10 @@ class Ledger:
                 if redactor.on_error == "block":
                     return [Match(0, len(text), Value(text, _UNREAD, Origin.UNKNOWN, False))]
         return spans
+
+    def entity_at(self, text: str, span: Span) -> str:
+        """What a detector took the value for in this text, which may differ from other texts."""
+        return self._other_entities.get((text, span.start), span.item.entity)
 
     def has_searched(self, redactor: Redactor, text: str) -> bool:
         return (redactor, text) in self._found

@@ -37,7 +37,12 @@ class _Prompt:
     hidden: list[BaseMessage] = field(default_factory=list)
     first_found: dict[Value, int] = field(default_factory=dict)
     """By value, the index of the first message in which a detector finds it."""
+    entities: dict[Value, str] = field(default_factory=dict)
+    """What it took the value for there, so that a later message cannot rename a placeholder."""
     issued: int = 0
+
+    def hide(self, value: Value, spelling: str) -> str:
+        return self.tags.hide(value, spelling, self.entities.get(value))
 
     def is_start_of(self, messages: Sequence[BaseMessage]) -> bool:
         if len(self.real) > len(messages) or self.issued != len(self.tags):
@@ -78,6 +83,7 @@ class PromptHider:
 
     def _find(self, prompt: _Prompt, index: int, hiders: Sequence[Redactor], text: str) -> str:
         for span in self._ledger.detected_by_all(hiders, text):
+            prompt.entities.setdefault(span.item, self._ledger.entity_at(text, span))
             for value in span.item, *span.item.parts:
                 prompt.first_found.setdefault(value, index)
         return text
@@ -98,10 +104,9 @@ class PromptHider:
             known = self._ledger.known(text, by_model=by_model) if self._ledger else []
             spans = [each for each in known if is_known_by_now(each.item)]
             spans += self._ledger.detected_by_all(hiders, text)
-            self.hidden_texts.add(
-                text := replaced(text, spans, prompt.tags.hide) if spans else text
-            )
-            return text
+            hidden = replaced(text, spans, prompt.hide) if spans else text
+            self.hidden_texts.add(hidden)
+            return hidden
 
         sent = _sent(message)
         hidden = map_message(_with_tags_apart(sent, prompt.tags), hide)

@@ -110,7 +110,7 @@ class Edges:
     def for_caller(self) -> Mask:
         return _CallerMask(
             self.ledger,
-            lambda value: value.is_withheld,
+            lambda value: value.is_withheld and not self.ledger.was_typed(value),
             self._label,
             self._credentials,
             lambda: self.ledger.has_withheld,

@@ -41,10 +41,11 @@ class Tags(Restorable):
         self._reserved: set[str] = set()
         self._last: Counter[str] = Counter()
 
-    def hide(self, value: Value, spelling: str) -> str:
+    def hide(self, value: Value, spelling: str, entity: str | None = None) -> str:
         """`spelling`, with a placeholder for each of its parts. The whole has one too."""
-        if (hidden := self._of_value.get((value.entity, spelling))) is None:
-            hidden = self._of_value[value.entity, spelling] = self._in_parts(value, spelling)
+        entity = entity or value.entity
+        if (hidden := self._of_value.get((entity, spelling))) is None:
+            hidden = self._of_value[entity, spelling] = self._in_parts(value, spelling, entity)
         return hidden
 
     def keep_apart(self, tag: str, *, by_model: bool) -> str:
@@ -116,10 +117,10 @@ class Tags(Restorable):
 
         return _TAG_OR_MISSPELT.sub(value_of, text)
 
-    def _in_parts(self, value: Value, spelling: str) -> str:
-        entity = placeholder_name(value.entity)
-        parts = parts_of(value.entity, spelling)
-        if parts == [(0, len(spelling), value.entity)]:
+    def _in_parts(self, value: Value, spelling: str, found_as: str) -> str:
+        entity = placeholder_name(found_as)
+        parts = parts_of(found_as, spelling)
+        if parts == [(0, len(spelling), found_as)]:
             return self._part(entity, spelling, value)
         # The parts of one person or address share its number, if that is free.
         number = None if is_credential(entity) or parts[0].kind == entity else self._next(entity)

@@ -132,7 +132,7 @@ def with_a_retriever(where, mode):
     elif where == "prebuilt":
         llm = model(stage.server, ANSWER)
         target = create_guarded_graph(llm, retriever=target, document_guard=guard)
-        given = {"messages": [given]}
+        given = {"messages": [("user", given)]}
     return lambda config: str(outputs_of(target, given, mode, config))
 
 
