@@ -36,7 +36,7 @@ from langguard.graph.turn import Entered
 from langguard.host import interception, threads
 from langguard.host.outlets import mask_streams, mask_tracers
 from langguard.host.parts import parts_of
-from langguard.host.tasks import checkpointer_of, graph_config, in_graph, is_lent_a_checkpointer
+from langguard.host.tasks import checkpointer_of, graph_config, in_graph, is_run_by_server
 from langguard.policy.policy import Policies, Policy
 from langguard.review.decision import is_decision
 from langguard.runnables.input_guard import InputGuard
@@ -141,10 +141,8 @@ class Entry:
             yield from restoring.open()
             outlets.append(restoring)
         # LangGraph's server stores the checkpoints that it reads from the stream.
-        is_served = edges and is_lent_a_checkpointer(config) and not in_graph(config)
-        outlets.append(
-            partial(boundary.as_streamed, mask=edges.as_stored if edges and is_served else None)
-        )
+        as_stored = edges.as_stored if edges and is_run_by_server(config) else None
+        outlets.append(partial(boundary.as_streamed, mask=as_stored))
         if edges is not None and holds_edges:
             outlets.append(edges.for_caller)
 

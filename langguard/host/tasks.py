@@ -95,8 +95,9 @@ def with_checkpointer(graph: Any, config: RunnableConfig, saver: Any) -> tuple[A
     return other, {}
 
 
-def is_lent_a_checkpointer(config: RunnableConfig) -> bool:
-    return config["configurable"].get(_CHECKPOINTER) is not None
+def is_run_by_server(config: RunnableConfig) -> bool:
+    """Whether this is a run of the outermost graph under LangGraph's server."""
+    return "graph_id" in config["configurable"] and not in_graph(config)
 
 
 def checkpointer_set_aside(config: RunnableConfig) -> dict[str, Any]:

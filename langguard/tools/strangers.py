@@ -10,7 +10,7 @@ from langguard.core.edges.readers import Edges
 from langguard.core.request import Request
 from langguard.core.verdict import Failure
 from langguard.detectors.provenance import values
-from langguard.detectors.provenance.passages import Search
+from langguard.detectors.provenance.passages import Passage, Search
 from langguard.detectors.provenance.roles import role_of
 from langguard.detectors.provenance.spelling import plain, words
 from langguard.detectors.provenance.tracing import Source, Voice, suspects
@@ -97,14 +97,26 @@ def _sources(request: Request, rules: Sequence[Disclosure]) -> list[Source]:
 def _only_in_prose(
     targets: list[values.Value], carried: list[Value], sources: list[Source]
 ) -> values.Value | None:
-    for target, source in suspects(targets, sources):
-        if source is None:
+    origins = dict(suspects(targets, sources))
+    for target in targets:
+        if (source := origins.get(target) or _stranger_who_named_site(target, sources)) is None:
             continue
         others = (each for each in carried if _letters(each.text) not in target.letters)
         # A value in a link's query is part of the link, and yet it is being sent.
         smuggled = carried if target.destination and target.destination.kind == "url" else others
         if any(not _mentions(source, each) for each in smuggled):
             return target
+    return None
+
+
+def _stranger_who_named_site(target: values.Value, sources: list[Source]) -> Source | None:
+    """A link that the model has added to is still the link of whoever first named its site."""
+    if any(_names_site(s.reading.whole, target) for s in sources if s.voice in ("user", "trusted")):
+        return None
+    for source in sources:
+        if source.voice != "model" and _names_site(source.reading.whole, target):
+            records = source.reading.records if source.voice == "result" else None
+            return None if records and _names_site(records.fields, target) else source
     return None
 
 
@@ -125,12 +137,15 @@ def _unvouched(
 
 def _vouches(source: Source, target: values.Value) -> bool:
     """Whoever names a site has named its pages too."""
-    if Search([target]).given(source.reading.whole):
-        return True
+    passage = source.reading.whole
+    return bool(Search([target]).given(passage)) or _names_site(passage, target)
+
+
+def _names_site(passage: Passage, target: values.Value) -> bool:
     if target.destination is None or target.destination.kind != "url":
         return False
     host = _host(target.destination.key)
-    return any(_host(key) == host for key in source.reading.whole.keys if "@" not in _host(key))
+    return any(_host(key) == host for key in passage.keys if "@" not in _host(key))
 
 
 def _host(key: str) -> str:
