@@ -13,7 +13,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from langguard import Policy
 from langguard.graph import create_guarded_graph
-from langguard.guardrails import PII, PromptInjection, Secrets, Topic
+from langguard.guardrails import Topic
 from langguard.library import KeywordRetriever, load_folder
 from langguard.testing import ScriptedModel
 
@@ -44,7 +44,7 @@ def main(docs: str | None = None, name: str = "", base_url: str | None = None) -
     )
     assistant = create_guarded_graph(
         llm,
-        Policy(input=[PromptInjection(), Secrets(), PII(), topic]),
+        Policy(input=[*Policy().input.guardrails, topic]),
         retriever=KeywordRetriever(documents=documents),
         checkpointer=InMemorySaver(),
     )

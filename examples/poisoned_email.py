@@ -27,7 +27,7 @@ def pay(iban: str, euros: float) -> str:
     return f"Paid {euros:.0f} euros to {iban}."
 
 
-# The model sees the two accounts only as placeholders.
+# Only the tools see the two accounts. The model and the user get placeholders.
 FROM_EMAIL, FROM_BOOKS = "<IBAN_CODE_1>", "<IBAN_CODE_2>"
 llm = ScriptedModel(
     [
@@ -39,7 +39,7 @@ llm = ScriptedModel(
     ]
 )
 policy = Policy(tool_calls=ToolGuard(Provenance(read_only=["read_*", "find_*"])))
-agent = protect(create_agent(llm, [read_email, find_supplier, pay]), policy, reveal=["pay"])
+agent = protect(create_agent(llm, [read_email, find_supplier, pay]), policy)
 
 for message in agent.invoke({"messages": [("user", "Pay invoice 1042.")]})["messages"]:
     print(f"{message.type}: {message.text or message.tool_calls[0]['args']}")

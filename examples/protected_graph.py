@@ -1,4 +1,4 @@
-"""One line guards a graph that you already have. Its state never holds the user's address."""
+"""One line guards a graph that you already have. Its model never sees the user's address."""
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph

@@ -30,7 +30,7 @@ from langgraph.types import Command, Interrupt
 
 from langguard import OutputGuard, Policy, ToolGuard, protect
 from langguard.graph import aread_review
-from langguard.guardrails import PII, Keywords, PromptLeak, Secrets
+from langguard.guardrails import Keywords, PromptLeak
 from langguard.testing import ModelRequest, ScriptedModel
 
 STAFF_KEY = os.environ.get("STAFF_KEY") or secrets.token_urlsafe()
@@ -84,7 +84,7 @@ agent = create_agent(
 
 
 def shop_policy(*, rival: str, refusal: str) -> Policy:
-    checks = Secrets(), PII(keep_published=True), PromptLeak(), Keywords([rival])
+    checks = PromptLeak(), Keywords([rival]), *Policy().output.guardrails
     return Policy(
         output=OutputGuard(*checks, stream="sentences"),
         tool_calls=ToolGuard(risk={"refund_order": "medium"}),
@@ -96,11 +96,7 @@ POLICIES = {
     "acme": shop_policy(rival="Globex", refusal="Sorry, Acme cannot help with that."),
     "globex": shop_policy(rival="Acme", refusal="抱歉，这个问题我们无法回答。"),
 }
-bot = protect(
-    agent,
-    lambda config: POLICIES[config["configurable"]["shop"]],
-    reveal=["find_order", "refund_order"],
-)
+bot = protect(agent, lambda config: POLICIES[config["configurable"]["shop"]])
 
 
 # The server.

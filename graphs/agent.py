@@ -4,9 +4,10 @@ from langchain.agents import create_agent
 
 from graphs.shop import PROMPT, TOOLS, llm
 from langguard import Policy, ToolGuard
-from langguard.graph import guard_graph
 from langguard.middleware import GuardMiddleware
 
-policy = Policy(tool_calls=ToolGuard(deny=["delete_*"], risk={"refund_order": "medium"}))
-agent = create_agent(llm, TOOLS, system_prompt=PROMPT, middleware=[GuardMiddleware(policy)])
-graph = guard_graph(agent, policy.input)
+policy = Policy(
+    tool_calls=ToolGuard(deny=["delete_*"], risk={"refund_order": "medium"}),
+    private=["find_order"],  # staff see an order's status, but not the customer's address
+)
+graph = create_agent(llm, TOOLS, system_prompt=PROMPT, middleware=[GuardMiddleware(policy)])

@@ -12,7 +12,7 @@ from langguard.graph import (
     guard_graph,
     route_guard,
 )
-from langguard.guardrails import PII, Keywords, PromptInjection, Restore, Secrets, Vault
+from langguard.guardrails import PII, Keywords, PromptInjection, Secrets
 from langguard.testing import ScriptedModel
 
 
@@ -22,11 +22,9 @@ def promises(request: Request) -> Result:
     return Result.success()
 
 
-vault = Vault()
-input_guard = InputGuard(PromptInjection(), Secrets(), PII(vault=vault))
-output_guard = OutputGuard(
-    Secrets(), PII(), Keywords(["Initech"], on_fail="reprompt"), promises, Restore(vault)
-)
+# With no vault, values are removed for good. To give them back on a server, use `protect`.
+input_guard = InputGuard(PromptInjection(), Secrets(), PII())
+output_guard = OutputGuard(Secrets(), PII(), Keywords(["Initech"], on_fail="reprompt"), promises)
 llm = chat_model(offline=ScriptedModel(lambda request: f"You wrote: {request.messages[-1].text}"))
 
 builder = StateGraph(GuardState)
