@@ -219,11 +219,12 @@ def test_a_protected_agent_refuses_and_then_goes_on(client, model):
 
 
 @pytest.mark.parametrize("graph", AGENTS)
-def test_an_agent_gives_back_what_the_user_typed(client, model, graph):
+def test_an_agent_gives_back_what_the_user_typed_and_stores_no_credential(client, model, graph):
     thread, question = new_thread(client), says(f"Repeat my address {ASKER} and my card {CARD}")
     for given in question, says("Repeat that."):
         parts = list(client.runs.stream(thread, graph, input=given, stream_mode=MODES))
         assert "".join(tokens(parts)) == f"You are {ASKER}, with {CARD}."
+    assert shown([client.threads.get(thread)], [ASKER, CARD]).keys() == {ASKER}
     assert not shown(model.requests, [ASKER, CARD])
 
 
