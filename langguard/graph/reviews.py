@@ -25,11 +25,26 @@ def read_review(graph: Any, paused: Paused, *, reveal: bool | Vault = False) -> 
         graph: The compiled graph that paused, or a `langgraph_sdk` client of its server.
         paused: The interrupt, or its value.
         reveal: Show the real values behind placeholders. With a client, give the vault itself.
+
+    Raises:
+        LookupError: If the review has been decided, or has expired.
+
+    Example:
+        >>> from langchain.agents import create_agent
+        >>> from langgraph.checkpoint.memory import InMemorySaver
+        >>> from langguard import Policy, Result, protect
+        >>> from langguard.testing import ScriptedModel
+        >>> agent = create_agent(ScriptedModel("A refund is due."), checkpointer=InMemorySaver())
+        >>> agent = protect(agent, Policy(output=[lambda request: Result.review("money")]))
+        >>> state = agent.invoke({"messages": ["Hi"]}, {"configurable": {"thread_id": "1"}})
+        >>> read_review(agent, state["__interrupt__"][0])
+        'A refund is due.'
     """
     return drive(_read(graph, paused, reveal))
 
 
 async def aread_review(graph: Any, paused: Paused, *, reveal: bool | Vault = False) -> str:
+    """`read_review`, for async code."""
     return await adrive(_read(graph, paused, reveal))
 
 
@@ -41,9 +56,10 @@ def _read(graph: Any, paused: Paused, reveal: bool | Vault) -> Steps[str]:
     if is_local:
         item = yield from SealedItem(question["ticket"], graph.checkpointer, graph.store).get()
     else:
-        item = yield from fetch(graph, question["ticket"])
+        item = yield from fetch(graph, question["ticket"], question.get("owner"))
     if item is None or "question" not in item:
-        raise LookupError("this review has been decided or has expired")
+        hidden = ", or the store's auth hides it from this user" if "owner" in question else ""
+        raise LookupError(f"this review has been decided or has expired{hidden}")
     text: str = item["text"]
     if not reveal:
         return text

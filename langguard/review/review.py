@@ -41,7 +41,8 @@ class Review:
         self._task, self._config, self._record = task, config, Record.of(config)
         identity = [config["configurable"].get("thread_id"), task.namespace, *name]
         self._ticket = hashlib.sha256(repr(identity).encode()).hexdigest()
-        self._stored = SealedItem(self._ticket, task.checkpointer, task.runtime.store)
+        self._owner: str | None = config["configurable"].get("langgraph_auth_user_id")
+        self._stored = self._stored_for(self._owner)
         self.retries = 0
         """What `keep_retries` last stored, in any process. `pending` reads it."""
         self.item: dict[str, Any] = {}
@@ -53,6 +54,9 @@ class Review:
         """`None` where nobody can be asked: outside a graph, or with no checkpointer."""
         task = Task.of(config)
         return cls(task, config, [stage, name]) if task and task.checkpointer else None
+
+    def _stored_for(self, owner: str | None) -> SealedItem:
+        return SealedItem(self._ticket, self._task.checkpointer, self._task.runtime.store, owner)
 
     def pending(self, tools: Collection[str] = ()) -> Steps[Verdict | None]:
         """The reviewer's verdict on what this task asked earlier. Interrupts until it is given.
@@ -67,6 +71,7 @@ class Review:
         if "record" in item:
             invocations.go_on_from(self._record, item["record"])
         question = item["question"]
+        self._stored = self._stored_for(question.get("owner"))  # the reviewer may be someone else
         item = yield from self._with_values(item)
         for _ in range(item["answers_before"]):
             interrupt(question)
@@ -118,6 +123,8 @@ class Review:
             "config": dict.fromkeys(_INBOX_CHOICES, True),
             "description": action["description"],
         }
+        if self._owner:
+            question["owner"] = self._owner
         # An answer that the task already holds was given to something else, so it is passed over.
         answers = 0
         try:
@@ -217,7 +224,8 @@ def drop_paused(config: RunnableConfig, open_record: Any = None) -> Steps[list[d
     items: list[dict[str, Any]] = []
     for question in (each.value for each in interrupts_in(writes)):
         if stage_of(question):
-            stored = SealedItem(question["ticket"], task.checkpointer, task.runtime.store)
+            store = task.runtime.store
+            stored = SealedItem(question["ticket"], task.checkpointer, store, question.get("owner"))
             items += filter(None, [(yield from stored.get())])
             yield from stored.clear()
     records = notes_in(writes) or [item["record"] for item in items if "record" in item]

@@ -26,11 +26,20 @@ class SealedItem:
 
     It is filed under a hash of its ticket and encrypted with the ticket, so that browsing the
     storage shows nothing to someone who was not given the interrupt.
+
+    Args:
+        owner: The server's signed-in user. Per-user authorisation lets a client read only the
+            namespaces that begin with that user's identity, so a copy is kept there.
     """
 
     def __init__(
-        self, ticket: str, saver: BaseCheckpointSaver[Any], store: BaseStore | None
+        self,
+        ticket: str,
+        saver: BaseCheckpointSaver[Any],
+        store: BaseStore | None,
+        owner: str | None = None,
     ) -> None:
+        self._namespaces = _namespaces(owner)
         self._ticket = ticket
         self._saver = unsealed(saver)
         self._store = store
@@ -43,9 +52,8 @@ class SealedItem:
         value = {"format": FORMAT, "sealed": cipher(self._ticket).encrypt(packed).decode()}
         if self._store is not None:
             options = expiry(self._store, _MONTH)
-            yield from store_batch(
-                self._store, [PutOp(_NAMESPACE, self._key, value, False, **options)]
-            )
+            puts = [PutOp(each, self._key, value, False, **options) for each in self._namespaces]
+            yield from store_batch(self._store, puts)
             return
         checkpoint = empty_checkpoint()
         version: str | int | float = self._saver.get_next_version(None, None)
@@ -65,20 +73,35 @@ class SealedItem:
 
     def clear(self) -> Steps[None]:
         if self._store is not None:
-            yield from store_batch(self._store, [PutOp(_NAMESPACE, self._key, None)])
+            deletes = [PutOp(each, self._key, None) for each in self._namespaces]
+            yield from store_batch(self._store, deletes)
         else:
             yield Call.method(self._saver, "delete_thread", self._key)
 
 
-def fetch(client: Any, ticket: str) -> Steps[dict[str, Any] | None]:
+def fetch(client: Any, ticket: str, owner: str | None) -> Steps[dict[str, Any] | None]:
     """What a LangGraph server has stored, through a sync or async `langgraph_sdk` client."""
-    from langgraph_sdk.errors import NotFoundError
+    from langgraph_sdk.errors import NotFoundError, PermissionDeniedError
 
-    try:
-        found = yield Call.function(client.store.get_item, _NAMESPACE, _key(ticket))
-    except NotFoundError:
-        return None
-    return _unseal(found["value"], ticket, JsonPlusSerializer()) if found else None
+    namespaces = _namespaces(owner)
+    denials = []
+    for namespace in namespaces:
+        try:
+            found = yield Call.function(client.store.get_item, namespace, _key(ticket))
+        except NotFoundError:
+            continue
+        except PermissionDeniedError as denial:
+            denials.append(denial)
+            continue
+        if found:
+            return _unseal(found["value"], ticket, JsonPlusSerializer())
+    if len(denials) == len(namespaces):
+        raise denials[0]
+    return None
+
+
+def _namespaces(owner: str | None) -> list[tuple[str, ...]]:
+    return [_NAMESPACE, (owner, *_NAMESPACE)] if owner else [_NAMESPACE]
 
 
 def _key(ticket: str) -> str:
