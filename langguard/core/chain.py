@@ -197,9 +197,11 @@ class Chain:
         skip: Sequence[Guardrail] = (),
     ) -> Steps[BaseException]:
         """`error` without what redactors find in it, and without any stretch of `texts`."""
-        quoted = [*texts, *raw_answers(error)]
+        drafts = list(texts)
+        quoted = [*drafts, *raw_answers(error)]
+        may_quote_rejected = any(quoted if self.judges else drafts)
         edges = request.record.edges
-        if self.keeping and edges and request.shown is None and not any(quoted):
+        if self.keeping and edges and request.shown is None and not may_quote_rejected:
             # It is the program's own error, which may hold whatever the caller may see.
             removers = self.subset(r for r in self.removers if not r.only_invented)
             said = all_text(error)

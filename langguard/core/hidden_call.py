@@ -1,14 +1,14 @@
 """Run a model, judge, retriever or tool where no stream, callback, trace or cache sees it."""
 
 from collections.abc import Callable
-from contextvars import copy_context
+from contextvars import Context, ContextVar, copy_context
 from typing import Any, TypeVar
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
-from langchain_core.runnables.config import RunnableConfig
+from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
 
 from langguard.core import trace
 from langguard.core.record import Record
@@ -16,7 +16,7 @@ from langguard.core.request import RECORD_KEY
 from langguard.core.steps import Call, Flow, Steps, result_of
 from langguard.core.trace import ModelRun
 from langguard.host import interception
-from langguard.host.callbacks import hide_from_callbacks
+from langguard.host.callbacks import handlers_of, hide_from_callbacks
 from langguard.host.tasks import detached, is_interrupt
 
 T = TypeVar("T")
@@ -58,10 +58,33 @@ class HiddenCall(BaseCallbackHandler):
         hidden.pop("run_id", None)
         hidden.pop("run_name", None)
         self.config: RunnableConfig = hidden
+        self._before = copy_context()
         self.context = copy_context()
         self.context.run(hide_from_callbacks, config, hidden, self.listeners)
+        self._after = self.context.copy()
         if judge:
             self.context.run(interception.stand_in.set, None)
+
+    def visible_context(self) -> Context:
+        """A copy of the current context, with the hiding undone."""
+        context = copy_context()
+        for variable, value in self._after.items():
+            if variable not in self._before or self._before[variable] is not value:
+                context.run(variable.set, _value_in(self._before, variable))
+        context.run(var_child_runnable_config.set, self.outer)
+        return context
+
+    def visible_config(self, config: RunnableConfig) -> RunnableConfig:
+        """`config`, with the caller's callbacks and streams if it was made from the hidden one."""
+        visible = config.copy()
+        if self in handlers_of(config):
+            visible["callbacks"] = self.outer.get("callbacks")
+        given = config.get("configurable", {})
+        if _COUNTED in given:
+            outer, hidden = self.outer["configurable"], self.config["configurable"]
+            own = {k: v for k, v in given.items() if k not in hidden or hidden[k] is not v}
+            visible["configurable"] = outer | own
+        return visible
 
     def run(self, call: Call, clean: Clean | None = None) -> Steps[Any]:
         """Make `call`, and report the tokens of the models in it. `clean` gets its error."""
@@ -86,6 +109,13 @@ class HiddenCall(BaseCallbackHandler):
         first = next((each[0] for each in response.generations if each), None)
         if isinstance(first, ChatGeneration) and isinstance(first.message, AIMessage):
             self.runs.setdefault(run_id, ModelRun()).reply = first.message
+
+
+def _value_in(context: Context, variable: ContextVar[T]) -> T | None:
+    try:
+        return context.copy().run(variable.get)
+    except LookupError:
+        return None
 
 
 def with_clean_errors(flow: Flow[T], clean: Clean) -> Flow[T]:

@@ -219,6 +219,8 @@ def _with_messages_read(value: Any) -> Any:
     if isinstance(value, list):
         return [_with_messages_read(item) for item in value]
     named = fields_of(value) or {}
+    if isinstance(named.get("messages"), BaseMessage):
+        return value
     if named.get("messages") and (read := messages_in(named["messages"], texts_too=True)):
         return updated(value, {"messages": read})
     if "goto" in named and named.get("update") is not None:  # a `Command`

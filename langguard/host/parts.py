@@ -44,6 +44,15 @@ def model_details(model: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, An
     return private(model, "_serialized"), {**details, "batch_size": 1}
 
 
+def can_stream(model: BaseChatModel) -> bool:
+    methods = "_stream", "_astream", "_stream_chat_model_events", "_astream_chat_model_events"
+    kind = type(model)
+    has_own = any(
+        getattr(kind, name, None) is not getattr(BaseChatModel, name, None) for name in methods
+    )
+    return has_own and model.disable_streaming is not True
+
+
 def prompt_of(model: Any, value: Any) -> list[Any]:
     """The messages that a chat model makes of its input."""
     return private(model, "_convert_input")(value).to_messages()  # type: ignore[no-any-return]

@@ -285,7 +285,8 @@ class _Subgraph:
 
 @lru_cache(1_000)
 def _protected_task(function: Any) -> Any:
-    named = getattr(function, "func", function) if isinstance(function, partial) else function
+    is_nameless = isinstance(function, partial) and not hasattr(function, "__name__")
+    named = function.func if is_nameless else function
 
     def steps(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Steps[Any]:
         outer: Any = interception.stand_in.get()

@@ -34,7 +34,7 @@ from langguard.core.trace import ModelRun
 from langguard.core.verdict import Failure, Verdict
 from langguard.host.callbacks import listening
 from langguard.host.interception import AlreadyGuards
-from langguard.host.parts import model_details, prompt_of, structured_keyword
+from langguard.host.parts import can_stream, model_details, prompt_of, structured_keyword
 from langguard.runnables.base import FlowRunnable
 from langguard.runnables.structured import as_response_format, as_structured, is_model_class
 
@@ -121,6 +121,7 @@ class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
         answer.revise(config=run.inside(config))
         yield from trace.catch_up(answer.request.config, later)
         wanted = trace.wants_tokens(config) or getattr(self.base, "streaming", None) is True
+        wanted = wanted and can_stream(self.base)
 
         def show(chunk: Any) -> Flow[None]:
             yield from run.send([chunk])

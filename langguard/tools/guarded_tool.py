@@ -34,11 +34,13 @@ from langguard.core.table import Table
 from langguard.core.tool_calls import ToolCalls, check_call, denial, deny, is_fatal, key_of
 from langguard.core.verdict import Failure, Verdict
 from langguard.host import interception
+from langguard.host.callbacks import is_hidden
 from langguard.host.parts import written_by_model
-from langguard.host.tasks import Task, send_tool_progress_through
+from langguard.host.tasks import Task, is_graph, send_tool_progress_through
 from langguard.review.review import Review
 from langguard.tools.results import screen_error, screen_result
 from langguard.tools.strangers import objection
+from langguard.tools.sub_agents import VisibleGraph
 
 _ALONE = Failure("tool_guard", "make this call on its own, so that it can be reviewed")
 
@@ -114,6 +116,14 @@ class ToolRules:
         """The verdict on a call that the judges or a reviewer have passed."""
         return self._checked(self.calls.subset(self.calls.replacers), call, request, reviewed=True)
 
+    def shows_sub_agents(self, tool: str) -> bool:
+        """False if a sub-agent's stream could show what is removed from the tool's result."""
+        results = self.results
+        if results is None or results.keeping is None or results.removers:
+            return False
+        is_private = any(each.is_private(tool) for each in self.disclosures)
+        return not is_private and all(each.finds_orders for each in results.judges)
+
     def trusts(self, call: ToolCall | None) -> bool:
         return bool(self.disclosures) and all(each.trusts(call) for each in self.disclosures)
 
@@ -147,10 +157,15 @@ class InsideTool:
     name: str
     is_revealed: bool
     """Whether the developer has named the tool as one that gets real values."""
+    hidden: HiddenCall | None = None
+    """The tool's call, if the graphs that it runs may be seen outside it."""
 
     def __call__(self, target: Any) -> Any:
         if not isinstance(target, BaseTool):
-            return self.others and self.others(target)
+            guarded = self.others and self.others(target)
+            if self.hidden and is_graph(target) and is_hidden() and not self.only_hides:
+                return VisibleGraph(target, guarded, self.hidden)
+            return guarded
         nested = ensure_config()["configurable"].get("checkpoint_ns") != self.namespace
         return self.rules.around(target) if nested else None
 
@@ -293,7 +308,8 @@ class GuardedTool(BaseTool, interception.AlreadyGuards):
             result = result.replace(
                 is_trusted=rules.trusts(tool_call(name=call["name"], args=shown, id=call["id"]))
             )
-            invoking = self._invoke(call, hidden.config, rules, hidden.context)
+            shown_from = hidden if rules.shows_sub_agents(self.name) else None
+            invoking = self._invoke(call, hidden.config, rules, hidden.context, shown_from)
             clean = partial(screen_error, chain=rules.results, request=result)
             output = yield from hidden.run(invoking, clean)
             return (yield from screen_result(output, rules.results, result))
@@ -308,14 +324,21 @@ class GuardedTool(BaseTool, interception.AlreadyGuards):
         return trace.traced(config, "tool", begin.within(context), run, lambda: named)
 
     def _invoke(
-        self, call: Any, config: RunnableConfig, rules: ToolRules, context: Context
+        self,
+        call: Any,
+        config: RunnableConfig,
+        rules: ToolRules,
+        context: Context,
+        hidden: HiddenCall | None = None,
     ) -> Call:
         outer = interception.stand_in.get()
         guarding, others = getattr(outer, "rules", rules), getattr(outer, "others", outer)
         interception.install()
         namespace = config["configurable"].get("checkpoint_ns")
         is_revealed = any(each.reveals_by_name(self.name) for each in rules.disclosures)
-        inside = InsideTool(guarding, namespace, others, self.name, is_revealed)
+        inside = InsideTool(
+            guarding, namespace, others, self.name, is_revealed, hidden if others else None
+        )
         context.run(interception.stand_in.set, inside if guarding is rules else outer)
         context.run(interception.exempt.set, self.inner if guarding is rules else None)
         args = {

@@ -437,3 +437,25 @@ def test_a_value_that_a_reviewer_writes_into_a_call_is_hidden_from_the_model():
     graph.invoke(Command(resume={"type": "edit", "args": {"email": "lee@x.org"}}), THREAD)
     assert RAN == ["lee@x.org"]
     assert "lee@" not in str(model.requests[-1].messages)
+
+
+@pytest.mark.parametrize(
+    ("options", "is_shown"),
+    [({}, True), ({"private": ["ask"]}, False), ({"policy": Policy(tool_results=[PII()])}, False)],
+    ids=["default", "private", "removed"],
+)
+@pytest.mark.parametrize("mode", ["stream", "astream"])
+def test_a_sub_agent_in_a_tool_streams_unless_its_result_is_to_be_hidden(options, is_shown, mode):
+    helper = create_agent(ScriptedModel("Ask <EMAIL_ADDRESS_1> in the morning."))
+
+    @tool
+    def ask() -> str:
+        """Ask the helper."""
+        return helper.invoke({"messages": [f"Who is {OTHER}?"]})["messages"][-1].text
+
+    graph = protect(
+        create_agent(ScriptedModel([ScriptedModel.call("ask"), "Done."]), [ask]), **options
+    )
+    events = outputs_of(graph, HI, mode, stream_mode="messages", subgraphs=True)
+    inner = "".join(message.text for namespace, (message, _) in events if namespace)
+    assert inner == (f"Ask {OTHER} in the morning." if is_shown else "")

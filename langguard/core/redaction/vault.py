@@ -1,7 +1,7 @@
 """Where reversible placeholders keep their values."""
 
+import secrets
 import time
-import uuid
 import weakref
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -64,7 +64,7 @@ class Vault:
             raise ValueError("a vault's ttl and max_threads must be above 0")
         self.store, self.ttl, self.max_threads = store, ttl, max_threads
         self._key = key.encode() if isinstance(key, str) else key or b""
-        self._id = uuid.uuid4().hex
+        self._id = secrets.token_hex(16)
         self.restored: Table[list[Finding]] = Table(max_threads)
         """By digest, where an answer had values put back, for when a client sends it again."""
         self._threads: Table[_Entry] = Table(max_threads)
