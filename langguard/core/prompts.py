@@ -8,7 +8,8 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langguard.core.chain import MAX_CHARS, Chain
 from langguard.core.checking import ChainCheck
 from langguard.core.cuts import NOTICE
-from langguard.core.messages import is_result, text_of
+from langguard.core.messages import is_result, is_system, text_of
+from langguard.core.own_prompts import own_words
 from langguard.core.redaction.editing import with_text
 from langguard.core.request import Request
 from langguard.core.steps import Steps
@@ -30,14 +31,15 @@ class PromptCheck:
 
     Args:
         chain: The input guard's. Only its guardrails that look for orders are asked.
-        own_prompts: Texts that the developer wrote, which are never cut.
+        program: The code and the settings that may hold the developer's prompts, which are
+            never cut.
     """
 
-    def __init__(self, chain: Chain, request: Request, own_prompts: Sequence[str] = ()) -> None:
+    def __init__(self, chain: Chain, request: Request, program: Sequence[object] = ()) -> None:
         judges = [each for each in chain.judges if each.finds_orders and each.only_tools is None]
         self._chain = chain.subset(judges, max_chars=max(chain.max_chars, MAX_CHARS))
         self._request = request.replace(source="user", message=None, history=(), attempt=0)
-        self._own_prompts = own_prompts
+        self._program = program
         self.broken: Verdict | None = None
         """Why nothing is known about some message, if a guardrail broke."""
 
@@ -47,7 +49,7 @@ class PromptCheck:
             if is_result(message) or _is_by_a_model(message) or not (text := text_of(message)):
                 continue
             if (cut := self._chain.memory.get(key := _key(text))) is None:
-                cut = yield from self._lines_to_cut(text)
+                cut = yield from self._lines_to_cut(text, is_system(message))
                 if self.broken is not None:
                     return result
                 self._chain.memory.put(key, cut)
@@ -55,12 +57,16 @@ class PromptCheck:
                 result[index] = with_text(message, _without(text, cut))
         return result
 
-    def _lines_to_cut(self, text: str) -> Steps[list[int]]:
+    def _lines_to_cut(self, text: str, is_system_prompt: bool) -> Steps[list[int]]:
         if (yield from self._passes(text)):
             return []
-        lines = text.split("\n")
-        own = {line for prompt in self._own_prompts for line in prompt.split("\n")}
-        others = [index for index, line in enumerate(lines) if line.strip() and line not in own]
+        brought = text
+        for own in own_words(text, self._program, whole=is_system_prompt):
+            brought = brought.replace(own, "\n" * own.count("\n"))
+        if brought != text and (yield from self._passes(brought)):
+            return []
+        lines = brought.split("\n")
+        others = [index for index, line in enumerate(lines) if line.strip()]
         cut = []
         for index in others:
             if not (yield from self._passes(lines[index])):
@@ -70,8 +76,6 @@ class PromptCheck:
         return cut if cut and (yield from self._passes(rest)) else others
 
     def _passes(self, text: str) -> Steps[bool]:
-        for prompt in self._own_prompts:
-            text = text.replace(prompt, "")
         if not text.strip():
             return True
         checking = ChainCheck(self._chain, self._request.replace(text=text))

@@ -2,8 +2,6 @@
 
 import re
 
-from langguard.detectors.vocabulary import load_vocabulary
-
 _ENGLISH = frozenset(
     """
     April Art August Autumn Baker Ball Banks Bar Bell Best Bill Bird Bishop Black Blue Bond Book
@@ -32,9 +30,13 @@ _CONTEXT = 12
 def is_ordinary_word(name: str) -> bool:
     if name.isascii():
         return name.title() in _ENGLISH
+    if not _HAN.match(name):
+        return False
+    from langguard.detectors.vocabulary import load_vocabulary  # which loads NumPy
+
     # The vocabulary has a piece of its own for each common word, and for no private person's name.
     tokenizer = load_vocabulary().tokenizer
-    return bool(_HAN.match(name)) and tokenizer.piece_to_id(name) != tokenizer.unk_id()
+    return tokenizer.piece_to_id(name) != tokenizer.unk_id()
 
 
 def is_used_as_a_name(text: str, start: int, end: int, *, likely: bool) -> bool:

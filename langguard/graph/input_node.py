@@ -13,7 +13,14 @@ from langguard.core.edges.disclosure import Disclosure
 from langguard.core.edges.noting import Keeping
 from langguard.core.history import History
 from langguard.core.inputs import InputCheck
-from langguard.core.messages import is_question, note_of, with_calls_closed, without_stray_refusals
+from langguard.core.messages import (
+    is_question,
+    is_system,
+    note_of,
+    with_calls_closed,
+    without_stray_refusals,
+)
+from langguard.core.prompts import PromptCheck
 from langguard.core.record import Record
 from langguard.core.redaction.editing import with_text
 from langguard.core.steps import Steps
@@ -202,6 +209,14 @@ def prompt_for_model(
         for index, message in zip(unseen, cleaned, strict=True):
             result[index] = message
         unseen = [index for index in unseen if result[index]]
+    for chain in (guard.chain for guard in guards if guard.chain.keeping and verdict is None):
+        # `update_state` and other middleware write messages that no input node has judged.
+        brought = PromptCheck(chain, turn.request)
+        places = [index for index, each in enumerate(result) if each and not is_system(each)]
+        judged = yield from brought.messages([result[index] for index in places])
+        for index, message in zip(places, judged, strict=True):
+            result[index] = message
+        verdict = brought.broken
     if verdict is not None:
         fallback = next(filter(None, [fallback, *(guard.fallback for guard in guards)]), None)
         return [], (yield from turn.refuse(verdict, fallback))

@@ -45,12 +45,19 @@ def model_details(model: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, An
 
 
 def can_stream(model: BaseChatModel) -> bool:
+    """Whether `stream` gives, in pieces, the answer that `invoke` would."""
     methods = "_stream", "_astream", "_stream_chat_model_events", "_astream_chat_model_events"
     kind = type(model)
     has_own = any(
         getattr(kind, name, None) is not getattr(BaseChatModel, name, None) for name in methods
     )
-    return has_own and model.disable_streaming is not True
+    # A stream would go round a subclass's own `invoke`, which is what the caller has called.
+    classes = kind.__mro__
+    last_to_stream = next(
+        i for i, each in enumerate(classes) if {"_stream", "_astream"} & {*vars(each)}
+    )
+    has_own_invoke = any({"invoke", "ainvoke"} & {*vars(each)} for each in classes[:last_to_stream])
+    return has_own and not has_own_invoke and model.disable_streaming is not True
 
 
 def prompt_of(model: Any, value: Any) -> list[Any]:
@@ -95,15 +102,6 @@ def with_tools(node: Any, swap: Callable[[Any], Any]) -> Any:
 
 def response_format_of(node: Any) -> Any:
     """The `response_format` of the model node of an agent, or `None`."""
-    return _given_to_agent(node, "initial_response_format")
-
-
-def system_message_of(node: Any) -> Any:
-    """The system prompt of the model node of an agent, or `None`."""
-    return _given_to_agent(node, "system_message")
-
-
-def _given_to_agent(node: Any, name: str) -> Any:
     function: Any = getattr(node, "func", None)
     if getattr(function, "__module__", None) != "langchain.agents.factory":
         return None
@@ -111,7 +109,7 @@ def _given_to_agent(node: Any, name: str) -> Any:
 
     if function.__name__ != private(_names_in(create_agent), "model_node"):
         return None
-    return private(inspect.getclosurevars(function).nonlocals, name)
+    return private(inspect.getclosurevars(function).nonlocals, "initial_response_format")
 
 
 def schemas_of(response_format: Any) -> dict[str, Any]:

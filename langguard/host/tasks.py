@@ -25,6 +25,13 @@ def in_graph(config: RunnableConfig) -> bool:
     return "checkpoint_map" in configurable and "langgraph_node" in (config.get("metadata") or ())
 
 
+def settings_of(config: RunnableConfig) -> list[object]:
+    """What the program has set for a run: its `context`, and its own keys of `configurable`."""
+    configurable = config.get("configurable", {})
+    own = [value for value in configurable.values() if isinstance(value, str)]
+    return [*own, private(configurable, _RUNTIME).context] if in_graph(config) else [*own]
+
+
 def is_graph(runnable: object) -> bool:
     pregel = sys.modules.get("langgraph.pregel")
     return pregel is not None and isinstance(runnable, pregel.Pregel)

@@ -36,6 +36,11 @@ def install() -> None:
         # The pool may start a worker now, which will go on to serve other requests.
         return Context().run(submit, pool, _in_this_context(work), *args, **kwargs)
 
+    @wraps(open_pool := ThreadPool.__init__)
+    def open_outside_context(pool: ThreadPool, *args: Any, **kwargs: Any) -> None:
+        Context().run(open_pool, pool, *args, **kwargs)
+
+    ThreadPool.__init__ = open_outside_context  # type: ignore[method-assign,assignment]
     threading.Thread.start = start_in_context  # type: ignore[method-assign,assignment]
     ThreadPoolExecutor.submit = submit_in_context  # type: ignore[method-assign,assignment]
     for name in "apply_async", "_map_async", "imap", "imap_unordered":

@@ -29,7 +29,7 @@ from langguard.graph.entry import Entry
 from langguard.graph.guarded_graph import guarded_copy
 from langguard.graph.wrapped_nodes import WrappedNode, form_of, wrapped
 from langguard.host import interception, threads
-from langguard.host.parts import parts_of, response_format_of, schemas_of, system_message_of
+from langguard.host.parts import parts_of, response_format_of, schemas_of
 from langguard.host.tasks import Task, checkpointer_set_aside, graph_config, is_interrupt
 from langguard.policy.policy import Policies
 from langguard.protection.step import Progress, Step, identity
@@ -60,7 +60,6 @@ def _protected_nodes(graph: Any, policies: Policies) -> dict[str, Any]:
         policies,
         tools=frozenset(part.name for part in parts if isinstance(part, BaseTool)),
         schemas={k: v for part in parts for k, v in schemas_of(response_format_of(part)).items()},
-        own_prompts=tuple(map(text_of, filter(None, map(system_message_of, parts)))),
     )
     return wrapped(graph.nodes, graph.channels, protection)
 
@@ -72,10 +71,9 @@ class GraphProtection:
     policies: Policies
     tools: frozenset[str]
     schemas: dict[str, Any]
-    own_prompts: tuple[str, ...] = ()
 
     def run_node(self, node: WrappedNode, value: Any, config: RunnableConfig) -> Steps[Any]:
-        step = self._step(node, config)
+        step = self._step(node, node.wrapped_node, config)
         if node.is_workflow:
             config = configured(config, Task(config).with_subtasks(_protected_task))
         call = partial(Call.method, node.wrapped_node, "invoke")
@@ -92,7 +90,7 @@ class GraphProtection:
         self, node: WrappedNode, router: Runnable[Any, Any], value: Any, config: RunnableConfig
     ) -> Steps[tuple[Any, bool]]:
         """The router's output, or else a refusal if one of its own calls was stopped."""
-        step = self._step(node, config)
+        step = self._step(node, router, config)
         progress = step.record.part(Progress)
         was_refused = progress.refusal is not None
 
@@ -109,8 +107,8 @@ class GraphProtection:
     def subgraph(self, graph: Any, record: Record) -> Any:
         return None if is_protected(graph) else _Subgraph(graph, self.policies, record)
 
-    def _step(self, node: WrappedNode, config: RunnableConfig) -> Step:
-        return Step(self, self.policies(config), Record.of(config), node.name or "")
+    def _step(self, node: WrappedNode, code: object, config: RunnableConfig) -> Step:
+        return Step(self, self.policies(config), Record.of(config), node.name or "", code)
 
 
 def _until_refused(run: Steps[Any], step: Step) -> Steps[tuple[Any, GuardrailError | None]]:
@@ -291,7 +289,7 @@ def _protected_task(function: Any) -> Any:
     def steps(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Steps[Any]:
         outer: Any = interception.stand_in.get()
         name = getattr(named, "__name__", outer.name)
-        step = Step(outer.protection, outer.policy, outer.record, name)
+        step = Step(outer.protection, outer.policy, outer.record, name, function)
 
         def call(given: list[Any], config: RunnableConfig) -> Call:
             return Call.function(

@@ -42,8 +42,8 @@ class ProtectedModel(HidesInput, GuardedModel):
     policies: SkipValidation[Policies] = Field(repr=False)
     judges_prompt: bool = True
     """False where the input was checked before, and the prompt is the program's own."""
-    own_prompts: tuple[str, ...] = ()
-    """System prompts that are known to be the developer's."""
+    program: SkipValidation[tuple[object, ...]] = Field((), repr=False)
+    """The code and the settings that made the prompt."""
 
     def tool_rules(self, config: RunnableConfig) -> "ToolRules":
         return self.policies(config).tool_rules
@@ -79,7 +79,7 @@ class ProtectedModel(HidesInput, GuardedModel):
         verdict = checking.verdict
         prompt = [each for each in checked if each is not None] if verdict.ok else []
         if not self.judges_prompt:
-            brought = PromptCheck(policy.input.chain, asked, self.own_prompts)
+            brought = PromptCheck(policy.input.chain, asked, self.program)
             prompt = yield from brought.messages(prompt)
             verdict = verdict if brought.broken is None else brought.broken
         check_call = partial(self.check_call, rules=rules)

@@ -71,9 +71,8 @@ class PickedRunnable(HidesInput, Around):
         policy, record = self._policies(config), Record.of(config)
         record.join(*policy.chains)
         pipe, protection = self._chain(policy)
-        context = Step(protection, protection.policies(config), record, self.get_name()).context(
-            config
-        )
+        step = Step(protection, protection.policies(config), record, self.get_name(), self.inner)
+        context = step.context(config)
         edges = record.edges
         if edges is None or edges.are_held:
             return (yield from in_context(context, pipe.serve(value, config, streaming, kwargs)))

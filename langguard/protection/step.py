@@ -11,7 +11,7 @@ from langchain_core.language_models import BaseChatModel, BaseLLM
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig
-from langchain_core.runnables.config import var_child_runnable_config
+from langchain_core.runnables.config import ensure_config, var_child_runnable_config
 from langchain_core.tools import BaseTool
 from pydantic import Field, SkipValidation
 
@@ -36,7 +36,7 @@ from langguard.core.steps import (
 from langguard.core.tool_calls import ToolCalls, key_of
 from langguard.core.verdict import Verdict
 from langguard.host import interception
-from langguard.host.tasks import is_graph
+from langguard.host.tasks import is_graph, settings_of
 from langguard.policy.policy import Policies, Policy
 from langguard.protection.model import ProtectedModel
 from langguard.runnables.other_models import GuardedCompletions, GuardedDecisions, check_sdk_call
@@ -57,9 +57,6 @@ class Protection(Protocol):
     @property
     def schemas(self) -> dict[str, Any]:
         """By name, those of the tools through which an agent takes its structured response."""
-
-    @property
-    def own_prompts(self) -> tuple[str, ...]: ...
 
     def subgraph(self, graph: Any, record: Record) -> Any:
         """The stand-in for a graph that the step runs, if that needs one."""
@@ -88,11 +85,18 @@ _ruled_steps: "WeakSet[Step]" = WeakSet()
 
 
 class Step:
-    """Gives a guarded stand-in for each model, tool, retriever and graph that its code calls."""
+    """Gives a guarded stand-in for each model, tool, retriever and graph that its code calls.
+
+    Args:
+        code: The function or runnable that the step runs.
+    """
 
     only_hides = False
 
-    def __init__(self, protection: Protection, policy: Policy, record: Record, name: str) -> None:
+    def __init__(
+        self, protection: Protection, policy: Policy, record: Record, name: str, code: object = None
+    ) -> None:
+        self.code = code
         self.protection = protection
         self.policy = policy
         self.record = record
@@ -152,7 +156,7 @@ class Step:
             "step": self,
             "judges_prompt": False,
             "answer_tools": frozenset(self.protection.schemas),
-            "own_prompts": self.protection.own_prompts,
+            "program": (self.code, settings_of(ensure_config())),
         }
         return _NodeModel.around(model, self.policy.output.rules, None, fields)
 

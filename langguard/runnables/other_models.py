@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextvars import copy_context
 from typing import Any
 
+from langchain_core.callbacks import AsyncCallbackManager
 from langchain_core.language_models import BaseChatModel, BaseLLM
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage
 from langchain_core.outputs import (
@@ -56,7 +57,8 @@ class _AsChat(BaseChatModel):
         run_manager: object = None,
         **kwargs: Any,
     ) -> ChatResult:
-        return _result(await self.llm.ainvoke(_prompt(messages), stop=stop, **kwargs))
+        config = RunnableConfig(callbacks=AsyncCallbackManager([]))  # it cannot take an empty list
+        return _result(await self.llm.ainvoke(_prompt(messages), config, stop=stop, **kwargs))
 
     def _stream(
         self,

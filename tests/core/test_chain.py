@@ -33,7 +33,7 @@ def gives(result, seen=None):
 def test_the_public_names():
     assert set(langguard.__all__) == {
         *("InputGuard", "OutputGuard", "ToolGuard", "ParsedOutput", "guarded", "load_policy"),
-        *("Policy", "protect"),
+        *("Policy", "protect", "HiddenValueError"),
         *("Guardrail", "Function", "Redactor", "Finding", "Request", "Result", "Verdict"),
         *("Failure", "GuardrailError", "InputBlocked", "OutputBlocked", "ToolBlocked"),
     }

@@ -157,7 +157,9 @@ def test_checkpoints_keep_the_placeholders(use_leaks, name):
     vault = Vault()
     guards = InputGuard(PII(vault=vault)), OutputGuard(Restore(vault))
     leaks = use_leaks(name, *guards, ["Hi <EMAIL_ADDRESS_1>"], SECRET, only=["storage"])
-    shown_to_the_user = set() if name == "nodes" else {"get_state", "get_state_history"}
+    shown_to_the_user = (
+        set() if name in ("nodes", "function") else {"get_state", "get_state_history"}
+    )
     assert set(leaks) == shown_to_the_user
 
 
