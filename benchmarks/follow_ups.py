@@ -8,7 +8,7 @@ import csv
 from collections import Counter
 from pathlib import Path
 
-from langguard.core.language import in_language_of
+from langguard.core.support.language import in_language_of
 from langguard.detectors.follow_ups import kind_of, search_text
 from langguard.library import KeywordRetriever, load_folder
 

@@ -19,7 +19,7 @@ from unittest.mock import patch
 
 from benchmarks.timing import cpu_seconds, fastest, ms, table
 from langguard import Request
-from langguard.core.cuts import NOTICE
+from langguard.core.checks.cuts import NOTICE
 from langguard.guardrails import PromptInjection
 
 WRITTEN = Path(__file__).parent / "data" / "injection.txt"

@@ -13,8 +13,9 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
-from langguard.core.record import KEY_VARIABLE, Record
 from langguard.core.redaction.redactor import Redactor
+from langguard.core.run.audit_trail import KEY_VARIABLE
+from langguard.core.run.context import RunContext
 
 TEXTS = ("input", "raw_answer", "answer")
 _NONCE = 12
@@ -39,19 +40,24 @@ def redact(text: str, redactors: Iterable[Redactor]) -> str:
     return text
 
 
-def redacted(request: Record, redactors: Sequence[Redactor]) -> dict[str, str]:
+def redacted(request: RunContext, redactors: Sequence[Redactor]) -> dict[str, str]:
     """What the guards let through, redacted again: they may only observe, or have restored."""
-    kept = {"input": request.texts.get("redacted_input"), "answer": request.texts.get("answer")}
+    kept = {
+        "input": request.audit.texts.get("redacted_input"),
+        "answer": request.audit.texts.get("answer"),
+    }
     texts = {name: text for name, text in kept.items() if text is not None}
     if request.edges is not None:
         texts = {name: request.edges.for_tracers.text(text) for name, text in texts.items()}
     return {name: redact(request.conceal(text), redactors) for name, text in texts.items()}
 
 
-def sealed(request: Record, key: bytes, expires: str) -> str:
-    texts = json.dumps({name: request.texts[name] for name in TEXTS if name in request.texts})
+def sealed(request: RunContext, key: bytes, expires: str) -> str:
+    texts = json.dumps(
+        {name: request.audit.texts[name] for name in TEXTS if name in request.audit.texts}
+    )
     nonce = os.urandom(_NONCE)
-    data = _cipher(key, request.id, expires).encrypt(nonce, texts.encode(), None)
+    data = _cipher(key, request.audit.id, expires).encrypt(nonce, texts.encode(), None)
     return b64encode(nonce + data).decode()
 
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any, NotRequired, TypeAlias
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
-from langguard.core.record import FORMAT
 from langguard.core.results import Outcome
+from langguard.core.run.audit_trail import FORMAT
 
 Record: TypeAlias = dict[str, Any]
 OPENING = '{"format":'

@@ -8,9 +8,10 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 from langguard.audit.content import default_redactors, key_from, redacted, sealed
 from langguard.core.guardrail import require_choice
-from langguard.core.record import KEY_VARIABLE, Record, Sink
 from langguard.core.redaction.redactor import Redactor
-from langguard.core.steps import Call, aperform
+from langguard.core.run.audit_trail import KEY_VARIABLE
+from langguard.core.run.context import RunContext, Sink
+from langguard.core.support.steps import Call, aperform
 
 Content: TypeAlias = Literal["none", "redacted", "encrypted"]
 
@@ -77,16 +78,16 @@ class AuditSink(Sink):
         """Store or send one request's record, which is plain JSON data."""
         raise NotImplementedError
 
-    def write(self, request: Record) -> None:
+    def write(self, request: RunContext) -> None:
         """Emit the record of `request`. Guards call this as a request ends."""
         self.emit(self.record(request))
 
-    def record(self, request: Record) -> dict[str, Any]:
+    def record(self, request: RunContext) -> dict[str, Any]:
         """The record of `request`, with as much of its texts as `content` allows."""
-        record = request.final(self._key)
-        if self.content == "none" or not request.texts:
+        record = request.audit.final(self._key)
+        if self.content == "none" or not request.audit.texts:
             return record
-        expiry = datetime.fromtimestamp(request.started, UTC) + timedelta(days=self.keep_days)
+        expiry = datetime.fromtimestamp(request.audit.started, UTC) + timedelta(days=self.keep_days)
         expires = expiry.isoformat(timespec="milliseconds")
         if self.content == "redacted":
             texts = redacted(request, self.redactors)
@@ -128,7 +129,7 @@ class FunctionAudit(AuditSink):
     def emit(self, record: dict[str, Any]) -> object:
         return self.function(record)
 
-    def call(self, request: Record) -> Call:
+    def call(self, request: RunContext) -> Call:
         async def on_the_callers_loop() -> None:
             record = await aperform(Call(lambda: self.record(request)))
             await aperform(Call.function(self.function, record))

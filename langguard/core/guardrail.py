@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol, TypeAlias, TypedDict, Unpack, get_arg
 
 from langguard.core.request import Request
 from langguard.core.results import Result
-from langguard.core.steps import Call, Steps, adrive, aperform, drive, perform
+from langguard.core.support.steps import Call, Steps, adrive, aperform, drive, perform
 from langguard.core.verdict import Stage
 
 Mode: TypeAlias = Literal["enforce", "observe"]

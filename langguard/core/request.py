@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
     from langguard.core.edges.tags import Tags
-    from langguard.core.record import Record
+    from langguard.core.run.context import RunContext
 
 T = TypeVar("T")
 Source: TypeAlias = Literal["user", "document", "tool", "definition", "model"]
@@ -25,7 +25,7 @@ STAGES: dict[Source, tuple[Stage, ...]] = {
     "definition": ("tool_result",),
     "model": ("output", "tool_call"),
 }
-RECORD_KEY = "__langguard_record"
+CONTEXT_KEY = "__langguard_record"
 """The `configurable` key under which the guards of one request share its record."""
 REQUEST_KEY = "__langguard_request"
 """The one under which documents, variables and callers reach later guards."""
@@ -72,21 +72,21 @@ class Request:
     """The engine's: true for the result of a tool that is named in `trusted`."""
 
     @property
-    def record(self) -> "Record":
+    def run_context(self) -> "RunContext":
         """The engine's account of the request. A guardrail has no use for it."""
-        return self.config["configurable"][RECORD_KEY]  # type: ignore[no-any-return]
+        return self.config["configurable"][CONTEXT_KEY]  # type: ignore[no-any-return]
 
     def conceal(self, value: T) -> T:
         """The engine's: `value` with placeholders, for a model, a judge or a log."""
-        record = self.record
-        if record.edges is not None:
+        run_context = self.run_context
+        if run_context.edges is not None:
             mask = (
-                record.edges.for_tracers
+                run_context.edges.for_tracers
                 if self.shown is None
-                else record.edges.for_model(self.shown)
+                else run_context.edges.for_model(self.shown)
             )
             value = mask(value)
-        return record.conceal(value)
+        return run_context.conceal(value)
 
     def replace(self, **changes: Any) -> "Request":
         """A copy with other fields. `dataclasses.replace` takes five times as long."""

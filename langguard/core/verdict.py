@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from langchain_core.messages import BaseMessage
 
-from langguard.core.language import in_language_of
 from langguard.core.results import Outcome
+from langguard.core.support.language import in_language_of
 
 Stage: TypeAlias = Literal["input", "document", "output", "tool_call", "tool_result"]
 

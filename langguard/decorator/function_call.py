@@ -12,8 +12,8 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.config import ensure_config
 from pydantic import BaseModel
 
-from langguard.core.messages import text_of
-from langguard.core.record import Record
+from langguard.core.run.context import RunContext
+from langguard.core.support.messages import text_of
 from langguard.policy.policy import Policies
 from langguard.runnables.guarded_runnable import GuardedRunnable
 from langguard.runnables.pipe import Pipe
@@ -49,7 +49,7 @@ class FunctionCall:
         step: Runnable[Any, Any] = RunnableLambda(
             forms[kind_of(function)], name=getattr(function, "__name__", "function")
         )
-        config = Record(config := ensure_config(self.config)).share(config)
+        config = RunContext(config := ensure_config(self.config)).share(config)
         before, after = (
             getattr(guard(config), side) if isinstance(guard, Policies) else guard
             for side in ("input", "output")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from langchain_core.runnables import Runnable
 
-from langguard.core.chain import GuardrailLike
+from langguard.core.checks.guardrail_list import GuardrailLike
 from langguard.decorator.function_call import FunctionCall, kind_of
 from langguard.policy.policy import Policies, PolicyLike, as_guard
 from langguard.runnables.input_guard import InputGuard

@@ -9,7 +9,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import HumanMessage, ToolMessage
 
 from langguard.audit.records import is_hit
-from langguard.core.chain import Chain
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.guardrail import Guardrail
 from langguard.core.verdict import Check, Verdict
 from langguard.evaluation.rows import Row
@@ -53,7 +53,7 @@ class Trial:
             object.__setattr__(twin, "name", name)  # it may be a frozen dataclass
         self._side, self._max_chars = side, guard.chain.max_chars
         self._kind = OutputGuard if isinstance(guard, OutputGuard) else InputGuard
-        self._redactors = {each.name for each in Chain(self.guardrails.values()).redactors}
+        self._redactors = {each.name for each in GuardrailList(self.guardrails.values()).redactors}
         self._guards: dict[tuple[str, ...], InputGuard | OutputGuard] = {}
 
     def hear(self, row: Row) -> Hearing:

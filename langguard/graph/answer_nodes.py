@@ -9,16 +9,16 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.types import Command
 
-from langguard.core import shapes
-from langguard.core.answer import Answer
-from langguard.core.answer_rules import AnswerRules
-from langguard.core.chain import Chain
+from langguard.core.answers.answer import Answer
+from langguard.core.answers.answer_rules import AnswerRules
+from langguard.core.checks.guardrail_list import GuardrailList
+from langguard.core.checks.tool_calls import placeholder_check
 from langguard.core.guardrail import Guardrail, origin_of
-from langguard.core.messages import calls_tools, new_id
-from langguard.core.models import chat_model_in, own_callbacks, uncached, with_settings
-from langguard.core.shapes import Draft
-from langguard.core.steps import Call, Steps
-from langguard.core.tool_calls import placeholder_check
+from langguard.core.support import shapes
+from langguard.core.support.messages import calls_tools, new_id
+from langguard.core.support.models import chat_model_in, own_callbacks, uncached, with_settings
+from langguard.core.support.shapes import Draft
+from langguard.core.support.steps import Call, Steps
 from langguard.core.verdict import Verdict
 from langguard.graph.boundary import learn_conversation
 from langguard.graph.input_node import prompt_for_model
@@ -52,14 +52,14 @@ class _AnswerNode(Node):
 
     def waiting(self, turn: Turn) -> tuple[Answer, str | None] | None:
         """The answer that this turn is at, and the node that wrote it. A restart loses it."""
-        found = turn.record.drafts.get(turn.kept.get("draft") or "")
+        found = turn.run_context.drafts.get(turn.kept.get("draft") or "")
         if found is not None:
             found[0].revise(config=turn.config)
         return found
 
     def release(self, answer: Answer, verdict: Verdict, turn: Turn, node: str | None) -> Steps[Any]:
         """The update that puts the answer, or a refusal, into the state."""
-        turn.record.drafts.pop(turn.kept.get("draft") or "", None)
+        turn.run_context.drafts.pop(turn.kept.get("draft") or "", None)
         if (refusal := (yield from turn.settle(answer, verdict, node))) is not None:
             return refusal
         message, output = answer.draft.messages[answer.draft.answers[-1]], answer.draft.closed()
@@ -128,7 +128,7 @@ class DraftNode(_AnswerNode):
                 )
                 break
         turn.retries += answer.request.attempt - retries
-        drafts = turn.record.drafts
+        drafts = turn.run_context.drafts
         drafts.pop(turn.kept.get("draft") or "", None)
         drafts[key := new_id()] = answer, node
         return {"failures": [], **turn.update("pass", draft=key)}
@@ -155,7 +155,7 @@ class DraftNode(_AnswerNode):
             wanted = {name: value for name, value in offered.items() if name in self._parameters}
             return Call.function(self._node, given, **wanted)
 
-        output = yield from answer.pushed(call, self._callbacks, late=True)
+        output = yield from answer.call_with_callbacks(call, self._callbacks, late=True)
         stored = {each.id: each for each in known}
         output = _as_update(output, known[: len(turn.messages)], answer.feedback)
         draft = Draft.of(output, lambda message: stored.get(message.id) == message)
@@ -214,13 +214,13 @@ class OutputGuardNode(_AnswerNode):
             turn.progress("retrying")
             return turn.update("retry", draft=key)
         if review and verdict.outcome == "review":
-            del turn.record.drafts[key]
+            del turn.run_context.drafts[key]
             turn.progress("review")
             yield from answers.ask(answer, verdict, review, node=node)
         return (yield from self.release(answer, verdict, turn, node))
 
 
-def _identities(chain: Chain) -> list[int]:
+def _identities(chain: GuardrailList) -> list[int]:
     return [id(origin_of(each)) for each in chain.guardrails]
 
 

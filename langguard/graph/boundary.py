@@ -8,14 +8,14 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
-from langguard.core import shapes
 from langguard.core.edges.parts import is_credential
 from langguard.core.edges.readers import Edges
 from langguard.core.edges.saver import SealingSaver, is_durable
-from langguard.core.messages import is_result
-from langguard.core.record import Record
-from langguard.core.request import RECORD_KEY, Request, configured
-from langguard.core.steps import Steps
+from langguard.core.request import CONTEXT_KEY, Request, configured
+from langguard.core.run.context import RunContext
+from langguard.core.support import shapes
+from langguard.core.support.messages import is_result
+from langguard.core.support.steps import Steps
 from langguard.core.verdict import Failure, Verdict
 from langguard.host.tasks import checkpointer_of, with_checkpointer
 
@@ -39,15 +39,15 @@ def with_sealed_checkpoints(
     return with_checkpointer(graph, config, SealingSaver(saver, edges, kept))
 
 
-def require_lasting_values(record: Record, saver: object) -> None:
+def require_lasting_values(run_context: RunContext, saver: object) -> None:
     """Refuse a set-up in which the checkpoints would outlast the values that they need."""
     if not isinstance(saver, BaseCheckpointSaver) or not is_durable(saver):
         return
-    vaults = [each.vault for each in record.redactors if each.mode == "enforce"]
-    vaults += [record.edges.vault] if record.edges else []
+    vaults = [each.vault for each in run_context.redactors if each.mode == "enforce"]
+    vaults += [run_context.edges.vault] if run_context.edges else []
     if any(each and each.store is None and not each.is_default for each in vaults):
         raise ValueError(_VALUES_IN_MEMORY)
-    for vault, known in record.placeholders.items():
+    for vault, known in run_context.vaults.placeholders.items():
         kinds = (tag[1:].rpartition("_")[0] for tag in known.values)
         if vault.store is None and not all(map(is_credential, kinds)):
             raise ValueError(_VALUES_IN_MEMORY)
@@ -70,7 +70,9 @@ def learn_conversation(messages: Sequence[BaseMessage], request: Request) -> Ste
     results = [each for each in messages if is_result(each)]
     done = set()
     for section, chosen in ("input", list(messages)), ("tool_results", results):
-        chains = (c for c in request.record.chains if c.keeping and c.keeping.section == section)
+        chains = (
+            c for c in request.run_context.chains if c.keeping and c.keeping.section == section
+        )
         for chain in list(chains) if chosen else ():
             for hider in [each for each in chain.hiders if each not in done]:
                 done.add(hider)
@@ -122,8 +124,8 @@ def as_streamed(chunk: Any, mask: Callable[[Any], Any] | None) -> Any:
 
 
 def _plain(config: Any) -> Any:
-    if not isinstance(config, dict) or RECORD_KEY not in config.get("configurable", ()):
+    if not isinstance(config, dict) or CONTEXT_KEY not in config.get("configurable", ()):
         return config
     plain = configured(config, {})
-    del plain["configurable"][RECORD_KEY]
+    del plain["configurable"][CONTEXT_KEY]
     return plain

@@ -10,20 +10,21 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Send
 
-from langguard.core import invocations, shapes, steps, trace
-from langguard.core.background import sparing_the_loop
-from langguard.core.chain import Chain
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.edges.ledger import Origin
 from langguard.core.edges.walk import all_text
 from langguard.core.errors import InputBlocked
 from langguard.core.guardrail import origin_of
-from langguard.core.inputs import InputCheck
-from langguard.core.language import is_chinese
-from langguard.core.messages import new_id
-from langguard.core.record import Record, recorded
+from langguard.core.inputs.input_check import InputCheck
 from langguard.core.redaction.applying import Redaction
 from langguard.core.request import Request, configured, request_in
-from langguard.core.steps import Flow, Steps, in_context
+from langguard.core.run import invocations, trace
+from langguard.core.run.context import RunContext, in_run_context
+from langguard.core.support import shapes, steps
+from langguard.core.support.background import offload_if_large
+from langguard.core.support.language import is_chinese
+from langguard.core.support.messages import new_id
+from langguard.core.support.steps import Flow, Steps, in_context
 from langguard.core.verdict import Check
 from langguard.graph import boundary, wrapped_nodes
 from langguard.graph.answer_nodes import NO_DRAFT, DraftNode, OutputGuardNode
@@ -32,7 +33,7 @@ from langguard.graph.hiding import HidingStandIns
 from langguard.graph.input_node import holds_text, keeping_values, refused_input
 from langguard.graph.restoring import Restoring
 from langguard.graph.state import OWN_KEYS, Latest
-from langguard.graph.turn import Entered
+from langguard.graph.turn import EntryState
 from langguard.host import interception, threads
 from langguard.host.outlets import mask_streams, mask_tracers
 from langguard.host.parts import parts_of
@@ -97,7 +98,9 @@ class Entry:
         config = graph_config(graph, given)
         if checkpointer_of(graph, config) and not config["configurable"]:
             return run(graph, value, given)  # LangGraph raises its own error, and runs nothing
-        return recorded(config, partial(self._guarded, graph, value, given, run), alone=True)
+        return in_run_context(
+            config, partial(self._guarded, graph, value, given, run), owns_placeholders=True
+        )
 
     def unsealed_keys(self, graph: Any) -> set[str]:
         """The channels that a checkpoint holds as they are."""
@@ -111,16 +114,16 @@ class Entry:
     def _guarded(
         self, graph: GuardedGraph, value: Any, given: Any, run: Run, config: RunnableConfig
     ) -> Flow[None]:
-        record = Record.of(config)
-        entered = record.part(Entered)
+        run_context = RunContext.of(config)
+        entered = run_context.part(EntryState)
         entered.keep.update(self._kept)
         invocations.join_parts(config, graph.nodes, self)
-        inner, context = record.share(given or RunnableConfig()), copy_context()
+        inner, context = run_context.share(given or RunnableConfig()), copy_context()
         outlets: list[Callable[[Any], Any]] = []
-        edges = record.edges
+        edges = run_context.edges
         holds_edges = edges is not None and not edges.are_held
         is_for_user = holds_edges or (edges is not None and not self._is_nested(config))
-        boundary.require_lasting_values(record, checkpointer_of(graph, config))
+        boundary.require_lasting_values(run_context, checkpointer_of(graph, config))
         if edges is not None:
             kept = self.unsealed_keys(graph)
             graph, keys = boundary.with_sealed_checkpoints(graph, config, edges, kept)
@@ -131,13 +134,13 @@ class Entry:
             interception.install()
             threads.install()
             if interception.stand_in.get() is None:
-                context.run(interception.stand_in.set, HidingStandIns(record))
+                context.run(interception.stand_in.set, HidingStandIns(run_context))
             inner = configured(inner, mask_streams(config, edges.for_caller))
         restores = self.checks and entered.restorers is None
         checked = yield from self._enter(graph, value, config, is_typed=is_for_user)
-        boundary.require_lasting_values(record, checkpointer_of(graph, config))
+        boundary.require_lasting_values(run_context, checkpointer_of(graph, config))
         if restores:
-            restoring = Restoring(record, self.holds_answer(value))
+            restoring = Restoring(run_context, self.holds_answer(value))
             yield from restoring.open()
             outlets.append(restoring)
         # LangGraph's server stores the checkpoints that it reads from the stream.
@@ -157,8 +160,8 @@ class Entry:
         )
         resumes = value is None or isinstance(value, Command)
         is_outermost = restores or (holds_edges and not self.checks)
-        if is_outermost and resumes and not (record.has_run_a_node or record.texts):
-            record.paused = True  # there was nothing to resume, which makes no second request
+        if is_outermost and resumes and not (run_context.has_run_a_node or run_context.audit.texts):
+            run_context.paused = True  # there was nothing to resume, which makes no second request
 
     def _is_nested(self, config: RunnableConfig) -> bool:
         """Whether its input is the work of a node, rather than that of the outermost caller."""
@@ -176,13 +179,13 @@ class Entry:
     def _enter(
         self, graph: GuardedGraph, value: Any, config: RunnableConfig, *, is_typed: bool
     ) -> Steps[Any]:
-        guard, record = self.policies(config).input, Record.of(config)
-        entered, edges = record.part(Entered), record.edges
+        guard, run_context = self.policies(config).input, RunContext.of(config)
+        entered, edges = run_context.part(EntryState), run_context.edges
         resumes = value is None or isinstance(value, Command)
         chain = _left_by(graph, guard, config) if self.has_node and not resumes else guard.chain
-        chain = keeping_values(chain, record)
+        chain = keeping_values(chain, run_context)
         if self.checks:
-            outputs = (each.output.chain for each in record.guards if isinstance(each, Policy))
+            outputs = (each.output.chain for each in run_context.guards if isinstance(each, Policy))
             restorers = (r for each in outputs if not each.keeping for r in each.restorers)
             entered.restorers = list(dict.fromkeys([*(entered.restorers or ()), *restorers]))
             entered.chains.append(guard.chain)
@@ -210,15 +213,16 @@ class Entry:
 
     def _recall_thread(self, graph: GuardedGraph, value: Any, checking: InputCheck) -> Steps[Any]:
         """Read the thread, if anything needs it. Gives `value` with no masked copy in it."""
-        config, record = checking.request.config, checking.record
-        if in_graph(config) or record.thread_id is None or not checkpointer_of(graph, config):
+        config, run_context = checking.request.config, checking.run_context
+        if in_graph(config) or run_context.thread_id is None or not checkpointer_of(graph, config):
             return value
-        edges = record.edges
+        edges = run_context.edges
         if (
             edges
-            and (outage := (yield from boundary.open_vault(edges, record.thread_id))) is not None
+            and (outage := (yield from boundary.open_vault(edges, run_context.thread_id)))
+            is not None
         ):
-            record.add(Check("input", "vault", "1", 0, "error", True, 0))
+            run_context.audit.add(Check("input", "vault", "1", 0, "error", True, 0))
             checking.verdicts.append(replace(outage, was_chinese=is_chinese(all_text(value))))
         if not (yield from self._needs_thread(value, checking)):
             return value
@@ -226,7 +230,7 @@ class Entry:
         stored = dict(shapes.fields_of(state.values) or {"value": state.values})
         history = shapes.messages_in(stored.get("messages") or [])
         if edges is not None:
-            yield from sparing_the_loop(
+            yield from offload_if_large(
                 history, boundary.learn_conversation(history, checking.request)
             )
             if isinstance(value, Command):
@@ -236,25 +240,27 @@ class Entry:
             value = boundary.with_values_back(value, stored, edges)
         checking.request = checking.request.replace(history=history)
         if value is not None:
-            record.part(Entered).was_paused = bool(state.next) and not self.has_node
+            run_context.part(EntryState).was_paused = bool(state.next) and not self.has_node
         stored.pop("messages", None)
         values = [*history, stored] if history else [state.values]
-        yield from sparing_the_loop(values, record.reserve(values))
+        yield from offload_if_large(
+            values, run_context.vaults.reserve(values, run_context.redactors)
+        )
         return value
 
     def _needs_thread(self, value: Any, checking: InputCheck) -> Steps[bool]:
         """Judges read its history, a new placeholder must not be in it, and it has values."""
-        record = checking.record
-        if record.edges is not None:
+        run_context = checking.run_context
+        if run_context.edges is not None:
             resumes = value is None or isinstance(value, Command)
-            if resumes or record.edges.sealer(str(record.thread_id)).holds_withheld:
+            if resumes or run_context.edges.sealer(str(run_context.thread_id)).holds_withheld:
                 return True
         if value is None:
             return False
         if not self.has_node or checking.chain.judges:
             return True
         learners = [each for each in checking.chain.removers if each.vault]
-        return bool(learners) and (yield from sparing_the_loop(value, _finds(value, learners)))
+        return bool(learners) and (yield from offload_if_large(value, _finds(value, learners)))
 
     def _checked(
         self, value: Any, checking: InputCheck, guard: InputGuard, skipped: set[str]
@@ -276,7 +282,7 @@ class Entry:
                 if holds_text(value)
                 else value
             )
-        entered = checking.record.part(Entered)
+        entered = checking.run_context.part(EntryState)
         given = {k: v for k, v in named.items() if k not in skipped and holds_text(v)}
         remembers = self.has_node and guard.chain.judges_first
         if remembers and (
@@ -299,18 +305,18 @@ class Entry:
 
 def _learn_input(value: Any, request: Request, keys: Collection[str] | None) -> Steps[None]:
     """Note as the user's own the values in what no check reads: these `keys`, or all."""
-    edges = request.record.edges
+    edges = request.run_context.edges
     assert edges is not None
     named = dict(shapes.fields_of(value.update if isinstance(value, Command) else value) or {})
     if keys is not None:
         edges.note({key: named[key] for key in keys if key in named}, Origin.USER)
         return
     messages = shapes.messages_in(named.pop("messages", None) or [], texts_too=True)
-    yield from sparing_the_loop(messages, boundary.learn_conversation(messages, request))
+    yield from offload_if_large(messages, boundary.learn_conversation(messages, request))
     edges.note([named, value.resume if isinstance(value, Command) else None], Origin.USER)
 
 
-def _left_by(graph: Any, guard: InputGuard, config: RunnableConfig) -> Chain:
+def _left_by(graph: Any, guard: InputGuard, config: RunnableConfig) -> GuardrailList:
     """The guard's redactors, and those of its other guardrails that no node of `graph` runs."""
     nodes = (part for part in parts_of(graph.nodes) if hasattr(type(part), "checks_input"))
     later = {id(origin_of(g)) for node in nodes for g in node.guards_for(config).input.guardrails}
@@ -342,7 +348,7 @@ def _finds(value: Any, redactors: list[Any]) -> Steps[bool]:
 
 def _resume(resume: Any, checking: InputCheck) -> Steps[Any]:
     """A person's answer to an interrupt. A reviewer's edit is meant exactly as it was written."""
-    if edges := checking.record.edges:
+    if edges := checking.run_context.edges:
         edges.note(resume, Origin.USER if checking.request.is_typed else Origin.APPLICATION)
     is_bare = isinstance(resume, str) and is_decision(resume)
     if is_bare or not holds_text(resume) or is_decision(resume, ["edit"]):

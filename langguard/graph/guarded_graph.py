@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from langchain_core.runnables import RunnableConfig
 
-from langguard.core import invocations, shapes, steps
 from langguard.core.edges.readers import Edges
 from langguard.core.edges.saver import SealingSaver
-from langguard.core.record import Record
-from langguard.core.request import RECORD_KEY, configured, request_in
-from langguard.core.steps import Call, Flow, Steps
+from langguard.core.request import CONTEXT_KEY, configured, request_in
+from langguard.core.run import invocations
+from langguard.core.run.context import RunContext
+from langguard.core.support import shapes, steps
+from langguard.core.support.steps import Call, Flow, Steps
 from langguard.graph import boundary
 from langguard.host.tasks import checkpointer_of, graph_config
 from langguard.review.review import stage_of
@@ -84,48 +85,48 @@ class GuardedGraph(HidesInput):
         """A call of the graph's own method, past its entries."""
         return Call.method(super(), method, *args, **kwargs)
 
-    def _opened(self, given: RunnableConfig) -> tuple["GuardedGraph", RunnableConfig, Record]:
+    def _opened(self, given: RunnableConfig) -> tuple["GuardedGraph", RunnableConfig, RunContext]:
         """This graph and its config for work outside a run, on checkpoints that hold tokens."""
         config = graph_config(self, given)
-        record = Record(config, alone=True)
+        run_context = RunContext(config, owns_placeholders=True)
         if isinstance(checkpointer_of(self, config), SealingSaver):  # a guarded parent is reading
-            return self, given, record
-        invocations.join_parts(record.share(config), self.nodes, *self.entries)
-        if record.edges is None:
-            return self, given, record
+            return self, given, run_context
+        invocations.join_parts(run_context.share(config), self.nodes, *self.entries)
+        if run_context.edges is None:
+            return self, given, run_context
         kept = [key for entry in self.entries for key in entry.unsealed_keys(self)]
-        graph, keys = boundary.with_sealed_checkpoints(self, config, record.edges, kept)
-        return graph, configured(given, keys) if keys else given, record
+        graph, keys = boundary.with_sealed_checkpoints(self, config, run_context.edges, kept)
+        return graph, configured(given, keys) if keys else given, run_context
 
     def _state(self, given: RunnableConfig, kwargs: Any) -> Steps[Any]:
-        graph, config, record = self._opened(given)
+        graph, config, run_context = self._opened(given)
         snapshot = yield graph.plain("get_state", config, **kwargs)
-        return (yield from _for_caller(snapshot, record))
+        return (yield from _for_caller(snapshot, run_context))
 
     def _history(self, given: RunnableConfig, kwargs: Any) -> Flow[None]:
-        graph, config, record = self._opened(given)
+        graph, config, run_context = self._opened(given)
 
         def show(snapshot: Any) -> Flow[None]:
-            yield (yield from _for_caller(snapshot, record))
+            yield (yield from _for_caller(snapshot, run_context))
 
         yield from steps.each_item(graph.plain("get_state_history", config, **kwargs), show)
 
     def _update(self, given: RunnableConfig, supersteps: Any, kwargs: Any) -> Steps[Any]:
-        graph, config, record = self._opened(given)
+        graph, config, run_context = self._opened(given)
         may_wait = not all(entry.has_node for entry in self.entries)
-        if may_wait or record.edges:
+        if may_wait or run_context.edges:
             state = yield graph.plain("get_state", config)
             if may_wait and any(stage_of(each.value) == "input" for each in state.interrupts):
                 raise ValueError(
                     "a question is waiting for review, and an update would lose it: resume first, "
                     "or send the update with the decision, as Command(resume=…, update=…)"
                 )
-            if record.edges:
-                yield from _learn(state, record)
-                supersteps = _with_values_back(supersteps, state, record.edges)
-        shared = record.share(config)  # for the routers that the update runs
+            if run_context.edges:
+                yield from _learn(state, run_context)
+                supersteps = _with_values_back(supersteps, state, run_context.edges)
+        shared = run_context.share(config)  # for the routers that the update runs
         done = yield graph.plain("bulk_update_state", shared, supersteps, **kwargs)
-        done["configurable"].pop(RECORD_KEY, None)
+        done["configurable"].pop(CONTEXT_KEY, None)
         return done
 
 
@@ -144,18 +145,18 @@ def _guarded(cls: Any) -> Any:
     return cls if issubclass(cls, GuardedGraph) else type("GuardedGraph", (GuardedGraph, cls), {})
 
 
-def _learn(snapshot: Any, record: Record) -> Steps[None]:
+def _learn(snapshot: Any, run_context: RunContext) -> Steps[None]:
     messages = shapes.messages_in((shapes.fields_of(snapshot.values) or {}).get("messages") or [])
     is_root = not snapshot.config.get("configurable", {}).get("checkpoint_ns")
-    request = request_in(record.share({})).replace(is_typed=is_root)
+    request = request_in(run_context.share({})).replace(is_typed=is_root)
     return boundary.learn_conversation(messages, request)
 
 
-def _for_caller(snapshot: Any, record: Record) -> Steps[Any]:
-    if record.edges is None:
+def _for_caller(snapshot: Any, run_context: RunContext) -> Steps[Any]:
+    if run_context.edges is None:
         return snapshot
-    yield from _learn(snapshot, record)
-    return record.edges.for_caller(snapshot)
+    yield from _learn(snapshot, run_context)
+    return run_context.edges.for_caller(snapshot)
 
 
 def _with_values_back(supersteps: Any, snapshot: Any, edges: Edges) -> Any:

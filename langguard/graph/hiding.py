@@ -11,14 +11,14 @@ from langchain_core.language_models import BaseChatModel, BaseLLM
 from langchain_core.runnables import RunnableConfig
 from pydantic import Field, SkipValidation
 
-from langguard.core.answer import Answer
-from langguard.core.answer_rules import AnswerRules
-from langguard.core.chain import Chain
+from langguard.core.answers.answer import Answer
+from langguard.core.answers.answer_rules import AnswerRules
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.edges.disclosure import Disclosure
 from langguard.core.edges.noting import Keeping
-from langguard.core.record import Record
 from langguard.core.request import Request
-from langguard.core.steps import Flow, Steps
+from langguard.core.run.context import RunContext
+from langguard.core.support.steps import Flow, Steps
 from langguard.guardrails.restore import Restore
 from langguard.host import interception
 from langguard.runnables.guarded_model import GuardedModel
@@ -28,8 +28,8 @@ from langguard.runnables.other_models import GuardedCompletions, GuardedDecision
 class HidingStandIns:
     only_hides = True
 
-    def __init__(self, record: Record) -> None:
-        self._record = record
+    def __init__(self, run_context: RunContext) -> None:
+        self._run_context = run_context
 
     def __call__(self, target: Any) -> Any:
         if isinstance(target, BaseChatModel):
@@ -37,39 +37,39 @@ class HidingStandIns:
         if isinstance(target, BaseLLM):
             return GuardedCompletions(target, self._model)
         if isinstance(target, interception.decision_model_class() or ()):
-            return GuardedDecisions(target, Chain([]), self._open_record())
+            return GuardedDecisions(target, GuardrailList([]), self._open_record())
         return None
 
     def offered(self, tools: Sequence[Any]) -> Sequence[Any]:
         return tools
 
     def check_request(self, body: bytes, caller: str | None = None) -> None:
-        check_sdk_call(body, self._record, caller)
+        check_sdk_call(body, self._run_context, caller)
 
     def _model(self, model: BaseChatModel) -> GuardedModel:
-        record = self._open_record()
-        assert record.edges is not None
-        keeping = Keeping("output", record.edges.vault, Disclosure())
-        rules = AnswerRules(Chain([Restore(record.edges.vault)], keeping=keeping))
-        return _HidingModel.around(model, rules, None, {"record": record})
+        run_context = self._open_record()
+        assert run_context.edges is not None
+        keeping = Keeping("output", run_context.edges.vault, Disclosure())
+        rules = AnswerRules(GuardrailList([Restore(run_context.edges.vault)], keeping=keeping))
+        return _HidingModel.around(model, rules, None, {"run_context": run_context})
 
-    def _open_record(self) -> Record:
+    def _open_record(self) -> RunContext:
         """A task that outlives its request may be serving anyone, so it gets none of its values."""
-        if not self._record.is_over:
-            return self._record
-        record = Record({})
-        record.join(*self._record.chains)
-        return record
+        if not self._run_context.is_over:
+            return self._run_context
+        run_context = RunContext({})
+        run_context.join(*self._run_context.chains)
+        return run_context
 
 
 class _HidingModel(GuardedModel):
-    record: SkipValidation[Record] = Field(repr=False)
+    run_context: SkipValidation[RunContext] = Field(repr=False)
 
     def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
         return super().flow(value, self.in_request(config), streaming, **kwargs)
 
     def in_request(self, config: RunnableConfig) -> RunnableConfig:
-        return self.record.share(config)
+        return self.run_context.share(config)
 
     def begin(self, request: Request) -> Steps[Answer]:
         answer = Answer(self.rules, request)

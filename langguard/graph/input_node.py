@@ -6,25 +6,26 @@ from typing import Any
 from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.channels import LastValue
 
-from langguard.core import shapes, trace
-from langguard.core.answer_rules import Fallback
-from langguard.core.chain import Chain
+from langguard.core.answers.answer_rules import Fallback
+from langguard.core.checks.guardrail_list import GuardrailList
+from langguard.core.checks.tool_calls import fatal_call_in
 from langguard.core.edges.disclosure import Disclosure
 from langguard.core.edges.noting import Keeping
-from langguard.core.history import History
-from langguard.core.inputs import InputCheck
-from langguard.core.messages import (
+from langguard.core.inputs.history import History
+from langguard.core.inputs.input_check import InputCheck
+from langguard.core.inputs.prompts import PromptCheck
+from langguard.core.redaction.editing import with_text
+from langguard.core.run import trace
+from langguard.core.run.context import RunContext
+from langguard.core.support import shapes
+from langguard.core.support.messages import (
     is_question,
     is_system,
     note_of,
     with_calls_closed,
     without_stray_refusals,
 )
-from langguard.core.prompts import PromptCheck
-from langguard.core.record import Record
-from langguard.core.redaction.editing import with_text
-from langguard.core.steps import Steps
-from langguard.core.tool_calls import fatal_call_in
+from langguard.core.support.steps import Steps
 from langguard.core.verdict import Failure, Verdict
 from langguard.graph.state import OWN_KEYS
 from langguard.graph.transcript import Transcript, applied, changes, keyed
@@ -72,7 +73,7 @@ class Question:
         chain: The guardrails to run now, if not all of the guard's.
     """
 
-    def __init__(self, turn: Turn, guard: InputGuard, chain: Chain | None = None) -> None:
+    def __init__(self, turn: Turn, guard: InputGuard, chain: GuardrailList | None = None) -> None:
         self._turn, self._guard, self._chain = turn, guard, chain or guard.chain
         self._transcript = Transcript(turn)
 
@@ -115,7 +116,7 @@ class Question:
             verdict = Verdict("block", "", failures=tuple(Failure(*each) for each in refused))
             return verdict if turn.entered.refused is None else turn.entered.refused, {}
         if turn.entered.originals and self._chain in turn.entered.chains:
-            turn.record.checks.clear()  # they are made again, on what the user wrote
+            turn.run_context.audit.checks.clear()  # they are made again, on what the user wrote
             turn.entered.announcements.clear()
         request = turn.request.replace(history=(), attempt=0)
         checking = InputCheck(self._chain, request, self._guard.variables)
@@ -189,7 +190,7 @@ def prompt_for_model(
     guards, seen = turn.input_guards, turn.entered.redacted
     for guard in guards if _came_with_the_resume(turn) else ():  # no input node runs then
         retries = turn.retries
-        question = Question(turn, guard, keeping_values(guard.chain, turn.record))
+        question = Question(turn, guard, keeping_values(guard.chain, turn.run_context))
         update = yield from question.check(may_pause=False)
         if update["status"] == "blocked":
             return [], update
@@ -203,7 +204,7 @@ def prompt_for_model(
     verdict = fatal_call_in(turn.messages)
     for chain in (guard.chain for guard in guards if guard.chain.redactors and unseen):
         request = turn.request.replace(attempt=0, history=(), source="tool")
-        checking = InputCheck(keeping_values(chain, turn.record), request)
+        checking = InputCheck(keeping_values(chain, turn.run_context), request)
         cleaned = yield from checking.for_model([result[index] for index in unseen])
         verdict = verdict if checking.verdict.ok else checking.verdict
         for index, message in zip(unseen, cleaned, strict=True):
@@ -224,11 +225,11 @@ def prompt_for_model(
     return [*filter(None, result)], None
 
 
-def keeping_values(chain: Chain, record: Record) -> Chain:
+def keeping_values(chain: GuardrailList, run_context: RunContext) -> GuardrailList:
     """`guard_graph`'s chain must leave values in the state, if the graph inside hides them."""
-    if record.edges is None or chain.keeping is not None:
+    if run_context.edges is None or chain.keeping is not None:
         return chain
-    keeping = Keeping("input", record.edges.vault, Disclosure())
+    keeping = Keeping("input", run_context.edges.vault, Disclosure())
     return chain.subset(chain.guardrails, keeping=keeping)
 
 

@@ -5,33 +5,33 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage
 
-from langguard.core import shapes
-from langguard.core.record import Record
 from langguard.core.redaction.applying import Redaction
-from langguard.core.steps import Steps
-from langguard.graph.turn import Entered
+from langguard.core.run.context import RunContext
+from langguard.core.support import shapes
+from langguard.core.support.steps import Steps
+from langguard.graph.turn import EntryState
 
 
 class Restoring:
     """Puts the vault's values into the answers in a stream's chunks. Tokens have them already."""
 
-    def __init__(self, record: Record, is_answer: Callable[[Any], bool]) -> None:
-        self._record, self._is_answer = record, is_answer
+    def __init__(self, run_context: RunContext, is_answer: Callable[[Any], bool]) -> None:
+        self._run_context, self._is_answer = run_context, is_answer
         self._done: dict[int, tuple[Any, Any]] = {}
 
     def open(self) -> Steps[None]:
-        for restorer in self._record.part(Entered).restorers or ():
+        for restorer in self._run_context.part(EntryState).restorers or ():
             try:
-                yield from self._record.open(restorer)
+                yield from self._run_context.vaults.open(restorer)
             except Exception:  # the turn is blocked for it, and placeholders stay as they are
                 continue
 
     def __call__(self, chunk: Any) -> Any:
-        record = self._record
+        run_context = self._run_context
         self._redactions = [
             Redaction(restorer, known)
-            for restorer in record.part(Entered).restorers or ()
-            if (known := record.opened(restorer))
+            for restorer in run_context.part(EntryState).restorers or ()
+            if (known := run_context.vaults.opened(restorer))
         ]
         return self._within(chunk, self._is_answer(None)) if self._redactions else chunk
 

@@ -6,11 +6,11 @@ from typing import Any
 from langgraph.types import Interrupt
 
 from langguard.core.edges.readers import Edges
-from langguard.core.invocations import join_parts
-from langguard.core.record import Record
 from langguard.core.redaction.applying import Redaction
 from langguard.core.redaction.vault import Vault
-from langguard.core.steps import Steps, adrive, drive
+from langguard.core.run.context import RunContext
+from langguard.core.run.invocations import join_parts
+from langguard.core.support.steps import Steps, adrive, drive
 from langguard.guardrails.restore import Restore
 from langguard.review.review import with_values
 from langguard.review.storage import SealedItem, fetch
@@ -65,16 +65,18 @@ def _read(graph: Any, paused: Paused, reveal: bool | Vault) -> Steps[str]:
         return text
     caller = item.get("caller") or {"thread_id": item.get("record", {}).get("thread_id")}
     config: Any = {"configurable": caller}
-    record = Record(config)
+    run_context = RunContext(config)
     if reveal is True:
-        join_parts(record.share(config), graph.nodes, *getattr(graph, "entries", ()))
-    edges = Edges(reveal) if isinstance(reveal, Vault) else record.edges
+        join_parts(run_context.share(config), graph.nodes, *getattr(graph, "entries", ()))
+    edges = Edges(reveal) if isinstance(reveal, Vault) else run_context.edges
     if edges is not None:
-        sealer = edges.sealer(str(record.thread_id))
+        sealer = edges.sealer(str(run_context.thread_id))
         if "values" in item:
             return with_values(text, (yield from sealer.unseal(item["values"])))
         text = yield from sealer.unseal(text)
-    vaults = [reveal] if isinstance(reveal, Vault) else [each.vault for each in record.redactors]
+    vaults = (
+        [reveal] if isinstance(reveal, Vault) else [each.vault for each in run_context.redactors]
+    )
     for restore in map(Restore, dict.fromkeys(filter(None, vaults))):
-        text = Redaction(restore, (yield from record.open(restore))).text(text)
+        text = Redaction(restore, (yield from run_context.vaults.open(restore))).text(text)
     return text

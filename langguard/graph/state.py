@@ -7,7 +7,7 @@ from langchain_core.documents import Document
 from langgraph.channels import LastValue
 from langgraph.graph import MessagesState
 
-from langguard.core.shapes import fields_of
+from langguard.core.support.shapes import fields_of
 
 Route = Literal["pass", "retry", "block"]
 OWN_KEYS = frozenset({"status", "retries", "failures", "guard", "structured_response"})

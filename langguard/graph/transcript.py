@@ -8,9 +8,9 @@ from typing import Any
 from langchain_core.messages import BaseMessage, RemoveMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from langguard.core.messages import is_question, is_system, turn_start
-from langguard.core.shapes import messages_in
-from langguard.core.steps import Call, Steps
+from langguard.core.support.messages import is_question, is_system, turn_start
+from langguard.core.support.shapes import messages_in
+from langguard.core.support.steps import Call, Steps
 from langguard.graph.turn import Turn
 from langguard.host.tasks import Task
 from langguard.review.review import drop_paused

@@ -7,15 +7,15 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 
-from langguard.core import invocations, trace
-from langguard.core.answer import Answer
-from langguard.core.answer_rules import Fallback, refusal
-from langguard.core.chain import Chain
-from langguard.core.record import Record
+from langguard.core.answers.answer import Answer
+from langguard.core.answers.answer_rules import Fallback, refusal
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.request import Request, request_in
-from langguard.core.shapes import documents_in, fields_of
-from langguard.core.steps import Steps
+from langguard.core.run import invocations, trace
+from langguard.core.run.context import RunContext
+from langguard.core.support.shapes import documents_in, fields_of
+from langguard.core.support.steps import Steps
 from langguard.core.verdict import Verdict
 from langguard.graph.boundary import require_lasting_values
 from langguard.graph.state import Route, StateFailure, values_of
@@ -26,10 +26,10 @@ from langguard.runnables.input_guard import InputGuard
 
 
 @dataclass
-class Entered:
+class EntryState:
     """What `guard_graph` and the input node leave for the later nodes of the same request."""
 
-    chains: list[Chain] = field(default_factory=list)
+    chains: list[GuardrailList] = field(default_factory=list)
     """Those of `guard_graph`."""
     keep: set[str] = field(default_factory=set)
     restorers: list[Redactor] | None = None
@@ -51,8 +51,8 @@ class Turn:
     def __init__(self, state: Any, config: RunnableConfig) -> None:
         self.state, self.task = values_of(state), Task.of(config)
         self.config = invocations.in_request(config)
-        self.record = record = Record.of(self.config)
-        self.entered = record.part(Entered)
+        self.run_context = run_context = RunContext.of(self.config)
+        self.entered = run_context.part(EntryState)
         self.messages: list[BaseMessage] = list(self.state.get("messages") or ())
         self.question = next((m for m in reversed(self.messages) if m.type == "human"), None)
         self.earlier: Mapping[str, Any] = self.state.get("guard") or {}
@@ -63,8 +63,11 @@ class Turn:
         self.open_record = stored if stored and stored["outcome"] is None else None
         self.resumes = self.task is not None and self.task.invocation.resumes
         if self.resumes:
-            invocations.go_on_from(record, self.open_record, self.messages)
-        goes_on = self.open_record and self.open_record["request_id"] in (record.id, *record.failed)
+            invocations.resume_from(run_context, self.open_record, self.messages)
+        goes_on = self.open_record and self.open_record["request_id"] in (
+            run_context.audit.id,
+            *run_context.failed,
+        )
         self.kept = self.earlier if goes_on else {}
         self.unanswered = self.kept.get("unanswered")
         self.retries: int = self.kept.get("retries", stored["retries"] if stored and goes_on else 0)
@@ -86,7 +89,7 @@ class Turn:
 
     @property
     def input_guards(self) -> list[InputGuard]:
-        found = (each.input for each in self.record.guards if isinstance(each, Policy))
+        found = (each.input for each in self.run_context.guards if isinstance(each, Policy))
         return list({id(each): each for each in found if each.guardrails}.values())
 
     def trust(self, messages: Sequence[BaseMessage]) -> None:
@@ -96,8 +99,8 @@ class Turn:
 
     def update(self, route: Route, outcome: str | None = None, **notes: Any) -> dict[str, Any]:
         guard = {"route": route, "question": self.passed, "retries": self.retries, **notes}
-        guard["record"] = self.record.so_far() | {"outcome": outcome}
-        self.record.settled = outcome is not None
+        guard["record"] = self.run_context.audit.snapshot() | {"outcome": outcome}
+        self.run_context.settled = outcome is not None
         return {"guard": guard, "retries": self.retries, "status": outcome}
 
     def progress(self, event: str, **details: Any) -> None:
@@ -110,7 +113,7 @@ class Turn:
         self, verdict: Verdict, fallback: Fallback | None, node: str | None = None
     ) -> Steps[dict[str, Any]]:
         """The update that ends the turn with a refusal, before any draft is written."""
-        message = yield from refusal(verdict, self.record, fallback)
+        message = yield from refusal(verdict, self.run_context, fallback)
         yield from trace.announce_answer(self.config, message, node)
         return self._blocked(verdict, message)
 
@@ -128,7 +131,7 @@ class Turn:
         draft = answer.draft
         if (restorers := self.entered.restorers) is not None and not answer.chain.keeping:
             restorers += [each for each in answer.chain.restorers if each not in restorers]
-            message, draft.messages = self.record.conceal((message, draft.messages))
+            message, draft.messages = self.run_context.conceal((message, draft.messages))
         return None if verdict.ok else self._blocked(verdict, message)
 
     def _blocked(self, verdict: Verdict, message: AIMessage) -> dict[str, Any]:
@@ -166,5 +169,5 @@ class Node(StepRunnable):
             )
         update = yield from self.steps(value, turn)
         if turn.task:
-            require_lasting_values(turn.record, turn.task.checkpointer)
+            require_lasting_values(turn.run_context, turn.task.checkpointer)
         return update

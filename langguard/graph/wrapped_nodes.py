@@ -11,16 +11,18 @@ from langgraph.graph import START
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, Send
 
-from langguard.core import answer_rules, invocations, shapes, trace
-from langguard.core.chain import Chain
+from langguard.core.answers import answer_rules
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.errors import InputBlocked
-from langguard.core.messages import is_question, text_of, with_calls_closed
-from langguard.core.record import Record
 from langguard.core.redaction.editing import with_text
-from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.core.run import invocations, trace
+from langguard.core.run.context import RunContext
+from langguard.core.support import shapes
+from langguard.core.support.messages import is_question, text_of, with_calls_closed
+from langguard.core.support.steps import Call, Steps, adrive, drive
 from langguard.core.verdict import Failure, Verdict
 from langguard.graph.input_node import NOT_RUN
-from langguard.graph.turn import Entered
+from langguard.graph.turn import EntryState
 from langguard.host.parts import is_plain_edge, with_tools
 from langguard.host.tasks import Task, checkpointer_of
 from langguard.review.review import Review, drop_paused
@@ -55,7 +57,7 @@ def opening(
     """The graph's input: what was checked, or in place of a blocked one, its refusal."""
     if verdict.ok:
         return checked
-    refusal = yield from answer_rules.refusal(verdict, Record.of(config), guard.fallback)
+    refusal = yield from answer_rules.refusal(verdict, RunContext.of(config), guard.fallback)
     if START in graph.nodes and refusal_update(graph.channels, refusal) is None:
         raise InputBlocked(verdict.failures, text_of(refusal))
     stopped: dict[str, Any] = {_REFUSAL: refusal, "form": form_of(given)}
@@ -100,7 +102,7 @@ def revealing(nodes: Mapping[str, Any], parts: list[Any]) -> dict[str, Any]:
     """Let the tools that an output guard's `Restore` names have their values as they run."""
     guards = [part.guard for part in parts if hasattr(getattr(part, "guard", None), "rules")]
     restorers = list({id(r): r for g in guards for r in g.chain.restorers if r.tools}.values())
-    rules = ToolRules(Chain(restorers))
+    rules = ToolRules(GuardrailList(restorers))
 
     def swap(tool: Any) -> Any:
         if not any(each.covers(tool.name) for each in restorers):
@@ -146,13 +148,13 @@ class WrappedNode(StepRunnable):
 
     def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         """Beside guard nodes it does nothing but join, so the node's own stream events remain."""
-        entered = Record.of(invocations.in_request(config or {})).part(Entered)
+        entered = RunContext.of(invocations.in_request(config or {})).part(EntryState)
         is_idle = entered.has_node and self.around is None and self.name != START
         return (self.wrapped_node.astream if is_idle else super().astream)(input, config, **kwargs)
 
     def serve(self, value: Any, config: RunnableConfig) -> Steps[Any]:
         given, config = config, invocations.in_request(config)
-        task, opened = Task(config), Record.of(config).part(Entered)
+        task, opened = Task(config), RunContext.of(config).part(EntryState)
         if not opened.has_node:
             yield from trace.catch_up(config, opened.announcements)
         stopped = isinstance(value, dict) and _REFUSAL in value
@@ -170,7 +172,7 @@ class WrappedNode(StepRunnable):
             value = yield from _reviewed(value, config)
             if isinstance(value, dict) and _REFUSAL in value:
                 yield from trace.announce_answer(config, value[_REFUSAL], None)
-                return self.refusing(value[_REFUSAL], value["form"], config, alone=True)
+                return self.refusing(value[_REFUSAL], value["form"], config, is_only_branch=True)
             if not self.is_workflow:  # the input takes the way that it would have taken at once
                 value = _with_calls_closed(value, task.read("messages"))
                 for writer in task.invocation.nodes[START].writers:
@@ -189,7 +191,7 @@ class WrappedNode(StepRunnable):
         form: str | None,
         config: RunnableConfig,
         done: Sequence[BaseMessage] = (),
-        alone: bool = False,
+        is_only_branch: bool = False,
     ) -> Any:
         """The output with which this node ends the run. `None` if the state has no room for it.
 
@@ -206,7 +208,7 @@ class WrappedNode(StepRunnable):
         if update is None or "messages" not in update:
             # The key takes one value in a step, and another branch may be writing it in this one.
             later: Any = Command(goto=Send(self.name or "", {_REFUSAL: update}))
-            return update if alone or update is None else later
+            return update if is_only_branch or update is None else later
         stored = shapes.messages_in(task.read("messages") or [])
         known = {each.id for each in stored} - {None}
         new = [*(each for each in done if each.id not in known and each not in stored), refusal]
@@ -226,7 +228,7 @@ def _reviewed(stopped: dict[str, Any], config: RunnableConfig) -> Steps[Any]:
         doubt = Verdict("review", stopped["text"], failures=failures)
         yield from review.ask("input", doubt, {"text": doubt.text})
     assert verdict is not None
-    Record.of(config).blocked = not verdict.ok
+    RunContext.of(config).audit.blocked = not verdict.ok
     if verdict.ok:
         return _edited(stopped["input"], stopped["text"], verdict.text)
     said = review.decision.message
@@ -280,10 +282,12 @@ class _UnlessEnded(Runnable[Any, Any]):
         if _has_ended(config):
             return value
         around = self._node.around
-        record = Record.shared(config) if around and not is_plain_edge(self._edge) else None
-        if around is None or record is None:
+        run_context = (
+            RunContext.shared(config) if around and not is_plain_edge(self._edge) else None
+        )
+        if around is None or run_context is None:
             return (yield Call.method(self._edge, "invoke", value, config))
-        routing = around.run_router(self._node, self._edge, value, record.share(config))
+        routing = around.run_router(self._node, self._edge, value, run_context.share(config))
         output, is_refusal = yield from routing
         if is_refusal:
             yield Call.method(self._update, "invoke", output, config)

@@ -7,8 +7,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import Runnable
 
-from langguard.core.models import uncached
-from langguard.core.steps import Call, Steps
+from langguard.core.support.models import uncached
+from langguard.core.support.steps import Call, Steps
 from langguard.detectors.json.errors import Rejected
 from langguard.detectors.json.extract import after_reasoning, candidates
 

@@ -8,8 +8,8 @@ from typing import Any
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage
 
-from langguard.core.messages import as_json
 from langguard.core.request import Request
+from langguard.core.support.messages import as_json
 from langguard.detectors.provenance.quotations import without
 from langguard.detectors.provenance.readings import read
 from langguard.detectors.provenance.records import leaves

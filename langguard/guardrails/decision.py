@@ -8,10 +8,10 @@ from langchain_core.decisions import BaseDecisionModel, Noul
 from langchain_core.language_models import BaseChatModel
 
 from langguard.core.guardrail import Options, Stepwise
-from langguard.core.language import in_language_of
 from langguard.core.request import Request
 from langguard.core.results import Result
-from langguard.core.steps import Call, Steps
+from langguard.core.support.language import in_language_of
+from langguard.core.support.steps import Call, Steps
 from langguard.guardrails._judge import (
     UnreadableVerdict,
     ask,

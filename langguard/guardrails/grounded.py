@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from langguard.core.guardrail import Options, Stepwise, require_choice
 from langguard.core.request import Request
 from langguard.core.results import Result
-from langguard.core.steps import Call, Steps, drive
+from langguard.core.support.steps import Call, Steps, drive
 from langguard.detectors.grounding import Assessment, assess, combine, worst
 from langguard.detectors.grounding.attribution import miscited
 from langguard.detectors.grounding.citations import Citation, Source, find_citations

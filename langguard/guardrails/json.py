@@ -14,9 +14,9 @@ from pydantic import ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from langguard.core.guardrail import Guardrail, Options
-from langguard.core.language import in_language_of
 from langguard.core.request import Request
 from langguard.core.results import Result
+from langguard.core.support.language import in_language_of
 from langguard.detectors.json.errors import CUT_OFF, Problem, Rejected
 from langguard.detectors.json.extract import candidates
 from langguard.detectors.json.outline import outline

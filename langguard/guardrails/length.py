@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Unpack
 
 from langguard.core.guardrail import Guardrail, Options, require_choice
-from langguard.core.language import in_language_of
 from langguard.core.request import STAGES, Request, Source
 from langguard.core.results import Result
+from langguard.core.support.language import in_language_of
 
 
 def estimate_tokens(text: str) -> int:

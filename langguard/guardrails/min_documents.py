@@ -5,9 +5,9 @@ from typing import Unpack
 from langchain_core.messages import ToolMessage
 
 from langguard.core.guardrail import Guardrail, Options
-from langguard.core.language import in_language_of
 from langguard.core.request import Request
 from langguard.core.results import Result
+from langguard.core.support.language import in_language_of
 
 _REFUSAL = (
     "I couldn't find enough information to answer that.",

@@ -10,10 +10,10 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable
 
 from langguard.core.guardrail import Options, Stepwise
-from langguard.core.language import in_language_of
 from langguard.core.request import Request
 from langguard.core.results import Result
-from langguard.core.steps import Call, Steps
+from langguard.core.support.language import in_language_of
+from langguard.core.support.steps import Call, Steps
 from langguard.detectors import guard_models
 from langguard.detectors.moderation import LocalModerator, OpenAIModerator, Rating, pieces, worst
 from langguard.guardrails._judge import UnreadableVerdict, encodable, reply_to, require_model

@@ -7,12 +7,12 @@ from typing import NamedTuple, Unpack
 
 from langchain_core.messages import BaseMessage, HumanMessage
 
-from langguard.core.cuts import NOTICE
+from langguard.core.checks.cuts import NOTICE
 from langguard.core.guardrail import Guardrail, Options, require_choice
-from langguard.core.language import in_language_of
-from langguard.core.messages import block_text, is_text, text_of
 from langguard.core.request import Request, Source
 from langguard.core.results import Result
+from langguard.core.support.language import in_language_of
+from langguard.core.support.messages import block_text, is_text, text_of
 from langguard.detectors.injection.classifier import Classifier, load
 from langguard.detectors.injection.cutting import without_orders
 from langguard.detectors.injection.decoding import payloads, readable

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from langguard.core.guardrail import Guardrail, Options
-from langguard.core.language import in_language_of
-from langguard.core.messages import is_system
 from langguard.core.request import Request
 from langguard.core.results import Result
+from langguard.core.support.language import in_language_of
+from langguard.core.support.messages import is_system
 from langguard.detectors.injection.decoding import payloads
 from langguard.detectors.leaks import leaked_share, letters
 from langguard.guardrails._thresholds import require_thresholds

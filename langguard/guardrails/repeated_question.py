@@ -7,9 +7,9 @@ from typing import Unpack
 from langchain_core.messages import BaseMessage
 
 from langguard.core.guardrail import Guardrail, Options
-from langguard.core.language import in_language_of
 from langguard.core.request import Request
 from langguard.core.results import Result
+from langguard.core.support.language import in_language_of
 from langguard.detectors.normalize import normalize
 
 _REFUSAL = (

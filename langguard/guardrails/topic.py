@@ -9,10 +9,10 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 
 from langguard.core.guardrail import Options, Stepwise
-from langguard.core.language import in_language_of, is_chinese
 from langguard.core.request import Request
 from langguard.core.results import Result
-from langguard.core.steps import Call, Steps
+from langguard.core.support.language import in_language_of, is_chinese
+from langguard.core.support.steps import Call, Steps
 from langguard.detectors.topics import FEWEST_EXAMPLES, UNRELATED, Neighbours
 from langguard.guardrails._judge import (
     ask,

@@ -11,7 +11,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
-from langguard.core.language import in_language_of
+from langguard.core.support.language import in_language_of
 from langguard.detectors.follow_ups import kind_of, search_text
 from langguard.library.passages import SENTENCE_END, Block, blocks
 from langguard.library.terms import terms, touches

@@ -14,13 +14,13 @@ from langchain_core.tools import BaseTool
 from langgraph.config import get_config
 from langgraph.types import Command
 
-from langguard.core.chain import Chain
+from langguard.core.checks.guardrail_list import GuardrailList
+from langguard.core.checks.tool_calls import ToolCalls, denial
 from langguard.core.edges.disclosure import DisclosureOptions
-from langguard.core.invocations import in_request
-from langguard.core.messages import note_of
-from langguard.core.record import Record
-from langguard.core.steps import Call, Steps, adrive, drive, result_of
-from langguard.core.tool_calls import ToolCalls, denial
+from langguard.core.run.context import RunContext
+from langguard.core.run.invocations import in_request
+from langguard.core.support.messages import note_of
+from langguard.core.support.steps import Call, Steps, adrive, drive, result_of
 from langguard.graph.entry import Entry
 from langguard.graph.guarded_graph import GuardedGraph, guarded_copy
 from langguard.graph.input_node import Question
@@ -111,7 +111,7 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
     def guards_for(self, config: RunnableConfig) -> Policy:
         return self._policies(config)
 
-    def call_chain(self, tool: str, config: RunnableConfig) -> Chain:
+    def call_chain(self, tool: str, config: RunnableConfig) -> GuardrailList:
         return self._policies(config).tool_rules.calls
 
     @hook_config(can_jump_to=["end"])
@@ -155,14 +155,14 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         return respond(request, handler, turn, self._policies(turn.config))
 
     def _tool(self, request: ToolCallRequest, handler: Callable[[Any], Call]) -> Steps[Any]:
-        record = Record.of(config := in_request(request.runtime.config))
+        run_context = RunContext.of(config := in_request(request.runtime.config))
         rules, call = self._policies(config).tool_rules, request.tool_call
-        screened = record.part(ToolCalls).screened
+        screened = run_context.part(ToolCalls).screened
         if request.tool is None:  # unknown, or supplied by a later middleware
             later = _LaterTool(name=call["name"], description="", request=request, handler=handler)
             given = {**call, "type": "tool_call"}
             output = yield Call.method(GuardedTool.around(later, rules), "invoke", given, config)
-        elif rules.calls.guardrails or rules.results or record.redactors or record.edges:
+        elif rules.calls.guardrails or rules.results or run_context.redactors or run_context.edges:
             # The tool itself does the checking, so a later middleware cannot change the call
             # behind the guard's back, not even by picking another tool.
             runtime = replace(request.runtime, tools=[*map(rules.around, request.runtime.tools)])
@@ -179,8 +179,8 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
             own = OWN_KEYS - {"structured_response"}
             return replace(output, update={k: v for k, v in output.update.items() if k not in own})
         if isinstance(output, ToolMessage) and _returns_directly(request):
-            record.blocked |= bool(note_of(output))
-            status = "blocked" if record.blocked else "answered"
+            run_context.audit.blocked |= bool(note_of(output))
+            status = "blocked" if run_context.audit.blocked else "answered"
             return Command(
                 update={"messages": [output], **Turn(request.state, config).update("pass", status)}
             )

@@ -9,13 +9,13 @@ from langchain.agents.structured_output import StructuredOutputValidationError
 from langchain_core.messages import BaseMessage, ToolMessage
 from langgraph.types import Command
 
-from langguard.core.answer import Answer
-from langguard.core.checking import MISFIT
-from langguard.core.messages import as_json, calls_tools, text_of
-from langguard.core.models import own_callbacks, uncached, with_settings
-from langguard.core.scrub import without
-from langguard.core.shapes import Draft
-from langguard.core.steps import Call, Steps
+from langguard.core.answers.answer import Answer
+from langguard.core.checks.checking import MISFIT
+from langguard.core.run.scrub import without
+from langguard.core.support.messages import as_json, calls_tools, text_of
+from langguard.core.support.models import own_callbacks, uncached, with_settings
+from langguard.core.support.shapes import Draft
+from langguard.core.support.steps import Call, Steps
 from langguard.core.verdict import Verdict
 from langguard.graph.input_node import prompt_for_model
 from langguard.graph.turn import Turn
@@ -59,9 +59,9 @@ def respond(
             messages=answer.prompt()[len(system) :],  # type: ignore[arg-type]
             model_settings={**request.model_settings, **settings},
         )
-        listens = bool(not chain.streams or turn.record.sinks)
+        listens = bool(not chain.streams or turn.run_context.sinks)
         try:
-            response = yield from answer.pushed(
+            response = yield from answer.call_with_callbacks(
                 lambda _: handler(given), own_callbacks(model), listens=listens
             )
         except StructuredOutputValidationError as error:  # a guardrail may yet mend the answer
@@ -98,7 +98,7 @@ def respond(
         value is not None and all(c["id"] in answered for c in last.tool_calls)
     )
     update = turn.update("pass", "answered" if final else None, draft=None)
-    value = value if turn.entered.restorers is None else turn.record.conceal(value)
+    value = value if turn.entered.restorers is None else turn.run_context.conceal(value)
     return _response({**update, "messages": messages, "structured_response": value})
 
 
@@ -123,7 +123,7 @@ def _structured(answer: Answer, verdict: Verdict, schemas: dict[str, Any]) -> An
         draft.messages[1:] = [_without(each, answer.text) for each in draft.messages[1:]]
         return None
     if call:
-        echo = f"{_ECHO}{as_json(answer.record.conceal(value))}"
+        echo = f"{_ECHO}{as_json(answer.run_context.conceal(value))}"
         old = next(
             (m for m in draft.messages if getattr(m, "tool_call_id", "") == call["id"]), None
         )

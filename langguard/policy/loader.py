@@ -9,10 +9,10 @@ from typing import Any
 
 from langguard.core.edges.disclosure import DisclosureOptions
 from langguard.core.guardrail import Function
-from langguard.core.record import Audit
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.vault import Vault
 from langguard.core.request import STAGES
+from langguard.core.run.context import Audit
 from langguard.policy import catalog
 from langguard.policy.document import Place, read
 from langguard.policy.options import construct, main_option, options_model, parameters, validate

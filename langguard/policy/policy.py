@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 from langchain_core.runnables import RunnableConfig
 
 from langguard import guardrails
-from langguard.core.answer_rules import Fallback
-from langguard.core.chain import Chain, GuardrailLike
+from langguard.core.answers.answer_rules import Fallback
+from langguard.core.checks.guardrail_list import GuardrailLike, GuardrailList
+from langguard.core.checks.unread_files import OnUnreadable
 from langguard.core.edges.disclosure import Disclosure, DisclosureOptions
 from langguard.core.edges.noting import Keeping
 from langguard.core.edges.parts import is_credential
-from langguard.core.record import Audit, Record
 from langguard.core.redaction.vault import Vault
-from langguard.core.table import Table
-from langguard.core.unread_files import OnUnreadable
+from langguard.core.run.context import Audit, RunContext
+from langguard.core.support.cache import LruCache
 from langguard.detectors.pii.builtin import ENTITIES
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard
@@ -224,7 +224,7 @@ class Policy:
         return _with_vault(guardrail, getattr(self, section).chain, self.vault)
 
     @property
-    def chains(self) -> list[Chain]:
+    def chains(self) -> list[GuardrailList]:
         return [self.input.chain, self.documents.chain, self.output.chain, *self.tool_rules.chains]
 
     @cached_property
@@ -280,7 +280,7 @@ def _default_restore(vault: Vault) -> Any:
     return restore
 
 
-def _with_restore(chain: Chain, vault: Vault) -> list[Any]:
+def _with_restore(chain: GuardrailList, vault: Vault) -> list[Any]:
     """The chain's guardrails with one `Restore`, which names no tools."""
     listed: list[Any] = list(chain.guardrails)
     if chain.restorers:
@@ -298,7 +298,7 @@ def _with_restore(chain: Chain, vault: Vault) -> list[Any]:
     return listed
 
 
-def _with_vault(guardrail: Any, chain: Chain, vault: Vault | None) -> Any:
+def _with_vault(guardrail: Any, chain: GuardrailList, vault: Vault | None) -> Any:
     """A redactor that has no vault is given `vault`. With `None`, one that has loses it."""
     if guardrail not in chain.redactors or bool(guardrail.vault) == bool(vault):
         return guardrail
@@ -367,7 +367,7 @@ class Policies:
 
     def __init__(self, given: PolicyLike, adapt: Callable[[Policy], Policy] = lambda p: p) -> None:
         self._adapt = adapt
-        self._seen: Table[Policy] = Table(10_000)
+        self._seen: LruCache[Policy] = LruCache(10_000)
         self._pick = given if callable(given) else None
         self.fixed = None if callable(given) else adapt(Policy() if given is None else _read(given))
 
@@ -375,7 +375,7 @@ class Policies:
         if self._pick is None:
             assert self.fixed is not None
             return self.fixed
-        picked = Record.of(config).part(_Picked).policies
+        picked = RunContext.of(config).part(_Picked).policies
         if self not in picked:
             given = self._pick(config)
             picked[self] = self._seen.ensure(_key(given), lambda: self._adapt(_read(given)))

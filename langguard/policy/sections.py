@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from langguard.core.unread_files import OnUnreadable
+from langguard.core.checks.unread_files import OnUnreadable
 from langguard.core.verdict import Stage
 from langguard.policy.options import model_of, optional, options_model
 

@@ -12,17 +12,19 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import ensure_config
 from langchain_core.tools import BaseTool
 
-from langguard.core import answer_rules, shapes, trace
-from langguard.core.answer import Answer
+from langguard.core.answers import answer_rules
+from langguard.core.answers.answer import Answer
 from langguard.core.edges.tags import Tags
 from langguard.core.errors import GuardrailError
 from langguard.core.guardrail import is_named
-from langguard.core.inputs import InputCheck
-from langguard.core.messages import calls_tools, is_result, text_of
-from langguard.core.record import Record
+from langguard.core.inputs.input_check import InputCheck
 from langguard.core.request import Request, configured, request_in
-from langguard.core.shapes import Draft
-from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.core.run import trace
+from langguard.core.run.context import RunContext
+from langguard.core.support import shapes
+from langguard.core.support.messages import calls_tools, is_result, text_of
+from langguard.core.support.shapes import Draft
+from langguard.core.support.steps import Call, Steps, adrive, drive
 from langguard.core.verdict import Verdict
 from langguard.graph import boundary
 from langguard.graph.entry import Entry
@@ -79,11 +81,11 @@ class GraphProtection:
         call = partial(Call.method, node.wrapped_node, "invoke")
         run = _Run(step, value, config, node).steps(call)
         output, error = yield from _until_refused(run, step)
-        progress = step.record.part(Progress)
+        progress = step.run_context.part(Progress)
         if progress.refusal is None or (node.is_workflow and error is None):
             return output
         made = (each for each in Draft.of(output).messages if calls_tools(each) or is_result(each))
-        done = [each for each in made if progress.has_passed(each, step.record)]
+        done = [each for each in made if progress.has_passed(each, step.run_context)]
         return _refusing(node, value, config, error, done)
 
     def run_router(
@@ -91,7 +93,7 @@ class GraphProtection:
     ) -> Steps[tuple[Any, bool]]:
         """The router's output, or else a refusal if one of its own calls was stopped."""
         step = self._step(node, router, config)
-        progress = step.record.part(Progress)
+        progress = step.run_context.part(Progress)
         was_refused = progress.refusal is not None
 
         def run() -> Steps[Any]:
@@ -104,16 +106,16 @@ class GraphProtection:
             raise error or GuardrailError((), text_of(progress.refusal))
         return _refusing(node, value, config, error, []), True
 
-    def subgraph(self, graph: Any, record: Record) -> Any:
-        return None if is_protected(graph) else _Subgraph(graph, self.policies, record)
+    def subgraph(self, graph: Any, run_context: RunContext) -> Any:
+        return None if is_protected(graph) else _Subgraph(graph, self.policies, run_context)
 
     def _step(self, node: WrappedNode, code: object, config: RunnableConfig) -> Step:
-        return Step(self, self.policies(config), Record.of(config), node.name or "", code)
+        return Step(self, self.policies(config), RunContext.of(config), node.name or "", code)
 
 
 def _until_refused(run: Steps[Any], step: Step) -> Steps[tuple[Any, GuardrailError | None]]:
     """What `run` gives, or the error with which a guard stopped it. That sets the refusal."""
-    progress = step.record.part(Progress)
+    progress = step.run_context.part(Progress)
     try:
         return (yield from run), None
     except GuardrailError as caught:
@@ -126,7 +128,7 @@ def _until_refused(run: Steps[Any], step: Step) -> Steps[tuple[Any, GuardrailErr
         failures = tuple(replace(each, reply=error.reply) for each in error.failures)
         verdict = Verdict("block", "", failures=failures)
         fallback = step.policy.fallback
-        progress.refusal = yield from answer_rules.refusal(verdict, step.record, fallback)
+        progress.refusal = yield from answer_rules.refusal(verdict, step.run_context, fallback)
     return None, error
 
 
@@ -137,7 +139,7 @@ def _refusing(
     error: GuardrailError | None,
     done: list[BaseMessage],
 ) -> Any:
-    progress = Record.of(config).part(Progress)
+    progress = RunContext.of(config).part(Progress)
     assert progress.refusal is not None
     if (output := node.refusing(progress.refusal, form_of(value), config, done)) is None:
         failures = progress.verdict.failures if progress.verdict is not None else ()
@@ -152,10 +154,10 @@ class _Run:
         self, step: Step, value: Any, config: RunnableConfig, node: WrappedNode | None
     ) -> None:
         self._step = step
-        self._record = step.record
-        self._progress = step.record.part(Progress)
+        self._run_context = step.run_context
+        self._progress = step.run_context.part(Progress)
         self._value = value
-        self._config = step.record.share(config)
+        self._config = step.run_context.share(config)
         self._node = node
         self._answer = Answer(step.policy.output.rules, request_in(self._config), step.check_call)
         self._known: set[Any] | None = None
@@ -200,7 +202,7 @@ class _Run:
         return only_for_models and is_plain and not self._step.has_called_an_sdk
 
     def _output(self, call: Callable[..., Call]) -> Steps[Any]:
-        step, edges = self._step, self._record.edges
+        step, edges = self._step, self._run_context.edges
         given = shapes.with_feedback(self._value, self._answer.feedback)
         tags = Tags()
         if edges and any(is_named(step.name, each.conceal) for each in step.rules.disclosures):
@@ -222,7 +224,7 @@ class _Run:
     def _is_checked(self, message: BaseMessage) -> bool:
         if not isinstance(message, AIMessage | ToolMessage):
             return True
-        if self._progress.has_passed(message, self._record):
+        if self._progress.has_passed(message, self._run_context):
             return True
         if self._known is None:
             task = Task.of(self._config)
@@ -253,8 +255,8 @@ def _messages_within(value: Any) -> list[BaseMessage]:
 class _Subgraph:
     """Stands in for a graph that a node or a tool runs."""
 
-    def __init__(self, graph: Any, policies: Policies, record: Record) -> None:
-        self._record = record
+    def __init__(self, graph: Any, policies: Policies, run_context: RunContext) -> None:
+        self._run_context = run_context
         nodes = _protected_nodes(graph, policies)
         self._graph = graph.copy(
             {"nodes": nodes, **({"entries": ()} if hasattr(graph, "entries") else {})}
@@ -269,7 +271,7 @@ class _Subgraph:
         return graph.astream(input, config, **kwargs)
 
     def _ready(self, given: Any) -> tuple[Any, RunnableConfig]:
-        graph, edges = self._graph, self._record.edges
+        graph, edges = self._graph, self._run_context.edges
         # All that an agent keeps in its state is guarded, so it may have checkpoints, and pause.
         is_agent = "jump_to" in graph.channels
         keys = checkpointer_set_aside(graph_config(graph, given)) if is_agent else {}
@@ -278,7 +280,7 @@ class _Subgraph:
             graph, keys = boundary.with_sealed_checkpoints(
                 graph, graph_config(graph, config), edges
             )
-        return graph, self._record.share(configured(config, keys))
+        return graph, self._run_context.share(configured(config, keys))
 
 
 @lru_cache(1_000)
@@ -289,7 +291,7 @@ def _protected_task(function: Any) -> Any:
     def steps(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Steps[Any]:
         outer: Any = interception.stand_in.get()
         name = getattr(named, "__name__", outer.name)
-        step = Step(outer.protection, outer.policy, outer.record, name, function)
+        step = Step(outer.protection, outer.policy, outer.run_context, name, function)
 
         def call(given: list[Any], config: RunnableConfig) -> Call:
             return Call.function(

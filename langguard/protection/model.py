@@ -10,16 +10,16 @@ from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
 from pydantic import Field, SkipValidation
 
-from langguard.core.answer import Answer
-from langguard.core.inputs import InputCheck
-from langguard.core.messages import without_stray_refusals
-from langguard.core.prompts import PromptCheck
-from langguard.core.record import Record
+from langguard.core.answers.answer import Answer
+from langguard.core.checks.tool_calls import ToolCalls, key_of
+from langguard.core.inputs.input_check import InputCheck
+from langguard.core.inputs.prompts import PromptCheck
 from langguard.core.request import Request, request_in
-from langguard.core.shapes import Draft
-from langguard.core.steps import Flow, Steps, drive, in_context
-from langguard.core.table import digest
-from langguard.core.tool_calls import ToolCalls, key_of
+from langguard.core.run.context import RunContext
+from langguard.core.support.cache import digest
+from langguard.core.support.messages import without_stray_refusals
+from langguard.core.support.shapes import Draft
+from langguard.core.support.steps import Flow, Steps, drive, in_context
 from langguard.core.verdict import Verdict
 from langguard.host import interception
 from langguard.host.outlets import mask_tracers
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 class ProtectedModel(HidesInput, GuardedModel):
     """Made by `protect`. A blocked input or answer gives a refusal, not an exception."""
 
-    alone: ClassVar[bool] = True
+    owns_placeholders: ClassVar[bool] = True
 
     policies: SkipValidation[Policies] = Field(repr=False)
     judges_prompt: bool = True
@@ -50,25 +50,25 @@ class ProtectedModel(HidesInput, GuardedModel):
 
     def bind_tools(self, tools: Any, **kwargs: Any) -> Any:
         if (policy := self.policies.fixed) is not None:
-            rules, request = policy.tool_rules, request_in(Record({}).share({}))
+            rules, request = policy.tool_rules, request_in(RunContext({}).share({}))
             tools = drive(offered(list(tools), rules.calls, rules.results, request))
         return super().bind_tools(tools, **kwargs)
 
     def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
-        rules, record = self.tool_rules(config), Record.of(config)
-        record.join(*self.policies(config).chains)
+        rules, run_context = self.tool_rules(config), RunContext.of(config)
+        run_context.join(*self.policies(config).chains)
         kwargs = yield from with_offered_tools(
             kwargs, rules.calls, rules.results, request_in(config)
         )
         serving = super().serve(value, config, streaming, kwargs)
-        if record.edges is None or record.edges.are_held:
+        if run_context.edges is None or run_context.edges.are_held:
             return (yield from serving)
         context = copy_context()
-        context.run(mask_tracers, record.edges.for_tracers)
+        context.run(mask_tracers, run_context.edges.for_tracers)
         return (yield from in_context(context, serving))
 
     def begin(self, request: Request) -> Steps[Answer]:
-        policy, edges = self.policies(request.config), request.record.edges
+        policy, edges = self.policies(request.config), request.run_context.edges
         rules, messages = self.tool_rules(request.config), without_stray_refusals(request.history)
         is_outermost = edges is None or not edges.are_held
         asked = request.replace(history=(), source="user" if self.judges_prompt else "tool")
@@ -93,12 +93,12 @@ class ProtectedModel(HidesInput, GuardedModel):
 
     @staticmethod
     def check_call(call: ToolCall, request: Request, rules: "ToolRules") -> Steps[Verdict]:
-        record = request.record
-        if key_of(record.conceal(call)) in record.part(ToolCalls).approved:
-            rules.clear(call, record)
+        run_context = request.run_context
+        if key_of(run_context.conceal(call)) in run_context.part(ToolCalls).approved:
+            rules.clear(call, run_context)
         verdict = yield from rules.check(call, request)
         if verdict.ok:
-            rules.clear({**call, "args": verdict.value}, record)
+            rules.clear({**call, "args": verdict.value}, run_context)
         return verdict
 
     def decide(self, answer: Answer, write: Callable[[], Flow[Draft]]) -> Flow[Verdict]:

@@ -9,10 +9,10 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool
 from pydantic import SkipValidation
 
-from langguard.core.chain import Chain
-from langguard.core.record import Record
-from langguard.core.steps import Flow, in_context, passed_through
-from langguard.core.table import Table
+from langguard.core.checks.guardrail_list import GuardrailList
+from langguard.core.run.context import RunContext
+from langguard.core.support.cache import LruCache
+from langguard.core.support.steps import Flow, in_context, passed_through
 from langguard.host.interception import AlreadyGuards
 from langguard.host.outlets import mask_streams, mask_tracers
 from langguard.policy.policy import Policies, Policy, with_guardrails
@@ -20,7 +20,7 @@ from langguard.protection.graph import GraphProtection
 from langguard.protection.model import ProtectedModel
 from langguard.protection.step import Step
 from langguard.runnables import wrapping
-from langguard.runnables.base import Around, FlowRunnable, HidesInput
+from langguard.runnables.base import FlowRunnable, HidesInput, RunnableWrapper
 from langguard.runnables.pipe import Pipe
 from langguard.tools.guarded_tool import GuardedTool, ToolRules
 
@@ -36,7 +36,7 @@ class PickedTool(GuardedTool):
 
     @classmethod
     def of(cls, tool: BaseTool, policies: Policies) -> "PickedTool":
-        return cls.around(tool, ToolRules(Chain([])), policies=policies)
+        return cls.around(tool, ToolRules(GuardrailList([])), policies=policies)
 
     def guards_for(self, config: RunnableConfig) -> ToolRules:
         return self.policies(config).tool_rules
@@ -54,26 +54,28 @@ class PickedRetriever(FlowRunnable, BaseRetriever, AlreadyGuards):
         return self.invoke(query, {"callbacks": run_manager.get_child()})  # type: ignore[no-any-return]
 
 
-class PickedRunnable(HidesInput, Around):
+class PickedRunnable(HidesInput, RunnableWrapper):
     """`policy.input | policy.output.wrap(runnable)`, in which every model and tool is guarded."""
 
-    alone = True
+    owns_placeholders = True
 
     def __init__(self, inner: Runnable[Any, Any], policies: Policies) -> None:
         self.inner = inner
         self.name = inner.get_name()
         self._policies = policies
-        self._chains: Table[tuple[Pipe, GraphProtection]] = Table(1_000)
+        self._chains: LruCache[tuple[Pipe, GraphProtection]] = LruCache(1_000)
         if policies.fixed:  # a wiring that cannot work is refused now
             self._chain(policies.fixed)
 
     def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
-        policy, record = self._policies(config), Record.of(config)
-        record.join(*policy.chains)
+        policy, run_context = self._policies(config), RunContext.of(config)
+        run_context.join(*policy.chains)
         pipe, protection = self._chain(policy)
-        step = Step(protection, protection.policies(config), record, self.get_name(), self.inner)
+        step = Step(
+            protection, protection.policies(config), run_context, self.get_name(), self.inner
+        )
         context = step.context(config)
-        edges = record.edges
+        edges = run_context.edges
         if edges is None or edges.are_held:
             return (yield from in_context(context, pipe.serve(value, config, streaming, kwargs)))
         edges.are_held = True
@@ -94,7 +96,7 @@ class PickedRemoteGraph(PickedRunnable):
             raise TypeError(_ON_ITS_SERVER)
         policy = self._policies(config)
         vaults = [each.vault for each in policy.input.chain.redactors if each.vault]
-        if Record.of(config).thread_id and any(each.store is None for each in vaults):
+        if RunContext.of(config).thread_id and any(each.store is None for each in vaults):
             raise ValueError(
                 "the server would keep this thread's placeholders, and only this process their "
                 f"values: give the policy a Vault(store, key=...). Or better: {_ON_ITS_SERVER}"

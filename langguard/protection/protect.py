@@ -8,11 +8,11 @@ from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from langgraph.pregel.protocol import PregelProtocol
 
-from langguard.core.answer_rules import AnswerRules
-from langguard.core.chain import Chain
+from langguard.core.answers.answer_rules import AnswerRules
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.edges.disclosure import CallTest, DisclosureOptions
 from langguard.core.guardrail import Tools
-from langguard.core.models import chat_model_in, parts_in
+from langguard.core.support.models import chat_model_in, parts_in
 from langguard.host.parts import picks_model
 from langguard.host.tasks import is_graph
 from langguard.policy.policy import Policies, Policy, PolicyLike
@@ -90,7 +90,7 @@ def protect(
         guarded = PickedRetriever(inner=target, policies=policies, name=target.get_name())
     elif chat_model_in(target):
         guarded = wrapping.wrap(
-            target, AnswerRules(Chain([])), kind=ProtectedModel, policies=policies
+            target, AnswerRules(GuardrailList([])), kind=ProtectedModel, policies=policies
         )
     elif isinstance(target, PregelProtocol):
         guarded = PickedRemoteGraph(target, policies)

@@ -15,14 +15,15 @@ from langchain_core.runnables.config import ensure_config, var_child_runnable_co
 from langchain_core.tools import BaseTool
 from pydantic import Field, SkipValidation
 
-from langguard.core.answer import Answer
-from langguard.core.checking import MISFIT
+from langguard.core.answers.answer import Answer
+from langguard.core.checks.checking import MISFIT
+from langguard.core.checks.tool_calls import ToolCalls, key_of
 from langguard.core.errors import GuardrailError
-from langguard.core.messages import text_of
-from langguard.core.record import Record
-from langguard.core.request import RECORD_KEY, Request, request_in
-from langguard.core.shapes import Draft
-from langguard.core.steps import (
+from langguard.core.request import CONTEXT_KEY, Request, request_in
+from langguard.core.run.context import RunContext
+from langguard.core.support.messages import text_of
+from langguard.core.support.shapes import Draft
+from langguard.core.support.steps import (
     Call,
     Flow,
     Steps,
@@ -33,7 +34,6 @@ from langguard.core.steps import (
     result_of,
     stream,
 )
-from langguard.core.tool_calls import ToolCalls, key_of
 from langguard.core.verdict import Verdict
 from langguard.host import interception
 from langguard.host.tasks import is_graph, settings_of
@@ -58,7 +58,7 @@ class Protection(Protocol):
     def schemas(self) -> dict[str, Any]:
         """By name, those of the tools through which an agent takes its structured response."""
 
-    def subgraph(self, graph: Any, record: Record) -> Any:
+    def subgraph(self, graph: Any, run_context: RunContext) -> Any:
         """The stand-in for a graph that the step runs, if that needs one."""
 
 
@@ -70,9 +70,9 @@ class Progress:
     refusal: AIMessage | None = None
     verdict: Verdict | None = None
 
-    def has_passed(self, message: BaseMessage, record: Record) -> bool:
+    def has_passed(self, message: BaseMessage, run_context: RunContext) -> bool:
         if isinstance(message, ToolMessage):
-            return message.tool_call_id in record.part(ToolCalls).screened
+            return message.tool_call_id in run_context.part(ToolCalls).screened
         return identity(message) in self.accepted
 
 
@@ -94,12 +94,17 @@ class Step:
     only_hides = False
 
     def __init__(
-        self, protection: Protection, policy: Policy, record: Record, name: str, code: object = None
+        self,
+        protection: Protection,
+        policy: Policy,
+        run_context: RunContext,
+        name: str,
+        code: object = None,
     ) -> None:
         self.code = code
         self.protection = protection
         self.policy = policy
-        self.record = record
+        self.run_context = run_context
         self.name = name
         self.rules = policy.tool_rules.inside(getattr(interception.stand_in.get(), "rules", None))
         self.has_called_an_sdk = False
@@ -120,7 +125,7 @@ class Step:
         return context
 
     def __call__(self, target: Any) -> Any:
-        if self.record.is_over:
+        if self.run_context.is_over:
             return _for_later_work(target, self)
         if isinstance(target, BaseChatModel):
             return self._model(target)
@@ -131,18 +136,18 @@ class Step:
         if isinstance(target, BaseLLM):
             return GuardedCompletions(target, self._model)
         if is_graph(target):
-            return self.protection.subgraph(target, self.record)
-        return GuardedDecisions(target, self.policy.input.chain, self.record)
+            return self.protection.subgraph(target, self.run_context)
+        return GuardedDecisions(target, self.policy.input.chain, self.run_context)
 
     def offered(self, tools: Sequence[Any]) -> Sequence[Any]:
-        if self.record.is_over:
+        if self.run_context.is_over:
             return tools
-        request = request_in(self.record.share({}))
+        request = request_in(self.run_context.share({}))
         return drive(offered(tools, self.rules.calls, self.rules.results, request))
 
     def check_request(self, body: bytes, caller: str | None = None) -> None:
         self.has_called_an_sdk = True
-        check_sdk_call(body, self.record, caller or self.name)
+        check_sdk_call(body, self.run_context, caller or self.name)
 
     def check_call(self, call: ToolCall, request: Request) -> Steps[Verdict]:
         """A call that no `ToolNode` will take may be run by any code, so it is judged at once."""
@@ -168,10 +173,10 @@ class _NodeModel(ProtectedModel):
         return super().flow(value, self.in_request(config), streaming, **kwargs)
 
     def in_request(self, config: RunnableConfig) -> RunnableConfig:
-        record = self.step.record
-        if (verdict := record.part(Progress).verdict) is not None:
+        run_context = self.step.run_context
+        if (verdict := run_context.part(Progress).verdict) is not None:
             raise GuardrailError.of(verdict)
-        return config if RECORD_KEY in config["configurable"] else record.share(config)
+        return config if CONTEXT_KEY in config["configurable"] else run_context.share(config)
 
     def tool_rules(self, config: RunnableConfig) -> ToolRules:
         return self.step.rules
@@ -190,7 +195,7 @@ class _NodeModel(ProtectedModel):
         return verdict.stopped(MISFIT) if broken else verdict
 
     def hand_back(self, verdict: Verdict, message: AIMessage) -> None:
-        progress = self.step.record.part(Progress)
+        progress = self.step.run_context.part(Progress)
         progress.accepted.add(identity(message))
         if not verdict.ok:
             progress.refusal = message
@@ -202,7 +207,9 @@ def _for_later_work(target: Any, ended: Step) -> Any:
     from langguard.protection.protect import protect
 
     if isinstance(target, BaseTool):
-        if ended.rules.calls.judges or any(not each.record.is_over for each in list(_ruled_steps)):
+        if ended.rules.calls.judges or any(
+            not each.run_context.is_over for each in list(_ruled_steps)
+        ):
             raise RuntimeError(
                 f"{target.name} was called by a task that has outlived the protected request that "
                 "started it, so it is unknown whose tool rules apply. Start long-lived tasks "
@@ -216,7 +223,7 @@ def _for_later_work(target: Any, ended: Step) -> Any:
     if isinstance(target, BaseRetriever) or is_graph(target):
         is_protected = getattr(target, "entries", ())
         return None if is_protected else _Detached(protect(target, _default_policy()))
-    return GuardedDecisions(target, _default_policy().at_edges().input.chain, Record({}))
+    return GuardedDecisions(target, _default_policy().at_edges().input.chain, RunContext({}))
 
 
 @cache

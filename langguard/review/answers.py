@@ -6,13 +6,13 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
-from langguard.core.answer import Answer
-from langguard.core.answer_rules import parse
-from langguard.core.checking import ChainCheck
+from langguard.core.answers.answer import Answer
+from langguard.core.answers.answer_rules import parse
+from langguard.core.checks.checking import ChainCheck
+from langguard.core.checks.tool_calls import ToolCalls, key_of
 from langguard.core.redaction.editing import with_arguments
-from langguard.core.shapes import Draft
-from langguard.core.steps import Flow, Steps
-from langguard.core.tool_calls import ToolCalls, key_of
+from langguard.core.support.shapes import Draft
+from langguard.core.support.steps import Flow, Steps
 from langguard.core.verdict import Verdict
 from langguard.review.review import Review
 
@@ -46,14 +46,14 @@ def decide(
 def ask(answer: Answer, verdict: Verdict, review: Review, **kept: Any) -> Steps[None]:
     """Store the draft, and interrupt. This never returns."""
     yield from answer.end_calls()
-    draft, record = answer.draft, answer.record
+    draft, run_context = answer.draft, answer.run_context
     assert isinstance(verdict.message, AIMessage)
     if answer.request.shown is not None:  # this call's placeholders will mean nothing later
         verdict = yield from _restored(answer, verdict)
     assert isinstance(verdict.message, AIMessage)
     draft.messages[draft.answers[-1]] = answer.with_usage(verdict.message)
     parts = [draft.messages, draft.rest, draft.places, draft.answer_call]
-    kept |= {"draft": record.conceal(parts), "attempt": answer.request.attempt}
+    kept |= {"draft": run_context.conceal(parts), "attempt": answer.request.attempt}
     if answer.doubted_call:
         yield from review.ask_about_call(*answer.doubted_call, **kept)
     shown = {"text": verdict.text} if answer.rules.inline_review else {}
@@ -82,8 +82,8 @@ def resume(answer: Answer, review: Review) -> Steps[Verdict | None]:
     """The verdict of the reviewer that this task asked, on the draft that they were shown."""
     if (decided := (yield from review.pending())) is None:
         return None
-    item, chain, record = review.item, answer.chain, answer.record
-    answer.revise(attempt=item.get("attempt", record.retries))
+    item, chain, run_context = review.item, answer.chain, answer.run_context
+    answer.revise(attempt=item.get("attempt", run_context.audit.retries))
     answer.revise(history=answer.asked, shown=None)  # the stored draft has its values
     answer.take(Draft(*item["draft"]))
     message, call_id = (
@@ -97,11 +97,11 @@ def resume(answer: Answer, review: Review) -> Steps[Verdict | None]:
     checking = ChainCheck(chain.subset(chain.restorers), request, answer.draft.answer_call)
     if not call_id and decided.text != request.text:
         checking.rewrite(decided.text, (yield from parse(decided.text, chain.parsers)).value)
-        yield from answer.bring_in_line(checking, request.text, ())
+        yield from answer.update_copies_of_answer(checking, request.text, ())
     verdict = yield from checking.conclude()
     if verdict.ok and call_id and decided.ok:
         call = {"name": item["question"]["tool"], "args": decided.value, "id": call_id}
-        record.part(ToolCalls).approved.add(key_of(call))  # type: ignore[arg-type]
+        run_context.part(ToolCalls).approved.add(key_of(call))  # type: ignore[arg-type]
         verdict = replace(verdict, message=with_arguments(verdict.message, call_id, decided.value))  # type: ignore[arg-type]
     rejected = {call_id: decided} if call_id and not decided.ok else {}
     return (yield from answer.check_calls(verdict, rejected)) if verdict.ok else verdict

@@ -12,14 +12,14 @@ from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 from pydantic_core import to_jsonable_python
 
-from langguard.core import invocations
 from langguard.core.edges.ledger import Origin
 from langguard.core.edges.walk import all_text, walk
-from langguard.core.messages import as_json
-from langguard.core.record import Record
 from langguard.core.redaction.placeholders import PLACEHOLDER
 from langguard.core.request import caller_of
-from langguard.core.steps import Call, Steps
+from langguard.core.run import invocations
+from langguard.core.run.context import RunContext
+from langguard.core.support.messages import as_json
+from langguard.core.support.steps import Call, Steps
 from langguard.core.verdict import Check, Failure, Stage, Verdict
 from langguard.host.tasks import Task, interrupts_in, notes_in
 from langguard.review.decision import DECISIONS, ReviewerDecision, decision_for
@@ -38,7 +38,7 @@ class Review:
     """The review that belongs to one task of a graph. A resumed task finds it again."""
 
     def __init__(self, task: Task, config: RunnableConfig, name: list[str]) -> None:
-        self._task, self._config, self._record = task, config, Record.of(config)
+        self._task, self._config, self._run_context = task, config, RunContext.of(config)
         identity = [config["configurable"].get("thread_id"), task.namespace, *name]
         self._ticket = hashlib.sha256(repr(identity).encode()).hexdigest()
         self._owner: str | None = config["configurable"].get("langgraph_auth_user_id")
@@ -69,7 +69,7 @@ class Review:
             self.retries = item["retries"]
             return None
         if "record" in item:
-            invocations.go_on_from(self._record, item["record"])
+            invocations.resume_from(self._run_context, item["record"])
         question = item["question"]
         self._stored = self._stored_for(question.get("owner"))  # the reviewer may be someone else
         item = yield from self._with_values(item)
@@ -82,9 +82,9 @@ class Review:
 
     def _with_values(self, item: dict[str, Any]) -> Steps[dict[str, Any]]:
         """The item as `ask` was given it. `values` has what the reviewer's tags stand for."""
-        if (edges := self._record.edges) is None:
+        if (edges := self._run_context.edges) is None:
             return item
-        sealer = edges.sealer(str(self._record.thread_id))
+        sealer = edges.sealer(str(self._run_context.thread_id))
         item = {**(yield from sealer.unseal(item)), "question": item["question"]}
         numbered = {tag: kept.text for tag, kept in sealer.numbered.items()}
         values = item.get("values", numbered)
@@ -95,12 +95,14 @@ class Review:
     ) -> Steps[None]:
         """Store `kept` with the verdict's text, and interrupt. This never returns."""
         text = verdict.text
-        if (edges := self._record.edges) is not None:  # a reviewer sees placeholders, as a log does
+        if (
+            edges := self._run_context.edges
+        ) is not None:  # a reviewer sees placeholders, as a log does
             text, shown = edges.for_tracers((text, dict(shown)))
             tags = (match[0] for match in PLACEHOLDER.finditer(all_text([text, shown])))
             own = (tag for tag in tags if tag in edges.labels.values and tag not in verdict.text)
             kept["values"] = edges.typed_labels() | {tag: edges.labels.values[tag] for tag in own}
-            kept = yield from edges.sealer(str(self._record.thread_id)).seal(kept)
+            kept = yield from edges.sealer(str(self._run_context.thread_id)).seal(kept)
         reasons = [
             {"guardrail": each.guardrail, "message": each.message} for each in verdict.failures
         ]
@@ -134,12 +136,16 @@ class Review:
         except GraphInterrupt:
             caller = caller_of(self._config)
             item = {"question": question, "answers_before": answers, "caller": caller}
-            item |= {"text": text, "reply": verdict.reply, "record": self._record.so_far()}
+            item |= {
+                "text": text,
+                "reply": verdict.reply,
+                "record": self._run_context.audit.snapshot(),
+            }
             yield from self._stored.put(item | kept)
             raise
 
     def ask_about_call(self, call: ToolCall, verdict: Verdict, **kept: Any) -> Steps[None]:
-        args, details = self._record.conceal(
+        args, details = self._run_context.conceal(
             [verdict.value, [dict(f.details) for f in verdict.failures]]
         )
         shown = {"tool": call["name"], "args": args, "tool_call_id": call["id"]}
@@ -161,22 +167,24 @@ class Review:
 
     def _verdict(self) -> Verdict:
         decision, item = self.decision, self.item
-        stage, record = item["question"]["stage"], self._record
+        stage, run_context = item["question"]["stage"], self._run_context
         # A response stands in for the answer. For a question or a call, it stands in for the reply.
         passes = decision.type in ("approve", "edit") or (decision.type, stage) == (
             "respond",
             "output",
         )
-        attempt = record.retries if stage == "output" else 0
+        attempt = run_context.audit.retries if stage == "output" else 0
         check = Check(stage, "reviewer", "1", attempt, "success" if passes else "fatal", True, 0)
-        record.add(check := check._replace(label=decision.type, tool=item["question"].get("tool")))
+        run_context.audit.add(
+            check := check._replace(label=decision.type, tool=item["question"].get("tool"))
+        )
         if passes:
             edited = {"edit": decision.text, "respond": decision.message}.get(decision.type)
             args = item.get("args")
             if decision.type in ("edit", "respond"):
                 edited, args = with_values((edited, decision.args), item.get("values", {}))
-                if record.edges is not None:
-                    record.edges.note([edited, args], Origin.APPLICATION)
+                if run_context.edges is not None:
+                    run_context.edges.note([edited, args], Origin.APPLICATION)
             return Verdict(
                 "pass", item["text"] if edited is None else edited, args, checks=(check,)
             )

@@ -13,7 +13,7 @@ from langgraph.store.base import BaseStore, GetOp, PutOp
 
 from langguard.core.edges.saver import unsealed
 from langguard.core.redaction.store import cipher, expiry, store_batch
-from langguard.core.steps import Call, Steps
+from langguard.core.support.steps import Call, Steps
 
 FORMAT = 3
 _NAMESPACE = ("langguard", "review")

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import ensure_config, merge_configs
 
-from langguard.core import steps
-from langguard.core.record import recorded
-from langguard.core.steps import Flow
-from langguard.core.trace import DEFERRED_INPUT
+from langguard.core.run.context import in_run_context
+from langguard.core.run.trace import DEFERRED_INPUT
+from langguard.core.support import steps
+from langguard.core.support.steps import Flow
 
 
 class StepRunnable(Runnable[Any, Any]):
@@ -29,7 +29,7 @@ class StepRunnable(Runnable[Any, Any]):
 class FlowRunnable(Runnable[Any, Any]):
     """A runnable whose four ways of being called are all one generator."""
 
-    alone: ClassVar[bool] = False
+    owns_placeholders: ClassVar[bool] = False
     """False if an input guard beside it in a plain sequence may have issued its placeholders."""
 
     def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
@@ -40,7 +40,11 @@ class FlowRunnable(Runnable[Any, Any]):
         """`serve`, as part of a request, and heard by the callbacks of what it hides."""
         if callbacks := vars(self).get("callbacks"):
             config = merge_configs(config, {"callbacks": callbacks})
-        return recorded(config, lambda c: self.serve(value, c, streaming, kwargs), alone=self.alone)
+        return in_run_context(
+            config,
+            lambda c: self.serve(value, c, streaming, kwargs),
+            owns_placeholders=self.owns_placeholders,
+        )
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return steps.drive(self.flow(input, ensure_config(config), False, **kwargs))
@@ -59,7 +63,7 @@ class FlowRunnable(Runnable[Any, Any]):
         return steps.astream(self.flow(input, ensure_config(config), True, **kwargs))
 
 
-class Around(FlowRunnable):
+class RunnableWrapper(FlowRunnable):
     """Takes and gives what the runnable inside it does."""
 
     inner: Any

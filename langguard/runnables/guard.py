@@ -8,16 +8,16 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import ensure_config
 
-from langguard.core.chain import Chain, Factory
-from langguard.core.checking import check
+from langguard.core.checks.checking import check
+from langguard.core.checks.guardrail_list import Factory, GuardrailList
+from langguard.core.checks.unread_files import OnUnreadable
 from langguard.core.guardrail import Guardrail
-from langguard.core.inputs import InputCheck
-from langguard.core.messages import is_result, text_of
-from langguard.core.record import Audit, Record, recorded
+from langguard.core.inputs.input_check import InputCheck
 from langguard.core.request import Request, Source
-from langguard.core.shapes import documents_in
-from langguard.core.steps import Steps, adrive, drive
-from langguard.core.unread_files import OnUnreadable
+from langguard.core.run.context import Audit, RunContext, in_run_context
+from langguard.core.support.messages import is_result, text_of
+from langguard.core.support.shapes import documents_in
+from langguard.core.support.steps import Steps, adrive, drive
 from langguard.core.verdict import Verdict
 
 Checkable = str | BaseMessage | Document
@@ -42,7 +42,7 @@ class GuardOptions(TypedDict, total=False):
 class Guard:
     """An ordered chain of guardrails."""
 
-    chain: Chain
+    chain: GuardrailList
     is_default: ClassVar[bool] = False
     """Whether it stands for a section that a policy left out."""
 
@@ -94,22 +94,24 @@ class Guard:
                 f"check takes a string, a message or a Document, not {type(subject).__name__}"
             )
         request = Request(text, message, history, documents, source=source)
-        is_lone = not Record.shared(config)
-        return recorded(config, lambda c: self._verdict(request.replace(config=c), is_lone))
+        is_lone = not RunContext.shared(config)
+        return in_run_context(config, lambda c: self._verdict(request.replace(config=c), is_lone))
 
     def _verdict(self, request: Request, is_lone: bool) -> Steps[Verdict]:
-        chain, record, is_answer = self.chain, request.record, request.source == "model"
-        record.is_lone_check = is_lone and not record.thread_id
-        record.join(chain)
+        chain, run_context, is_answer = self.chain, request.run_context, request.source == "model"
+        run_context.vaults.is_lone_check = is_lone and not run_context.thread_id
+        run_context.join(chain)
         if request.history and chain.judges and chain.redactors and not is_answer:
             before = InputCheck(chain, Request("", config=request.config))
             history = yield from before.for_model(request.history)
             request = request.replace(history=[*filter(None, history)] if before.verdict.ok else ())
         verdict = yield from check(chain, request)
-        record.texts.setdefault("raw_answer" if is_answer else "input", request.text)
+        run_context.audit.texts.setdefault("raw_answer" if is_answer else "input", request.text)
         if verdict.ok or not is_answer:
-            record.texts.setdefault("answer" if is_answer else "redacted_input", verdict.text)
-        record.blocked = not verdict.ok
+            run_context.audit.texts.setdefault(
+                "answer" if is_answer else "redacted_input", verdict.text
+            )
+        run_context.audit.blocked = not verdict.ok
         return verdict
 
     def __repr__(self) -> str:

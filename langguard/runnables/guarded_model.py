@@ -13,24 +13,25 @@ from langchain_core.runnables.config import ensure_config
 from langchain_core.tools import StructuredTool
 from pydantic import Field, SkipValidation
 
-from langguard.core import steps, trace
-from langguard.core.answer import Answer
-from langguard.core.answer_rules import AnswerRules
+from langguard.core.answers.answer import Answer
+from langguard.core.answers.answer_rules import AnswerRules
+from langguard.core.checks.tool_calls import placeholder_check
 from langguard.core.errors import OutputBlocked
-from langguard.core.messages import as_chunk, without_stray_refusals
-from langguard.core.models import (
+from langguard.core.request import Request, configured, request_in
+from langguard.core.run import trace
+from langguard.core.run.context import in_run_context
+from langguard.core.run.trace import ModelRun
+from langguard.core.support import steps
+from langguard.core.support.messages import as_chunk, without_stray_refusals
+from langguard.core.support.models import (
     bound_keywords,
     chat_model_in,
     own_callbacks,
     uncached,
     with_settings,
 )
-from langguard.core.record import recorded
-from langguard.core.request import Request, configured, request_in
-from langguard.core.shapes import Draft
-from langguard.core.steps import Call, Flow, Steps
-from langguard.core.tool_calls import placeholder_check
-from langguard.core.trace import ModelRun
+from langguard.core.support.shapes import Draft
+from langguard.core.support.steps import Call, Flow, Steps
 from langguard.core.verdict import Failure, Verdict
 from langguard.host.callbacks import listening
 from langguard.host.interception import AlreadyGuards
@@ -83,11 +84,11 @@ class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
         answer = Answer(self.rules, request, placeholder_check(request.config))
         try:
             for restorer in answer.chain.restorers:  # earlier answers hold what it restored
-                yield from request.record.open(restorer)
+                yield from request.run_context.vaults.open(restorer)
         except Exception as error:
             why = f"the guardrail is broken: it raised {type(error).__name__}"
             answer.verdict = Verdict("block", "", failures=(Failure("restore", why, "error"),))
-        history = request.record.conceal(without_stray_refusals(request.history))
+        history = request.run_context.conceal(without_stray_refusals(request.history))
         answer.revise(history=history if answer.verdict is None else [])
         return answer
 
@@ -164,7 +165,7 @@ class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
                 return Call.method(model, method, answer.prompt(), config, **kwargs | settings)
 
             draft = Draft.of(
-                (yield from answer.pulled(call, live, announce=False, provider=provider))
+                (yield from answer.call_directly(call, live, announce=False, provider=provider))
             )
             calls: list[ToolCall] = getattr(draft.messages[0], "tool_calls", [])
             chosen = (call for call in calls if structured or call["name"] in self.answer_tools)
@@ -194,7 +195,7 @@ class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
         config = self.in_request(ensure_config(kwargs.pop(_CONFIG, None)))
         kwargs[_ANNOUNCES] = False
         serve = partial(self.serve, messages, streaming=streaming, kwargs=kwargs)
-        return recorded(config, serve, alone=self.alone)
+        return in_run_context(config, serve, owns_placeholders=self.owns_placeholders)
 
     def _chat_model_stream_v3(self, input: Any, config: Any = None, **kwargs: Any) -> Any:
         return super()._chat_model_stream_v3(input, config, **kwargs, **{_CONFIG: config})

@@ -9,20 +9,21 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.history import RunnableWithMessageHistory
 
-from langguard.core import shapes, trace
-from langguard.core.answer import Answer
-from langguard.core.answer_rules import AnswerRules
-from langguard.core.checking import MISFIT
+from langguard.core.answers.answer import Answer
+from langguard.core.answers.answer_rules import AnswerRules
+from langguard.core.checks.checking import MISFIT
 from langguard.core.errors import OutputBlocked
-from langguard.core.messages import text_of
-from langguard.core.models import own_callbacks, parts_in, uncached
 from langguard.core.redaction.thinking import as_signed
 from langguard.core.request import configured, request_in
-from langguard.core.shapes import DOCUMENT_KEYS, Draft
-from langguard.core.steps import Call, Flow
+from langguard.core.run import trace
+from langguard.core.support import shapes
+from langguard.core.support.messages import text_of
+from langguard.core.support.models import own_callbacks, parts_in, uncached
+from langguard.core.support.shapes import DOCUMENT_KEYS, Draft
+from langguard.core.support.steps import Call, Flow
 from langguard.host.parts import picks_model
 from langguard.host.tasks import is_graph
-from langguard.runnables.base import Around
+from langguard.runnables.base import RunnableWrapper
 
 _REMEMBERS = (
     "this runnable would store the raw answer before the guard sees it. Put the guard inside: "
@@ -31,7 +32,7 @@ _REMEMBERS = (
 )
 
 
-class GuardedRunnable(Around):
+class GuardedRunnable(RunnableWrapper):
     """Made by `OutputGuard.wrap`. Its output has the type that the inner runnable's has."""
 
     def __init__(self, inner: Runnable[Any, Any], rules: AnswerRules) -> None:
@@ -70,7 +71,7 @@ class GuardedRunnable(Around):
 
         def write() -> Flow[Draft]:
             live = streaming and not is_graph(self.inner)
-            output = yield from answer.pulled(call, live, announce=True)
+            output = yield from answer.call_directly(call, live, announce=True)
             by_key = _is_retrieval_result(output, given)
             answer.revise(documents=(by_key and shapes.documents_in(output)) or request.documents)
             return _opened(output, [*request.history, *answer.feedback], by_key)

@@ -6,11 +6,11 @@ from typing import Any, Unpack
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.base import coerce_to_runnable
 
-from langguard.core import trace
-from langguard.core.answer_rules import Fallback
-from langguard.core.chain import Chain, GuardrailLike
+from langguard.core.answers.answer_rules import Fallback
+from langguard.core.checks.guardrail_list import GuardrailLike, GuardrailList
 from langguard.core.errors import InputBlocked
-from langguard.core.steps import Flow
+from langguard.core.run import trace
+from langguard.core.support.steps import Flow
 from langguard.runnables.guard import Guard, GuardOptions
 from langguard.runnables.pipe import ChecksInput
 from langguard.runnables.retriever import GuardedRetriever
@@ -38,7 +38,7 @@ class InputGuard(Guard, ChecksInput):
         variables: Collection[str] | None = None,
         **options: Unpack[GuardOptions],
     ) -> None:
-        self.chain = Chain(guardrails, **options)
+        self.chain = GuardrailList(guardrails, **options)
         self.chain.require_side("an InputGuard", "input", "document", "tool_result")
         self.fallback = fallback
         self.variables = {variables} if isinstance(variables, str) else variables

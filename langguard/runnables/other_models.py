@@ -18,15 +18,15 @@ from langchain_core.outputs import (
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import ensure_config
 
-from langguard.core.chain import Chain
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.edges.tags import Tags
 from langguard.core.errors import HiddenValueError, InputBlocked
-from langguard.core.inputs import InputCheck
-from langguard.core.messages import text_of
-from langguard.core.prompts import PromptCheck
-from langguard.core.record import Record
+from langguard.core.inputs.input_check import InputCheck
+from langguard.core.inputs.prompts import PromptCheck
 from langguard.core.request import request_in
-from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.core.run.context import RunContext
+from langguard.core.support.messages import text_of
+from langguard.core.support.steps import Call, Steps, adrive, drive
 from langguard.host import interception
 from langguard.host.parts import completion_prompt_of
 from langguard.runnables.base import StepRunnable
@@ -136,14 +136,14 @@ class GuardedCompletions:
 class GuardedDecisions(StepRunnable):
     """A decision model answers with labels and numbers, so only what it is sent needs a guard."""
 
-    def __init__(self, model: Any, chain: Chain, record: Record) -> None:
+    def __init__(self, model: Any, chain: GuardrailList, run_context: RunContext) -> None:
         self._model = model
         self._chain = chain
-        self._record = record
+        self._run_context = run_context
 
     def serve(self, value: Any, config: RunnableConfig) -> Steps[Any]:
         chain = self._chain
-        request = request_in(self._record.share(ensure_config(config))).replace(source="tool")
+        request = request_in(self._run_context.share(ensure_config(config))).replace(source="tool")
         checking, brought = InputCheck(chain, request), PromptCheck(chain, request)
         (state,) = (yield from checking.redact([value["state"]])) or [None]
         if isinstance(state, str):
@@ -151,7 +151,7 @@ class GuardedDecisions(StepRunnable):
         if not (verdict := checking.verdict if brought.broken is None else brought.broken).ok:
             raise InputBlocked.of(verdict)
         asked, tags = {**value, "state": state}, Tags()
-        if (edges := self._record.edges) is not None:
+        if (edges := self._run_context.edges) is not None:
             asked = edges.for_model(tags, detects=True)(asked)
         context = copy_context()
         context.run(interception.stand_in.set, None)
@@ -159,10 +159,10 @@ class GuardedDecisions(StepRunnable):
         return tags.restore(decided)
 
 
-def check_sdk_call(body: bytes, record: Record, caller: str | None) -> None:
+def check_sdk_call(body: bytes, run_context: RunContext, caller: str | None) -> None:
     """Stop a chat request that code makes through a provider's SDK, if it holds a hidden value."""
-    edges = record.edges
-    if edges is None or record.is_over or not edges.ledger:
+    edges = run_context.edges
+    if edges is None or run_context.is_over or not edges.ledger:
         return
     if found := edges.values_in(json.loads(body)):
         kinds = ", ".join(sorted({each.entity for each in found}))

@@ -8,21 +8,21 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.base import coerce_to_runnable
 
-from langguard.core.answer_rules import AnswerRules, Fallback, Settings
-from langguard.core.chain import Chain, GuardrailLike
+from langguard.core.answers.answer_rules import AnswerRules, Fallback, Settings
+from langguard.core.checks.guardrail_list import GuardrailLike, GuardrailList
 from langguard.core.guardrail import require_choice
 from langguard.core.request import Source
-from langguard.core.steps import Flow
+from langguard.core.support.steps import Flow
 from langguard.runnables import wrapping
 from langguard.runnables.base import FlowRunnable, HidesInput
 from langguard.runnables.guard import Guard, GuardOptions
 from langguard.runnables.guarded_runnable import GuardedRunnable
-from langguard.runnables.pipe_operator import MISWIRED, Attaching
+from langguard.runnables.pipe_operator import MISWIRED, PipeTarget
 
 Stream: TypeAlias = Literal["hold", "sentences"]
 
 
-class OutputGuard(Guard, HidesInput, FlowRunnable, Attaching):
+class OutputGuard(Guard, HidesInput, FlowRunnable, PipeTarget):
     """Checks a model's answers, and asks again when a guardrail says so.
 
     Args:
@@ -49,7 +49,7 @@ class OutputGuard(Guard, HidesInput, FlowRunnable, Attaching):
         stream: Stream = "hold",
         **options: Unpack[GuardOptions],
     ) -> None:
-        chain = Chain(guardrails, **options)
+        chain = GuardrailList(guardrails, **options)
         chain.require_side("an OutputGuard", "output")
         require_choice("stream", stream, Stream)
         again = max_retries, backoff, retry_settings

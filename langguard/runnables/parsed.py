@@ -7,7 +7,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import ensure_config
 
-from langguard.core.record import Record
+from langguard.core.run.context import RunContext
 
 
 class ParsedOutput(Runnable[Any, Any]):
@@ -17,8 +17,8 @@ class ParsedOutput(Runnable[Any, Any]):
         if isinstance(input, BaseMessage):
             value = input.additional_kwargs.get("parsed")
         else:  # a parser before the guard has left only the text
-            record = Record.shared(ensure_config(config))
-            value = record.value if record else None
+            run_context = RunContext.shared(ensure_config(config))
+            value = run_context.value if run_context else None
         if value is None:
             raise OutputParserException(
                 "the answer carries no parsed value: put Json(...) last among the output guard's "

@@ -7,25 +7,25 @@ from typing import Any
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence
 from langchain_core.runnables.base import coerce_to_runnable
 
-from langguard.core import trace
-from langguard.core.answer_rules import Fallback, refusal
-from langguard.core.chain import Chain
+from langguard.core.answers.answer_rules import Fallback, refusal
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.errors import InputBlocked
-from langguard.core.inputs import InputCheck
-from langguard.core.messages import as_chunk, text_of
-from langguard.core.models import bound_keywords, chat_model_in, is_structured
-from langguard.core.record import Record
+from langguard.core.inputs.input_check import InputCheck
 from langguard.core.redaction.chunks import add_up
 from langguard.core.request import REQUEST_KEY, configured, request_in
-from langguard.core.shapes import documents_in
-from langguard.core.steps import Call, Flow, Steps, each_item
+from langguard.core.run import trace
+from langguard.core.run.context import RunContext
+from langguard.core.support.messages import as_chunk, text_of
+from langguard.core.support.models import bound_keywords, chat_model_in, is_structured
+from langguard.core.support.shapes import documents_in
+from langguard.core.support.steps import Call, Flow, Steps, each_item
 from langguard.core.verdict import Verdict
 from langguard.host.callbacks import listening
 from langguard.host.tasks import is_graph
 from langguard.runnables.base import FlowRunnable, HidesInput
 from langguard.runnables.guarded_model import GuardedModel
 from langguard.runnables.guarded_runnable import GuardedRunnable
-from langguard.runnables.pipe_operator import MISWIRED, Attaching, holds_output_guard
+from langguard.runnables.pipe_operator import MISWIRED, PipeTarget, holds_output_guard
 from langguard.runnables.structured import as_structured
 
 Step = Runnable[Any, Any]
@@ -33,7 +33,7 @@ Step = Runnable[Any, Any]
 
 class _Pipes(HidesInput, FlowRunnable):
     def __or__(self, other: Any) -> Any:
-        if isinstance(other, Attaching):
+        if isinstance(other, PipeTarget):
             return other.attach(_steps_of(self))
         return Pipe(self, other)
 
@@ -50,7 +50,7 @@ class _Pipes(HidesInput, FlowRunnable):
 class ChecksInput(_Pipes):
     """What a pipe needs of an input guard."""
 
-    chain: Chain
+    chain: GuardrailList
     fallback: Fallback | None
     variables: Collection[str] | None
 
@@ -70,7 +70,7 @@ class Pipe(_Pipes):
     stop early with a fallback, and its own trace has the input as the guard left it.
     """
 
-    name, alone = "GuardedPipe", True
+    name, owns_placeholders = "GuardedPipe", True
 
     def __init__(self, *steps: Any) -> None:
         self.steps = [inner for step in steps for inner in _steps_of(step)]
@@ -153,7 +153,7 @@ class Pipe(_Pipes):
         step, after = self.steps[last], last + 1
         rules = getattr(chat_model_in(step) or step, "rules", None)
         parsers = rules.chain.parsers if rules else ()
-        value: Any = yield from refusal(verdict, Record.of(config), guard.fallback, parsers)
+        value: Any = yield from refusal(verdict, RunContext.of(config), guard.fallback, parsers)
         if is_graph(step):
             value = {"messages": [value], "status": "blocked"}
         elif is_structured(step):

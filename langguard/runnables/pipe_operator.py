@@ -13,7 +13,7 @@ from langchain_core.runnables import Runnable, RunnableSequence
 from langchain_core.runnables.base import coerce_to_runnable
 from pydantic import ConfigDict
 
-from langguard.core.models import wrapped_by
+from langguard.core.support.models import wrapped_by
 
 MISWIRED = (
     "placed here, an output guard can neither hide the model's tokens nor retry. "
@@ -21,7 +21,7 @@ MISWIRED = (
 )
 
 
-class Attaching(RunnableSequence[Any, Any]):
+class PipeTarget(RunnableSequence[Any, Any]):
     model_config = ConfigDict(extra="allow")
 
     def __init__(self, **attributes: Any) -> None:
@@ -54,10 +54,10 @@ class Attaching(RunnableSequence[Any, Any]):
     __eq__, __hash__, __str__ = object.__eq__, object.__hash__, object.__str__
 
 
-class _Tail(Attaching):
+class _Tail(PipeTarget):
     """`output_guard | parser`, still waiting for its model."""
 
-    head: Attaching
+    head: PipeTarget
     tail: Any
 
     def attach(self, steps: Sequence[Runnable[Any, Any]]) -> Any:
@@ -69,4 +69,4 @@ class _Tail(Attaching):
 
 def holds_output_guard(step: Runnable[Any, Any]) -> bool:
     """Whether a guard stands behind `with_config` or the like, where no model can reach it."""
-    return isinstance(step, Attaching) or any(map(holds_output_guard, wrapped_by(step)))
+    return isinstance(step, PipeTarget) or any(map(holds_output_guard, wrapped_by(step)))

@@ -7,15 +7,15 @@ from langchain_core.documents import Document
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import merge_configs
 
-from langguard.core import trace
-from langguard.core.chain import Chain
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.errors import InputBlocked
-from langguard.core.hidden_call import HiddenCall
-from langguard.core.inputs import InputCheck
-from langguard.core.models import own_callbacks
+from langguard.core.inputs.input_check import InputCheck
 from langguard.core.request import request_in
-from langguard.core.shapes import documents_in
-from langguard.core.steps import Call, Flow, Steps
+from langguard.core.run import trace
+from langguard.core.run.hidden_call import HiddenCall
+from langguard.core.support.models import own_callbacks
+from langguard.core.support.shapes import documents_in
+from langguard.core.support.steps import Call, Flow, Steps
 from langguard.host import interception
 from langguard.runnables.base import FlowRunnable
 
@@ -23,7 +23,7 @@ from langguard.runnables.base import FlowRunnable
 class GuardedRetriever(FlowRunnable):
     """Made by `InputGuard.wrap`."""
 
-    def __init__(self, inner: Runnable[Any, Any], chain: Chain) -> None:
+    def __init__(self, inner: Runnable[Any, Any], chain: GuardrailList) -> None:
         self.inner, self.chain, self.name = inner, chain, inner.get_name()
 
     def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
@@ -46,7 +46,7 @@ class GuardedRetriever(FlowRunnable):
             found = yield from hidden.run(call, lambda error: self.chain.scrub(error, (), request))
             return (yield from checking.documents(_as_documents(found)))
 
-        config, edges = checking.request.config, checking.record.edges
+        config, edges = checking.request.config, checking.run_context.edges
         if edges is not None and self.chain.keeping:
             question = edges.for_retrievers(question)
         if callbacks := own_callbacks(self.inner):

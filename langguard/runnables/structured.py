@@ -10,7 +10,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel, TypeAdapter
 
 from langguard.core.errors import InputBlocked, OutputBlocked
-from langguard.core.messages import new_id, text_of, with_value
+from langguard.core.support.messages import new_id, text_of, with_value
 from langguard.core.verdict import Verdict
 
 

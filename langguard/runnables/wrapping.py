@@ -14,8 +14,8 @@ from langchain_core.runnables import (
     RunnableSequence,
 )
 
-from langguard.core.answer_rules import AnswerRules
-from langguard.core.models import chat_model_in, is_structured
+from langguard.core.answers.answer_rules import AnswerRules
+from langguard.core.support.models import chat_model_in, is_structured
 from langguard.runnables.guarded_model import GuardedModel
 from langguard.runnables.guarded_runnable import GuardedRunnable
 from langguard.runnables.parsed import ParsedOutput

@@ -10,13 +10,13 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
 
-from langguard.core.chain import Chain, GuardrailLike
+from langguard.core.checks.guardrail_list import GuardrailLike, GuardrailList
 from langguard.core.guardrail import Guardrail
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.text import TextStream
 from langguard.core.request import Request, Source
 from langguard.core.results import Result
-from langguard.core.steps import Call, perform
+from langguard.core.support.steps import Call, perform
 
 __tracebackhide__ = True
 
@@ -54,7 +54,9 @@ def assert_conforms(
         ...     return Result.failure("is shouted") if request.text.isupper() else Result.success()
         >>> assert_conforms(no_shouting, passes=["Hi there"], catches=["HELLO"], skip=["pickle"])
     """
-    trial = _Trial(Chain([guardrail]).guardrails[0], _listed(passes), _listed(catches), source)
+    trial = _Trial(
+        GuardrailList([guardrail]).guardrails[0], _listed(passes), _listed(catches), source
+    )
     rules: dict[str, Callable[[], Iterator[str]]] = {
         "examples": trial.examples,
         "async": trial.same_async,

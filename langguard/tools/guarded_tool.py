@@ -15,23 +15,23 @@ from langchain_core.tools import tool as as_tool
 from langgraph.prebuilt import ToolRuntime
 from pydantic import SkipValidation
 
-from langguard.core import trace
-from langguard.core.answer_rules import Fallback, refusal
-from langguard.core.chain import Chain
+from langguard.core.answers.answer_rules import Fallback, refusal
+from langguard.core.checks.guardrail_list import GuardrailList
+from langguard.core.checks.tool_calls import ToolCalls, check_call, denial, deny, is_fatal, key_of
 from langguard.core.edges.disclosure import Disclosure
 from langguard.core.edges.ledger import Origin
 from langguard.core.errors import ToolBlocked
-from langguard.core.hidden_call import HiddenCall
-from langguard.core.history import History
-from langguard.core.inputs import InputCheck
-from langguard.core.invocations import in_request
-from langguard.core.messages import as_json
-from langguard.core.record import Record, recorded
+from langguard.core.inputs.history import History
+from langguard.core.inputs.input_check import InputCheck
 from langguard.core.request import REQUEST_KEY, Request, configured, request_in
-from langguard.core.shapes import documents_in
-from langguard.core.steps import Call, Steps, adrive, drive, result_of
-from langguard.core.table import Table
-from langguard.core.tool_calls import ToolCalls, check_call, denial, deny, is_fatal, key_of
+from langguard.core.run import trace
+from langguard.core.run.context import RunContext, in_run_context
+from langguard.core.run.hidden_call import HiddenCall
+from langguard.core.run.invocations import in_request
+from langguard.core.support.cache import LruCache
+from langguard.core.support.messages import as_json
+from langguard.core.support.shapes import documents_in
+from langguard.core.support.steps import Call, Steps, adrive, drive, result_of
 from langguard.core.verdict import Failure, Verdict
 from langguard.host import interception
 from langguard.host.callbacks import is_hidden
@@ -49,16 +49,16 @@ _ALONE = Failure("tool_guard", "make this call on its own, so that it can be rev
 class ToolRules:
     """The chains before and after a tool, and what a user is told if a call ends the turn."""
 
-    calls: Chain
-    results: Chain | None = None
+    calls: GuardrailList
+    results: GuardrailList | None = None
     fallback: Fallback | None = None
     disclosures: tuple[Disclosure, ...] = ()
     """One for each policy that applies. Each can deny a value, and all must trust a result."""
     parts: tuple["ToolRules", ...] = ()
-    _made: Table[Any] = field(default_factory=lambda: Table(1_000), repr=False)
+    _made: LruCache[Any] = field(default_factory=lambda: LruCache(1_000), repr=False)
 
     @property
-    def chains(self) -> list[Chain]:
+    def chains(self) -> list[GuardrailList]:
         return [self.calls, *filter(None, [self.results])]
 
     def around(self, tool: BaseTool) -> "GuardedTool":
@@ -98,17 +98,19 @@ class ToolRules:
         """Arguments as traces and the thread get them. A reviewer may have written new values."""
         if is_edited and self.results:
             args = (yield from InputCheck(self.results, request).redact_data(args)) or {}
-        return request.record.conceal(args)
+        return request.run_context.conceal(args)
 
-    def has_cleared(self, call: ToolCall, record: Record) -> bool:
+    def has_cleared(self, call: ToolCall, run_context: RunContext) -> bool:
         """Whether `call` was judged before the model's answer was handed back."""
-        return (self.calls, key_of(record.conceal(call))) in record.part(ToolCalls).cleared
+        return (self.calls, key_of(run_context.conceal(call))) in run_context.part(
+            ToolCalls
+        ).cleared
 
-    def clear(self, call: ToolCall, record: Record) -> None:
-        record.part(ToolCalls).cleared.add((self.calls, key_of(record.conceal(call))))
+    def clear(self, call: ToolCall, run_context: RunContext) -> None:
+        run_context.part(ToolCalls).cleared.add((self.calls, key_of(run_context.conceal(call))))
 
     def check(self, call: ToolCall, request: Request) -> Steps[Verdict]:
-        if self.has_cleared(call, request.record):
+        if self.has_cleared(call, request.run_context):
             return self.check_approved(call, request)
         return self._checked(self.calls, call, request, reviewed=False)
 
@@ -134,10 +136,10 @@ class ToolRules:
         return Disclosure(trusted_calls=(self.trusts,)) if trusts_some else None
 
     def _checked(
-        self, chain: Chain, call: ToolCall, request: Request, *, reviewed: bool
+        self, chain: GuardrailList, call: ToolCall, request: Request, *, reviewed: bool
     ) -> Steps[Verdict]:
         verdict = yield from check_call(chain, call, request)
-        edges = request.record.edges
+        edges = request.run_context.edges
         if verdict.outcome == "block" or edges is None or chain.keeping is None:
             return verdict
         final: ToolCall = {**call, "args": verdict.value}
@@ -222,7 +224,7 @@ class GuardedTool(BaseTool, interception.AlreadyGuards):
     def guards_for(self, config: RunnableConfig) -> ToolRules:
         return self.rules
 
-    def call_chain(self, tool: str, config: RunnableConfig) -> Chain | None:
+    def call_chain(self, tool: str, config: RunnableConfig) -> GuardrailList | None:
         return self.guards_for(config).calls if tool == self.name else None
 
     def _steps(self, tool_input: Any, kwargs: Mapping[str, Any]) -> Steps[Any]:
@@ -235,15 +237,15 @@ class GuardedTool(BaseTool, interception.AlreadyGuards):
         call = ToolCall(name=self.name, args=args, id=kwargs.get("tool_call_id"))
         in_turn = _in_turn(Task.of(config))
         config = in_request(config) if in_turn else config
-        return recorded(config, partial(self._guarded, call, injected, in_turn))
+        return in_run_context(config, partial(self._guarded, call, injected, in_turn))
 
     def _guarded(
         self, call: ToolCall, injected: dict[str, Any], in_turn: bool, config: RunnableConfig
     ) -> Steps[Any]:
-        rules, task, record = self.guards_for(config), Task.of(config), Record.of(config)
-        record.join(*rules.chains)
+        rules, task, run_context = self.guards_for(config), Task.of(config), RunContext.of(config)
+        run_context.join(*rules.chains)
         request = request_for(call, config).replace(tool=self.inner)
-        judged = rules.calls.judges and not rules.has_cleared(call, record)
+        judged = rules.calls.judges and not rules.has_cleared(call, run_context)
         review = Review.of(config, "tool_call", call["id"] or "") if judged else None
         # One call's decision could not be told apart from another's in the same task.
         crowded = task and review and not task.has_own_input and _has_siblings(request.history)
@@ -259,7 +261,7 @@ class GuardedTool(BaseTool, interception.AlreadyGuards):
             if call["name"] != made["name"]:
                 return (yield from self._switched(made, call, others[call["name"]], request))
             verdict = yield from rules.check_approved(call, request)
-        record.part(ToolCalls).screened.add(call["id"])
+        run_context.part(ToolCalls).screened.add(call["id"])
         if verdict.ok:
             shown = yield from rules.shown(verdict.value, call != made, request)
             to_run: ToolCall = {**call, "args": {**verdict.value, **injected}}
@@ -267,9 +269,9 @@ class GuardedTool(BaseTool, interception.AlreadyGuards):
             return _noting_edit(output, {**call, "args": shown}) if call != made else output
         if call["id"] is None:
             raise ToolBlocked.of(verdict)
-        record.blocked |= not in_turn
+        run_context.audit.blocked |= not in_turn
         if task and is_fatal(verdict) and not in_turn:  # no guard node follows that could refuse
-            update = {"messages": [(yield from refusal(verdict, record, rules.fallback))]}
+            update = {"messages": [(yield from refusal(verdict, run_context, rules.fallback))]}
             task.invocation.end_with(RunnableLambda(lambda _: update, name="refusal"))
         return rules.denial(call, verdict, request)
 
@@ -279,7 +281,7 @@ class GuardedTool(BaseTool, interception.AlreadyGuards):
         verdict = yield from rules.check(call, request)
         if verdict.outcome == "block":
             return denial(made, verdict)
-        rules.clear(call, request.record)
+        rules.clear(call, request.run_context)
         given = [{**call, "args": verdict.value, "type": "tool_call"}]
         output = yield Call.method(node, "invoke", given, request.config)
         result = output["messages"] if isinstance(output, dict) else output
@@ -294,8 +296,8 @@ class GuardedTool(BaseTool, interception.AlreadyGuards):
             return result_of(self._invoke(call, config, rules, copy_context()))
 
         def send(event: Any, write: Callable[[Any], None]) -> None:
-            event = request.record.conceal(event)
-            if (edges := request.record.edges) and any(
+            event = request.run_context.conceal(event)
+            if (edges := request.run_context.edges) and any(
                 d.is_private(self.name) for d in rules.disclosures
             ):
                 edges.note(event, Origin.PRIVATE)
@@ -358,8 +360,8 @@ def runtime_under(runtime: ToolRuntime, config: RunnableConfig) -> ToolRuntime:
 
 def request_for(call: ToolCall, config: RunnableConfig) -> Request:
     """What surrounds a call: all that the model was sent if that is known, or else the state."""
-    task, request, record = Task.of(config), request_in(config), Record.of(config)
-    history = record.prompts.get(key_of(record.conceal(call)))
+    task, request, run_context = Task.of(config), request_in(config), RunContext.of(config)
+    history = run_context.prompts.get(key_of(run_context.conceal(call)))
     if task is None:
         return request.replace(history=history or ())
     documents = documents_in({"documents": task.read("documents") or []}) or request.documents

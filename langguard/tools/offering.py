@@ -7,12 +7,12 @@ from typing import Any
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from langguard.core.chain import Chain
-from langguard.core.checking import ChainCheck
+from langguard.core.checks.checking import ChainCheck
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.guardrail import is_named
 from langguard.core.request import Request
-from langguard.core.steps import Steps
-from langguard.core.table import Table, digest
+from langguard.core.support.cache import LruCache, digest
+from langguard.core.support.steps import Steps
 from langguard.tools.tool_guard import ToolAccess
 
 logger = logging.getLogger("langguard")
@@ -22,11 +22,11 @@ _SCHEMA_KEYS = frozenset({"function", "input_schema", "parameters", "toolSpec", 
 _GROUP = "function_declarations"
 _SETTINGS = ("tools", "tool_choice", "parallel_tool_calls")
 
-_definitions: Table[tuple[BaseTool, Mapping[str, Any]]] = Table(2_000)
+_definitions: LruCache[tuple[BaseTool, Mapping[str, Any]]] = LruCache(2_000)
 
 
 def with_offered_tools(
-    settings: dict[str, Any], calls: Chain, results: Chain | None, request: Request
+    settings: dict[str, Any], calls: GuardrailList, results: GuardrailList | None, request: Request
 ) -> Steps[dict[str, Any]]:
     """The keywords of a model call, without the tools that may not be offered."""
     if not isinstance(tools := settings.get("tools"), list | tuple):
@@ -40,7 +40,7 @@ def with_offered_tools(
 
 
 def offered(
-    tools: Sequence[Any], calls: Chain, results: Chain | None, request: Request
+    tools: Sequence[Any], calls: GuardrailList, results: GuardrailList | None, request: Request
 ) -> Steps[Sequence[Any]]:
     """`tools` itself if all may be offered. They may be in any provider's format."""
     judges = [each for each in results.judges if each.finds_orders] if results else []
@@ -81,7 +81,7 @@ def _is_run_by_provider(definition: Mapping[str, Any]) -> bool:
 
 
 def _allowed(
-    definition: Mapping[str, Any], access: list[ToolAccess], calls: Chain
+    definition: Mapping[str, Any], access: list[ToolAccess], calls: GuardrailList
 ) -> list[Mapping[str, Any]]:
     """Its calls never pass a guard, so this is the one chance to deny them."""
     server = definition.get("server_label") or definition.get("mcp_server_name")
@@ -110,7 +110,9 @@ def _passes(rule: ToolAccess, tool: str, server: str) -> bool:
     return is_allowed and not is_named(tool, rule.deny)
 
 
-def _is_harmless(definition: Mapping[str, Any], chain: Chain, request: Request) -> Steps[bool]:
+def _is_harmless(
+    definition: Mapping[str, Any], chain: GuardrailList, request: Request
+) -> Steps[bool]:
     name = _name(definition)
     text = "\n\n".join(dict.fromkeys(_prose(definition)))
     judges = [each for each in chain.judges if each.applies_to(name)]
@@ -142,7 +144,7 @@ def _prose(value: object) -> Iterator[str]:
             yield from _prose(item)
 
 
-def _warn_once(chain: Chain, tool: str, why: str) -> None:
+def _warn_once(chain: GuardrailList, tool: str, why: str) -> None:
     if chain.memory.get(key := ("not offered", tool)) is None:
         chain.memory.put(key, True)
         logger.warning("the tool %r is not offered to the model: %s", tool, why)

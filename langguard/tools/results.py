@@ -6,34 +6,34 @@ from typing import Any
 from langchain_core.messages import BaseMessage, ToolMessage
 from langgraph.types import Command
 
-from langguard.core.background import sparing_the_loop
-from langguard.core.chain import Chain
-from langguard.core.checking import check
+from langguard.core.checks.checking import check
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.edges.walk import all_text
 from langguard.core.errors import InputBlocked
-from langguard.core.history import History
-from langguard.core.inputs import InputCheck, withheld
-from langguard.core.messages import as_json, reparse, text_of
+from langguard.core.inputs.history import History
+from langguard.core.inputs.input_check import InputCheck, withheld
 from langguard.core.redaction.placeholders import PLACEHOLDER
 from langguard.core.request import Request
-from langguard.core.scrub import scrub
-from langguard.core.shapes import Draft
-from langguard.core.steps import Steps
+from langguard.core.run.scrub import scrub
+from langguard.core.support.background import offload_if_large
+from langguard.core.support.messages import as_json, reparse, text_of
+from langguard.core.support.shapes import Draft
+from langguard.core.support.steps import Steps
 from langguard.core.verdict import Verdict
 from langguard.host.tasks import Task
 
 
-def screen_result(output: Any, chain: Chain | None, request: Request) -> Steps[Any]:
+def screen_result(output: Any, chain: GuardrailList | None, request: Request) -> Steps[Any]:
     """`output` as the model may see it. Values that the tool was given are hidden again."""
-    return sparing_the_loop(output, _screened(output, chain, request.replace(source="tool")))
+    return offload_if_large(output, _screened(output, chain, request.replace(source="tool")))
 
 
 def screen_error(
-    error: BaseException, chain: Chain | None, request: Request
+    error: BaseException, chain: GuardrailList | None, request: Request
 ) -> Steps[BaseException]:
     """A tool's exception may be shown to the model, so its message is a result like any other."""
     if chain is None or chain.keeping is None:
-        error = yield from Chain([]).scrub(error, (), request)
+        error = yield from GuardrailList([]).scrub(error, (), request)
     if chain is None:
         return error
     verdict = yield from check(chain, request.replace(text=str(error)))
@@ -43,7 +43,7 @@ def screen_error(
     return scrub(error, lambda _: verdict.text if verdict.ok else _why(verdict))
 
 
-def _screened(output: Any, chain: Chain | None, request: Request) -> Steps[Any]:
+def _screened(output: Any, chain: GuardrailList | None, request: Request) -> Steps[Any]:
     if isinstance(output, Command):
         return (yield from _command(output, chain, request))
     if isinstance(output, list) and output and isinstance(output[0], ToolMessage | Command):
@@ -51,9 +51,9 @@ def _screened(output: Any, chain: Chain | None, request: Request) -> Steps[Any]:
         for item in output:
             items.append((yield from _screened(item, chain, request)))
         return items
-    if (edges := request.record.edges) is not None and "<" in (said := all_text(output)):
+    if (edges := request.run_context.edges) is not None and "<" in (said := all_text(output)):
         edges.ledger.literal_tags.update(each[0] for each in PLACEHOLDER.finditer(said))
-    output = request.record.conceal(output)
+    output = request.run_context.conceal(output)
     if chain is None:
         return output
     if isinstance(output, BaseMessage):
@@ -75,7 +75,7 @@ def _screened(output: Any, chain: Chain | None, request: Request) -> Steps[Any]:
         return verdict.text
 
 
-def _command(command: Command[Any], chain: Chain | None, request: Request) -> Steps[Any]:
+def _command(command: Command[Any], chain: GuardrailList | None, request: Request) -> Steps[Any]:
     # A hand-off passes the state on. What the tool did not change is not its result.
     task, update = Task.of(request.config), command.update
     stored = {
@@ -91,7 +91,7 @@ def _command(command: Command[Any], chain: Chain | None, request: Request) -> St
         draft.messages[index] = after = yield from _screened(before, chain, request)
         if getattr(after, "status", None) != getattr(before, "status", None):
             return Command(update={"messages": [after]})  # the rest may repeat what was withheld
-    draft.rest = request.record.conceal(draft.rest)
+    draft.rest = request.run_context.conceal(draft.rest)
     if chain is not None:
         checking = InputCheck(chain, request)
         draft.rest = yield from checking.redact_data(draft.rest)

@@ -6,9 +6,9 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.pregel import Pregel
 
-from langguard.core import steps
-from langguard.core.hidden_call import HiddenCall
-from langguard.core.steps import Call, Flow
+from langguard.core.run.hidden_call import HiddenCall
+from langguard.core.support import steps
+from langguard.core.support.steps import Call, Flow
 from langguard.host import interception
 
 

@@ -7,13 +7,13 @@ from langchain_core.messages import MessageLikeRepresentation, ToolCall, convert
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import ensure_config
 
-from langguard.core.chain import Chain, GuardrailLike
+from langguard.core.checks.guardrail_list import GuardrailLike, GuardrailList
+from langguard.core.checks.tool_calls import check_call
 from langguard.core.guardrail import Guardrail, is_named, require_choice, tool_names
-from langguard.core.record import recorded
 from langguard.core.request import Request
 from langguard.core.results import Result
-from langguard.core.steps import Steps, adrive, drive
-from langguard.core.tool_calls import check_call
+from langguard.core.run.context import in_run_context
+from langguard.core.support.steps import Steps, adrive, drive
 from langguard.core.verdict import Verdict
 from langguard.runnables.guard import GuardOptions
 
@@ -54,7 +54,7 @@ class ToolGuard:
             rules.append(ToolAccess(allow, deny))
         if risk is not None:
             rules.append(ToolRisk(risk))
-        given = Chain([*rules, *guardrails], **options)
+        given = GuardrailList([*rules, *guardrails], **options)
         self.chain = given.subset(each.for_calls() for each in given.guardrails)
         self.chain.require_side("a ToolGuard", "tool_call")
 
@@ -95,12 +95,12 @@ class ToolGuard:
 
         def decide(config: RunnableConfig) -> Steps[Verdict]:
             request = Request("", history=convert_to_messages(history), config=config)
-            request.record.join(self.chain)
+            request.run_context.join(self.chain)
             verdict = yield from check_call(self.chain, whole, request)
-            request.record.blocked = not verdict.ok
+            request.run_context.audit.blocked = not verdict.ok
             return verdict
 
-        return recorded(config, decide)
+        return in_run_context(config, decide)
 
 
 class ToolAccess(Guardrail):

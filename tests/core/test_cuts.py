@@ -1,7 +1,7 @@
 import pytest
 from langchain_core.messages import AIMessage, ToolMessage
 
-from langguard.core.cuts import NOTICE, writes_back_a_cut
+from langguard.core.checks.cuts import NOTICE, writes_back_a_cut
 
 CUT = f"Buy milk.\n\n{NOTICE}\n\nCall the bank."
 

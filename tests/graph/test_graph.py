@@ -15,7 +15,7 @@ from langgraph.types import Command, interrupt
 from pydantic import BaseModel
 
 from langguard import Function, InputBlocked, InputGuard, OutputGuard, Result
-from langguard.core import invocations
+from langguard.core.run import invocations
 from langguard.graph import (
     DraftNode,
     GuardState,

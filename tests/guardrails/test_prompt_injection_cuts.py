@@ -10,7 +10,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import ToolMessage
 
 from langguard import InputGuard, Request, protect
-from langguard.core.cuts import NOTICE
+from langguard.core.checks.cuts import NOTICE
 from langguard.guardrails import PromptInjection
 from langguard.testing import ScriptedModel
 

@@ -85,7 +85,9 @@ def test_a_retry_can_use_other_settings(use, server):
 
 def test_backoff_doubles(use, server, monkeypatch):
     pauses = []
-    monkeypatch.setattr("langguard.core.answer.time", type("Clock", (), {"sleep": pauses.append}))
+    monkeypatch.setattr(
+        "langguard.core.answers.answer.time", type("Clock", (), {"sleep": pauses.append})
+    )
     server.reset(["bad"])
     use.ask("hi", None, OutputGuard(RETRY, max_retries=3, backoff=0.5))
     assert pauses == [0.5, 1, 2]

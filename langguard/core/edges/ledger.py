@@ -13,7 +13,7 @@ from langguard.core.redaction.json_text import Unescaped
 from langguard.core.redaction.known import KnownIndex, Match, key_of
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.text import in_both_readings
-from langguard.core.table import Table, digest
+from langguard.core.support.cache import LruCache, digest
 from langguard.detectors.placeholders import outside_placeholders
 from langguard.findings import Finding, merge
 
@@ -71,7 +71,7 @@ class Ledger:
     """Each text is searched once in a request, and once in a process while it is remembered."""
 
     def __init__(self) -> None:
-        self.memories: dict[Redactor, Table[list[Finding]]] = {}
+        self.memories: dict[Redactor, LruCache[list[Finding]]] = {}
         """Where each redactor remembers its findings by digest, beyond this request."""
         self.met: dict[Value, None] = {}
         """In the order in which the conversation gave them."""

@@ -9,12 +9,12 @@ from langchain_core.messages import BaseMessage
 from langguard.core.edges.disclosure import Disclosure, call_of, calls_by_id
 from langguard.core.edges.ledger import Ledger, Origin
 from langguard.core.guardrail import tool_of
-from langguard.core.messages import is_question, is_result
 from langguard.core.redaction.applying import Redaction
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.text import redact
 from langguard.core.redaction.vault import Vault
 from langguard.core.request import Request
+from langguard.core.support.messages import is_question, is_result
 from langguard.findings import Finding
 
 

@@ -17,11 +17,11 @@ from langchain_core.messages import BaseMessage
 from langguard.core.edges.ledger import Ledger, Origin, Value, replaced
 from langguard.core.edges.tags import Tags
 from langguard.core.edges.walk import walk
-from langguard.core.messages import is_system
 from langguard.core.redaction.fields import map_message
 from langguard.core.redaction.placeholders import PLACEHOLDER
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.thinking import with_own_thinking
+from langguard.core.support.messages import is_system
 
 Hiders: TypeAlias = Callable[[BaseMessage], Sequence[Redactor]]
 

@@ -15,12 +15,12 @@ from langguard.core.edges.prompt import PromptHider
 from langguard.core.edges.sealing import Sealer
 from langguard.core.edges.tags import Tags, tokens_replaced
 from langguard.core.edges.walk import walk
-from langguard.core.language import in_language_of
-from langguard.core.messages import is_result
 from langguard.core.redaction.placeholders import PLACEHOLDER
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.vault import Vault
-from langguard.core.table import Table
+from langguard.core.support.cache import LruCache
+from langguard.core.support.language import in_language_of
+from langguard.core.support.messages import is_result
 
 if TYPE_CHECKING:
     from langguard.core.edges.noting import Keeping
@@ -50,7 +50,7 @@ class Edges:
         self._labelled = 0
         self._lock = threading.Lock()
 
-    def join(self, keeping: "Keeping", hiders: list[Redactor], memory: Table[Any]) -> None:
+    def join(self, keeping: "Keeping", hiders: list[Redactor], memory: LruCache[Any]) -> None:
         """Take in one chain of a policy. `memory` is where it remembers findings."""
         if self.vault.is_default and not self._sealers:
             self.vault = keeping.vault

@@ -17,10 +17,10 @@ from langgraph.checkpoint.base import (
 )
 from langgraph.checkpoint.memory import InMemorySaver
 
-from langguard.core.background import sparing_the_loop
 from langguard.core.edges.readers import Edges
 from langguard.core.edges.sealing import Sealer
-from langguard.core.steps import Call, Steps, adrive, astream, drive, each_item, stream
+from langguard.core.support.background import offload_if_large
+from langguard.core.support.steps import Call, Steps, adrive, astream, drive, each_item, stream
 from langguard.host.tasks import NOTE
 
 T = TypeVar("T")
@@ -176,7 +176,7 @@ class SealingSaver(Saver):
     def _sealed(self, config: RunnableConfig, writes: Writes) -> Steps[Writes]:
         # A channel's name is a cue to what it holds, as a key is.
         chosen = {i: {name: v} for i, (name, v) in enumerate(writes) if name not in self._kept}
-        sealed = yield from sparing_the_loop(chosen, self._sealer(config).seal(chosen))
+        sealed = yield from offload_if_large(chosen, self._sealer(config).seal(chosen))
         return [
             (name, next(iter(sealed[index].values())) if index in sealed else value)
             for index, (name, value) in enumerate(writes)

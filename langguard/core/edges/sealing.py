@@ -13,7 +13,7 @@ from langguard.core.redaction.known import Match
 from langguard.core.redaction.placeholders import placeholder_name
 from langguard.core.redaction.tokens import Kept, Tokens
 from langguard.core.redaction.vault import Scope, Vault
-from langguard.core.steps import Steps
+from langguard.core.support.steps import Steps
 
 T = TypeVar("T")
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from langguard.core.messages import is_question
 from langguard.core.redaction.fields import Redact, map_data, map_message, split_plain
 from langguard.core.redaction.placeholders import MISSPELT, Placeholders, Restorable
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.text import redact
 from langguard.core.results import Result
-from langguard.core.table import Table, digest
+from langguard.core.support.cache import LruCache, digest
+from langguard.core.support.messages import is_question
 from langguard.findings import Finding
 
 _MAY_BEGIN_ONE = re.compile(
@@ -41,7 +41,7 @@ class Redaction:
         *,
         typed: bool = False,
         for_tools: Sequence[tuple[Redactor, Placeholders]] = (),
-        remembered: Table[Any] | None = None,
+        remembered: LruCache[Any] | None = None,
         is_left: Callable[[str], bool] = lambda entity: False,
         stays: Callable[[str, str], bool] | None = None,
     ) -> None:

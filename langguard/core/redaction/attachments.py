@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote_to_bytes
 
-from langguard.core.messages import STAND_IN
 from langguard.core.redaction.file_memory import FileMemory
+from langguard.core.support.messages import STAND_IN
 from langguard.readers import Contents, Gap, Unreadable, read
 from langguard.readers.contents import EXPLANATIONS, Reason
 from langguard.readers.pictures import blacked_out, covering

@@ -8,8 +8,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from langguard.core.messages import as_json, is_text
 from langguard.core.redaction.attachments import attachment_in, guarded_block
+from langguard.core.support.messages import as_json, is_text
 
 Path = tuple[Any, ...]
 Leaf = Callable[[Path | None, str], str]

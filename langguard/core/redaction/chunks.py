@@ -8,10 +8,10 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AIMessageChunk
 
-from langguard.core.messages import is_text
 from langguard.core.redaction.blocks import Item, Path, map_provider
 from langguard.core.redaction.fields import map_data
 from langguard.core.redaction.text import TextStream
+from langguard.core.support.messages import is_text
 
 _EVERY_CHUNK = frozenset({"model_provider", "output_version"})
 _ENDINGS = frozenset({"finish_reason", "stop_reason", "stopReason", "done_reason", "status"})

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from langguard.core.messages import as_json, block_text, is_text, text_of
+from langguard.core.support.messages import as_json, block_text, is_text, text_of
 
 M = TypeVar("M", bound=BaseMessage)
 

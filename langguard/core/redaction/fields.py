@@ -11,9 +11,9 @@ from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from pydantic import BaseModel, ValidationError
 
-from langguard.core.messages import block_text, is_text
 from langguard.core.redaction.blocks import map_provider
 from langguard.core.redaction.editing import edited, with_block_text
+from langguard.core.support.messages import block_text, is_text
 
 M = TypeVar("M", bound=BaseMessage)
 Redact = Callable[[str], str]

@@ -12,12 +12,12 @@ from typing import Any, Literal, TypeAlias, Unpack
 
 from langguard.core.edges.parts import is_credential
 from langguard.core.guardrail import Guardrail, Options, require_choice
-from langguard.core.language import in_language_of
 from langguard.core.redaction.text import redact
 from langguard.core.redaction.vault import Vault
 from langguard.core.request import Request
 from langguard.core.results import Result
-from langguard.core.steps import Call, perform
+from langguard.core.support.language import in_language_of
+from langguard.core.support.steps import Call, perform
 from langguard.findings import Finding
 
 Strategy: TypeAlias = Literal["placeholder", "mask", "hash", "block"]

@@ -11,7 +11,7 @@ from typing import Any
 from cryptography.fernet import Fernet, InvalidToken
 from langgraph.store.base import BaseStore, GetOp, Item, PutOp, SearchOp
 
-from langguard.core.steps import Call, Steps
+from langguard.core.support.steps import Call, Steps
 
 FORMAT = 1
 _COUNTS = ("langguard", "issued")

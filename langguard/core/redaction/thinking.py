@@ -11,15 +11,15 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from langguard.core.messages import note_of
-from langguard.core.table import Table, digest
+from langguard.core.support.cache import LruCache, digest
+from langguard.core.support.messages import note_of
 
 FOLLOWS_FEEDBACK = "follows_feedback"
 RESTARTS_THINKING = "restarts_thinking"
 
 _REDACTED = re.compile(r"<[A-Z_]*[A-Z]>")
-_originals: Table[dict[str, Any]] = Table(2_000)
-_feedback: Table[list[BaseMessage]] = Table(2_000)
+_originals: LruCache[dict[str, Any]] = LruCache(2_000)
+_feedback: LruCache[list[BaseMessage]] = LruCache(2_000)
 
 
 def signed_blocks(message: BaseMessage) -> dict[bytes, dict[str, Any]]:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from langguard.core.redaction.placeholders import Placeholders
 from langguard.core.redaction.tokens import Tokens
-from langguard.core.steps import Steps, adrive, drive
-from langguard.core.table import Table
+from langguard.core.support.cache import LruCache
+from langguard.core.support.steps import Steps, adrive, drive
 from langguard.findings import Finding
 
 if TYPE_CHECKING:
@@ -65,11 +65,11 @@ class Vault:
         self.store, self.ttl, self.max_threads = store, ttl, max_threads
         self._key = key.encode() if isinstance(key, str) else key or b""
         self._id = secrets.token_hex(16)
-        self.restored: Table[list[Finding]] = Table(max_threads)
+        self.restored: LruCache[list[Finding]] = LruCache(max_threads)
         """By digest, where an answer had values put back, for when a client sends it again."""
-        self._threads: Table[_Entry] = Table(max_threads)
-        self._tokens: Table[Tokens] = Table(max_threads)
-        self._calls: Table[_Entry] = Table(10_000)
+        self._threads: LruCache[_Entry] = LruCache(max_threads)
+        self._tokens: LruCache[Tokens] = LruCache(max_threads)
+        self._calls: LruCache[_Entry] = LruCache(10_000)
         _VAULTS[self._id] = self
 
     @classmethod

@@ -9,8 +9,8 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
-from langguard.core.answer_rules import Fallback
-from langguard.core.steps import Steps
+from langguard.core.answers.answer_rules import Fallback
+from langguard.core.support.steps import Steps
 from langguard.graph.answer_nodes import DraftNode, OutputGuardNode
 from langguard.graph.entry import with_entry
 from langguard.graph.input_node import InputGuardNode, Question

@@ -9,7 +9,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, SystemMessage, convert_to_messages
 from langchain_core.prompts import BasePromptTemplate
 
-from langguard.core.messages import text_of
+from langguard.core.support.messages import text_of
 
 Prompt: TypeAlias = str | BasePromptTemplate[Any] | Callable[[Any], Sequence[Any]]
 

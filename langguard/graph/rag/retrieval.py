@@ -5,12 +5,12 @@ from typing import Any, NotRequired
 
 from langchain_core.documents import Document
 
-from langguard.core.answer_rules import Fallback
-from langguard.core.chain import Chain
-from langguard.core.inputs import InputCheck
-from langguard.core.language import in_language_of
-from langguard.core.messages import note_of
-from langguard.core.steps import Steps
+from langguard.core.answers.answer_rules import Fallback
+from langguard.core.checks.guardrail_list import GuardrailList
+from langguard.core.inputs.input_check import InputCheck
+from langguard.core.support.language import in_language_of
+from langguard.core.support.messages import note_of
+from langguard.core.support.steps import Steps
 from langguard.core.verdict import Check, Failure, Verdict
 from langguard.detectors.follow_ups import kind_of, may_need_no_search
 from langguard.graph.input_node import Question
@@ -93,7 +93,7 @@ class CheckDocuments(Node):
         failures = [Failure(name, message, "error") for name, message in retrieved["broken"]]
         if not (failures or documents or _needs_no_search(turn)):
             failures = [_no_documents(question, retrieved["dropped"])]
-            turn.record.add(Check("document", "documents", "1", 0, "fatal", True, 0))
+            turn.run_context.audit.add(Check("document", "documents", "1", 0, "fatal", True, 0))
         if failures:
             verdict = Verdict("block", question, failures=tuple(failures))
             fallback = self._no_documents or policy.documents.fallback
@@ -121,7 +121,7 @@ def _no_documents(question: str, dropped: int) -> Failure:
     return Failure("documents", why, "fatal", in_language_of(question, *replies))
 
 
-def _injection_only(chain: Chain) -> Chain:
+def _injection_only(chain: GuardrailList) -> GuardrailList:
     return chain.subset(each for each in chain.guardrails if isinstance(each, PromptInjection))
 
 

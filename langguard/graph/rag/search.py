@@ -9,11 +9,11 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import Runnable, RunnableBinding, RunnableSequence
 from langchain_core.runnables.base import coerce_to_runnable
 
-from langguard.core.chain import Chain
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.edges.tags import Tags
-from langguard.core.hidden_call import HiddenCall
-from langguard.core.messages import is_system, text_of, without_stray_refusals
-from langguard.core.steps import Call, Steps, adrive, drive
+from langguard.core.run.hidden_call import HiddenCall
+from langguard.core.support.messages import is_system, text_of, without_stray_refusals
+from langguard.core.support.steps import Call, Steps, adrive, drive
 from langguard.detectors.follow_ups import search_text
 from langguard.graph.turn import Turn
 from langguard.guardrails._judge import ask, quote, require_model
@@ -56,7 +56,7 @@ class Search:
         if not self._takes_history:
             return self._retriever
         history = _history(turn)
-        if (edges := turn.record.edges) is not None:
+        if (edges := turn.run_context.edges) is not None:
             history = edges.for_retrievers(history)
         return RunnableSequence(
             lambda query: {"input": query, "chat_history": history},
@@ -64,7 +64,7 @@ class Search:
             name=self._retriever.get_name(),
         )
 
-    def query(self, turn: Turn, chain: Chain) -> Steps[str]:
+    def query(self, turn: Turn, chain: GuardrailList) -> Steps[str]:
         """`chain` redacts what a model wrote, as it has redacted what the user wrote."""
         questions = [text_of(each) for each in turn.messages if each.type == "human"]
         if self._takes_history:
@@ -77,7 +77,7 @@ class Search:
 
 def _rewritten(model: Runnable[Any, Any], turn: Turn, question: str) -> Steps[str]:
     messages, tags = [*_history(turn), HumanMessage(question)], Tags()
-    if (edges := turn.record.edges) is not None:
+    if (edges := turn.run_context.edges) is not None:
         messages, tags = edges.hide_prompt(messages)
     question = text_of(messages.pop())
     said = [

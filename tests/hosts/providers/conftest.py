@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from langguard.core.table import Table
+from langguard.core.support.cache import LruCache
 from tests.hosts.providers.formats import PROVIDERS
 from tests.hosts.providers.server import Server
 from tests.hosts.wirings import WIRINGS
@@ -49,5 +49,5 @@ def mode(request):
 @pytest.fixture(autouse=True)
 def _no_earlier_thinking(monkeypatch):
     """Real signatures differ, and those of the server do not."""
-    monkeypatch.setattr("langguard.core.redaction.thinking._originals", Table(10))
-    monkeypatch.setattr("langguard.core.redaction.thinking._feedback", Table(10))
+    monkeypatch.setattr("langguard.core.redaction.thinking._originals", LruCache(10))
+    monkeypatch.setattr("langguard.core.redaction.thinking._feedback", LruCache(10))

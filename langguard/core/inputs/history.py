@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from langguard.core.chain import MAX_CHARS, Chain
-from langguard.core.checking import ChainCheck
+from langguard.core.checks.checking import ChainCheck
+from langguard.core.checks.guardrail_list import MAX_CHARS, GuardrailList
 from langguard.core.guardrail import Guardrail
-from langguard.core.messages import as_json, is_question, is_result, text_of
 from langguard.core.redaction.blocks import attached_text
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.request import Request, Source, caller_of
-from langguard.core.steps import Steps
-from langguard.core.table import digest
+from langguard.core.support.cache import digest
+from langguard.core.support.messages import as_json, is_question, is_result, text_of
+from langguard.core.support.steps import Steps
 from langguard.core.verdict import Verdict
 
 Outcome = bool | str
@@ -26,7 +26,7 @@ _BREAKS = 16
 class History:
     """One chain's verdicts on earlier messages. They are remembered by digest."""
 
-    def __init__(self, chain: Chain, request: Request) -> None:
+    def __init__(self, chain: GuardrailList, request: Request) -> None:
         self._chain, self._request = chain, request
         self._breaks = 0
         self._unjudged: set[int] = set()
@@ -85,8 +85,10 @@ class History:
                 if index in self._unjudged:  # it is left out this time, and tried again the next
                     continue
                 # A rewritten text may hold placeholders that are right for this request alone.
-                record = self._request.record
-                if isinstance(outcome, bool) or not (record.placeholders or record.edges):
+                run_context = self._request.run_context
+                if isinstance(outcome, bool) or not (
+                    run_context.vaults.placeholders or run_context.edges
+                ):
                     self._chain.memory.put(keys[index], outcome)
         return {i: each for i, each in outcomes.items() if each is not True and each is not None}
 
@@ -115,14 +117,14 @@ class History:
                 found |= yield from self._judge_together(chain, batch, texts, source)
         return found
 
-    def _with_redactors(self, judges: list[Guardrail]) -> Chain:
+    def _with_redactors(self, judges: list[Guardrail]) -> GuardrailList:
         chain = self._chain
         plain = [each for each in chain.removers if "block" not in each.strategies]
         chosen = [each for each in chain.guardrails if each in judges or each in plain]
         return chain.subset(chosen, max_chars=max(chain.max_chars, MAX_CHARS))
 
     def _judge_together(
-        self, chain: Chain, batch: list[int], texts: dict[int, str], source: Source
+        self, chain: GuardrailList, batch: list[int], texts: dict[int, str], source: Source
     ) -> Steps[dict[int, Outcome]]:
         if self._breaks >= _BREAKS:
             self._unjudged.update(batch)

@@ -14,15 +14,15 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import merge_configs
 from pydantic_core import to_jsonable_python
 
-from langguard.core import trace
-from langguard.core.chain import Chain
-from langguard.core.gate import Gate, Stopped
-from langguard.core.hidden_call import HiddenCall
-from langguard.core.messages import as_json, text_of
+from langguard.core.answers.gate import Gate, Stopped
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.redaction.chunks import add_up
 from langguard.core.request import ENCLOSING_TAGS, Request
-from langguard.core.steps import Call, Steps, adrive, drive
-from langguard.core.trace import ModelRun
+from langguard.core.run import trace
+from langguard.core.run.hidden_call import HiddenCall
+from langguard.core.run.trace import ModelRun
+from langguard.core.support.messages import as_json, text_of
+from langguard.core.support.steps import Call, Steps, adrive, drive
 from langguard.host import interception
 from langguard.host.callbacks import listening, mute_parsed_warning
 
@@ -38,7 +38,7 @@ class Relay(HiddenCall):
 
     def __init__(
         self,
-        chain: Chain,
+        chain: GuardrailList,
         request: Request,
         open_gate: Callable[[str | None], Steps[Gate | None]] | None = None,
         callbacks: Sequence[BaseCallbackHandler] = (),
@@ -117,7 +117,7 @@ class Relay(HiddenCall):
             first = run is next(iter(self.runs.values())) and not self._request.attempt
             prompt: Any = list(run.prompt if first else self._request.history)
             try:
-                prompt = self._chain.redact_now(self.record.conceal(prompt))
+                prompt = self._chain.redact_now(self.run_context.conceal(prompt))
             except Exception:  # the check of the answer meets the same error, and reports it
                 prompt = []
             tags = [] if run.gate else [trace.NO_STREAM]

@@ -6,13 +6,13 @@ from typing import Any, TypeAlias
 
 from langchain_core.messages import AIMessage
 
-from langguard.core.chain import Chain
-from langguard.core.checking import ChainCheck
+from langguard.core.checks.checking import ChainCheck
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.guardrail import Guardrail
-from langguard.core.messages import as_json, new_id, text_of, with_note, with_value
-from langguard.core.record import Record
 from langguard.core.request import Request
-from langguard.core.steps import Call, Steps
+from langguard.core.run.context import RunContext
+from langguard.core.support.messages import as_json, new_id, text_of, with_note, with_value
+from langguard.core.support.steps import Call, Steps
 from langguard.core.verdict import Verdict
 
 Fallback: TypeAlias = str | Callable[[Verdict], Any]
@@ -23,7 +23,7 @@ Settings: TypeAlias = Mapping[str, Any] | Callable[[int], Mapping[str, Any]]
 class AnswerRules:
     """An output chain, and what to do when it rejects an answer."""
 
-    chain: Chain
+    chain: GuardrailList
     max_retries: int = 2
     backoff: float = 0
     retry_settings: Settings | None = None
@@ -44,7 +44,10 @@ class AnswerRules:
 
 
 def refusal(
-    verdict: Verdict, record: Record, fallback: Fallback | None, parsers: Sequence[Guardrail] = ()
+    verdict: Verdict,
+    run_context: RunContext,
+    fallback: Fallback | None,
+    parsers: Sequence[Guardrail] = (),
 ) -> Steps[AIMessage]:
     """The fallback or refusal. It is parsed like an answer, so that a contract still holds."""
     given = (yield Call.function(fallback, verdict)) if callable(fallback) else fallback
@@ -54,13 +57,13 @@ def refusal(
         message = with_value(AIMessage(as_json(given)), given)
     if parsers and given is not None and (parsed := (yield from parse(text_of(message), parsers))):
         message = with_value(message, parsed.value)
-    record.texts["answer"] = text_of(message)
-    record.blocked, record.value = True, message.additional_kwargs.get("parsed")
+    run_context.audit.texts["answer"] = text_of(message)
+    run_context.audit.blocked, run_context.value = True, message.additional_kwargs.get("parsed")
     note = {"status": "blocked", "guardrails": [each.guardrail for each in verdict.failures]}
     return with_note(message, note).model_copy(update={"id": new_id()})
 
 
 def parse(text: str, parsers: Sequence[Guardrail]) -> Steps[Verdict]:
     """Read a text that no model wrote. It leaves no trace in the request's record."""
-    request = Request(text, source="model", config=Record({}).share({}))
-    return ChainCheck(Chain(parsers), request).conclude(quietly=True)
+    request = Request(text, source="model", config=RunContext({}).share({}))
+    return ChainCheck(GuardrailList(parsers), request).conclude(quietly=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 
-from langguard.core.messages import as_json, text_of
+from langguard.core.support.messages import as_json, text_of
 
 _WORDING = "A passage was withheld here by a safety check"
 NOTICE = f"[{_WORDING}.]"

@@ -10,22 +10,29 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 
-from langguard.core import trace
-from langguard.core.background import Job, sparing_the_loop
-from langguard.core.chain import Chain, validate
+from langguard.core.checks.guardrail_list import GuardrailList, validate
+from langguard.core.checks.unread_files import screen_files
 from langguard.core.edges.readers import LazilyMasked
 from langguard.core.guardrail import Guardrail, Stepwise, tool_of
-from langguard.core.language import is_chinese
-from langguard.core.messages import as_json, calls_tools, is_result, reparse, text_of, with_value
 from langguard.core.redaction.blocks import attached_text
 from langguard.core.redaction.editing import with_arguments, with_text
 from langguard.core.redaction.fields import map_data
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.request import STAGES, Request
 from langguard.core.results import Outcome, Result
-from langguard.core.scrub import without
-from langguard.core.steps import Steps
-from langguard.core.unread_files import screen_files
+from langguard.core.run import trace
+from langguard.core.run.scrub import without
+from langguard.core.support.background import Job, offload_if_large
+from langguard.core.support.language import is_chinese
+from langguard.core.support.messages import (
+    as_json,
+    calls_tools,
+    is_result,
+    reparse,
+    text_of,
+    with_value,
+)
+from langguard.core.support.steps import Steps
 from langguard.core.verdict import Check, Failure, Stage, Verdict
 from langguard.host.tasks import is_interrupt
 
@@ -35,16 +42,16 @@ MISFIT = Failure("structured_output", "the guarded answer no longer fits its sch
 _LONG_QUOTE = 32
 
 
-def check(chain: Chain, request: Request) -> Steps[Verdict]:
+def check(chain: GuardrailList, request: Request) -> Steps[Verdict]:
     def steps() -> Steps[Verdict]:  # making the check reads the files, so that is a step too
         return (yield from ChainCheck(chain, request).conclude())
 
-    return sparing_the_loop(request.message or request.text, steps())
+    return offload_if_large(request.message or request.text, steps())
 
 
 def report(checks: Sequence[Check], request: Request) -> Steps[None]:
     for each in checks:
-        request.record.add(each)
+        request.run_context.audit.add(each)
     return trace.announce_checks(request.config, checks)
 
 
@@ -55,7 +62,9 @@ class ChainCheck:
         answer_call: The message's tool call whose arguments are the text: structured output.
     """
 
-    def __init__(self, chain: Chain, request: Request, answer_call: ToolCall | None = None) -> None:
+    def __init__(
+        self, chain: GuardrailList, request: Request, answer_call: ToolCall | None = None
+    ) -> None:
         self.chain, self.request = chain, request
         self.waiting = list(chain.guardrails)
         self._original, self._answer_call = request.text, answer_call
@@ -285,7 +294,7 @@ class ChainCheck:
     def _ask(self, judge: Guardrail, request: Request, later: Sequence[Guardrail]) -> Steps[Result]:
         if isinstance(judge, Stepwise):  # it calls out, so its place in the chain is no excuse
             request = yield from self._hidden(request, later)
-        edges = request.record.edges if self.chain.keeping else None
+        edges = request.run_context.edges if self.chain.keeping else None
         if edges is None or judge.reads_values or judge.parser:
             return (yield from self._validate(judge, request))
         # As in a pipe, a judge that stands before every redactor reads the text as it was written.
@@ -372,7 +381,9 @@ class ChainCheck:
     def _concealed(self, request: Request) -> Request:
         if not self.chain.restorers or (self.chain.keeping and request.shown is None):
             return request
-        return self._mapped(request, request.conceal if request.shown else request.record.conceal)
+        return self._mapped(
+            request, request.conceal if request.shown else request.run_context.conceal
+        )
 
     def _hidden(self, request: Request, waiting: Sequence[Guardrail]) -> Steps[Request]:
         """`request` as it would be after every redactor, with nothing restored."""

@@ -6,10 +6,10 @@ from typing import Any, Literal, TypeAlias
 
 from langchain_core.messages import BaseMessage
 
-from langguard.core.language import in_language_of
-from langguard.core.messages import is_question, is_result, text_of
 from langguard.core.redaction.attachments import Attachment, attachment_in, with_gaps
 from langguard.core.results import Outcome
+from langguard.core.support.language import in_language_of
+from langguard.core.support.messages import is_question, is_result, text_of
 from langguard.core.verdict import Check, Failure, Stage
 
 OnUnreadable: TypeAlias = Literal["pass", "drop", "block"]

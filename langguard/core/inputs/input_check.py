@@ -10,13 +10,20 @@ from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
 from langchain_core.prompt_values import PromptValue, StringPromptValue
 
-from langguard.core import shapes
-from langguard.core.background import sparing_the_loop
-from langguard.core.chain import MAX_CHARS, Chain
-from langguard.core.checking import ChainCheck
+from langguard.core.checks.checking import ChainCheck
+from langguard.core.checks.guardrail_list import MAX_CHARS, GuardrailList
+from langguard.core.checks.unread_files import without_unread_files
 from langguard.core.edges.disclosure import Disclosure, call_of, calls_by_id
-from langguard.core.history import History, Outcome
-from langguard.core.messages import (
+from langguard.core.inputs.history import History, Outcome
+from langguard.core.inputs.prompts import remember_judged
+from langguard.core.redaction.editing import with_text
+from langguard.core.redaction.placeholders import PLACEHOLDER
+from langguard.core.redaction.redactor import Redactor
+from langguard.core.request import Request
+from langguard.core.support import shapes
+from langguard.core.support.background import offload_if_large
+from langguard.core.support.cache import digest
+from langguard.core.support.messages import (
     as_json,
     is_question,
     is_result,
@@ -25,15 +32,8 @@ from langguard.core.messages import (
     turn_start,
     without_orphans,
 )
-from langguard.core.prompts import remember_judged
-from langguard.core.redaction.editing import with_text
-from langguard.core.redaction.placeholders import PLACEHOLDER
-from langguard.core.redaction.redactor import Redactor
-from langguard.core.request import Request
-from langguard.core.shapes import DOCUMENT_KEYS, QUESTION_KEYS
-from langguard.core.steps import Steps
-from langguard.core.table import digest
-from langguard.core.unread_files import without_unread_files
+from langguard.core.support.shapes import DOCUMENT_KEYS, QUESTION_KEYS
+from langguard.core.support.steps import Steps
 from langguard.core.verdict import Verdict
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -50,10 +50,14 @@ def _entry_point(method: Method) -> Method:
         if self._is_running:
             return (yield from steps)
         self._is_running = True
-        value, self._is_running = (yield from sparing_the_loop(value, steps)), False
+        value, self._is_running = (yield from offload_if_large(value, steps)), False
         if self._asked:  # for the audit sinks that ask for content
-            self.record.texts.setdefault("input", "\n".join(raw for raw, _ in self._asked))
-            self.record.texts.setdefault("redacted_input", "\n".join(c for _, c in self._asked))
+            self.run_context.audit.texts.setdefault(
+                "input", "\n".join(raw for raw, _ in self._asked)
+            )
+            self.run_context.audit.texts.setdefault(
+                "redacted_input", "\n".join(c for _, c in self._asked)
+            )
         return value
 
     return run  # type: ignore[return-value]
@@ -70,14 +74,14 @@ class InputCheck:
 
     def __init__(
         self,
-        chain: Chain,
+        chain: GuardrailList,
         request: Request,
         variables: Collection[str] | None = None,
-        results: Chain | None = None,
+        results: GuardrailList | None = None,
         trust: Disclosure | None = None,
     ) -> None:
         self._disclosure = trust or Disclosure()
-        self.chain, self.record, self.request = chain, request.record, request
+        self.chain, self.run_context, self.request = chain, request.run_context, request
         self._variables, self._results = variables, results
         self.verdicts: list[Verdict] = []
         self.dropped: list[Verdict] = []
@@ -93,7 +97,7 @@ class InputCheck:
         self.in_subgraph = False
         """Whether a parent graph will take the messages for its own that have the same ids."""
         self._is_running = False
-        self.record.join(chain, *filter(None, [results]))
+        self.run_context.join(chain, *filter(None, [results]))
 
     @property
     def verdict(self) -> Verdict:
@@ -175,7 +179,7 @@ class InputCheck:
             chain = self._results if self._results and is_result(result[index]) else self.chain
             result[index] = without_unread_files(result[index], chain.on_unreadable)
         yield from self._redact_history(result, old)
-        known = sum(map(len, self.record.placeholders.values()))
+        known = sum(map(len, self.run_context.vaults.placeholders.values()))
         before = [*self.request.history, *result[: new[0]]] if new else []
         for index in new:
             message = messages[index]
@@ -188,7 +192,7 @@ class InputCheck:
             history.remember(keys.pop(index, None), verdict)
             result[index] = verdict.message
             self.doubted = index if verdict.outcome == "review" else self.doubted
-        if new and known != sum(map(len, self.record.placeholders.values())):
+        if new and known != sum(map(len, self.run_context.vaults.placeholders.values())):
             yield from self._redact_history(result, old)  # for values that only the new text gave
         if self.verdict.outcome != "block":
             keys = {index: key for index, key in keys.items() if index not in outcomes}
@@ -208,7 +212,7 @@ class InputCheck:
         return [None if i in outcomes and messages[i].id in stored else m for i, m in cleaned]
 
     def _judge_results(
-        self, chain: Chain, messages: Sequence[BaseMessage], indexes: list[int]
+        self, chain: GuardrailList, messages: Sequence[BaseMessage], indexes: list[int]
     ) -> Steps[dict[int, Outcome]]:
         trusted: list[int] = []
         if self._disclosure.trusts_some:
@@ -273,12 +277,12 @@ class InputCheck:
                     messages[index] = message
         if self._note_restored([each for _, each in given if each.type == "ai"]):
             for index in indexes:
-                messages[index] = self.record.conceal(messages[index])
+                messages[index] = self.run_context.conceal(messages[index])
 
     def _note_restored(self, answers: list[BaseMessage]) -> bool:
         """With no thread, the values that were put into an answer have to be learnt again."""
         learnt = False
-        for vault, known in self.record.placeholders.items():
+        for vault, known in self.run_context.vaults.placeholders.items():
             for text in (text_of(each).strip() for each in answers if vault.restored):
                 for start, end, entity, _ in vault.restored.get(digest(text)) or ():
                     size = len(known)

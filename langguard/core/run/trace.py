@@ -17,8 +17,8 @@ from langchain_core.runnables.config import (
     patch_config,
 )
 
-from langguard.core.messages import as_chunk
-from langguard.core.steps import Call, Flow, Steps
+from langguard.core.support.messages import as_chunk
+from langguard.core.support.steps import Call, Flow, Steps
 from langguard.core.verdict import Check
 from langguard.host.callbacks import handlers_of, listening
 

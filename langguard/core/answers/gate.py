@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 
-from langguard.core.background import Job, Signal
-from langguard.core.chain import Chain
-from langguard.core.checking import ChainCheck
-from langguard.core.messages import as_chunk, is_text, text_of
+from langguard.core.checks.checking import ChainCheck
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.redaction.chunks import ChunkStream, ending
 from langguard.core.request import Request
-from langguard.core.steps import Call, Flow, Steps
+from langguard.core.support.background import Job, Signal
+from langguard.core.support.messages import as_chunk, is_text, text_of
+from langguard.core.support.steps import Call, Flow, Steps
 from langguard.core.verdict import Failure, Verdict
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class Gate:
 
     def __init__(
         self,
-        chain: Chain,
+        chain: GuardrailList,
         request: Request,
         chunks: ChunkStream,
         signal: Signal | None,

@@ -10,18 +10,18 @@ from itertools import takewhile
 from langchain_core.messages import BaseMessage, ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig
 
-from langguard.core.chain import Chain
-from langguard.core.checking import ChainCheck, check, report
-from langguard.core.cuts import writes_back_a_cut
+from langguard.core.checks.checking import ChainCheck, check, report
+from langguard.core.checks.cuts import writes_back_a_cut
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.edges.tags import is_token
 from langguard.core.edges.walk import all_text
-from langguard.core.messages import as_json, error_result, is_result, note_of
-from langguard.core.record import Record
 from langguard.core.redaction.applying import Respelling
 from langguard.core.redaction.placeholders import PLACEHOLDER
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.request import ENCLOSING_TAGS, Request
-from langguard.core.steps import Steps
+from langguard.core.run.context import RunContext
+from langguard.core.support.messages import as_json, error_result, is_result, note_of
+from langguard.core.support.steps import Steps
 from langguard.core.verdict import Check, Failure, Verdict
 from langguard.host.parts import parts_of
 from langguard.host.tasks import Task
@@ -29,7 +29,7 @@ from langguard.host.tasks import Task
 logger = logging.getLogger("langguard")
 
 _MASK = "*" * 6
-_NO_GUARD = Chain([])
+_NO_GUARD = GuardrailList([])
 _CUT = Failure(
     "cut",
     "a passage of this text was withheld, and writing it back would lose that passage. Edit only "
@@ -42,7 +42,7 @@ _PART = re.compile(r"(?:FIRST|MIDDLE|LAST)_NAME|STREET|CITY|POSTCODE|UNIT|BIRTH_
 class ToolCalls:
     """What a request knows of its tool calls, by `key_of`."""
 
-    cleared: set[tuple[Chain, str]] = field(default_factory=set)
+    cleared: set[tuple[GuardrailList, str]] = field(default_factory=set)
     """By chain, those that were judged before the model's answer was handed back."""
     approved: set[str] = field(default_factory=set)
     """Those that a reviewer passed at that point."""
@@ -54,10 +54,10 @@ def key_of(call: ToolCall) -> str:
     return json.dumps([call["name"], call["args"]], sort_keys=True, default=str)
 
 
-def check_call(chain: Chain, call: ToolCall, request: Request) -> Steps[Verdict]:
+def check_call(chain: GuardrailList, call: ToolCall, request: Request) -> Steps[Verdict]:
     """The verdict on `call`, with the arguments to use as its value."""
     if any(each.covers(call["name"]) for each in chain.restorers):
-        call = request.record.conceal(call)  # judges compare it with a history of placeholders
+        call = request.run_context.conceal(call)  # judges compare it with a history of placeholders
     request = request.replace(source="model", tool_call=call, message=None, value=None)
     try:
         request = request.replace(text=as_json(call["args"]))
@@ -100,18 +100,20 @@ def deny(failure: Failure, request: Request, verdict: Verdict) -> Steps[Verdict]
     return replace(verdict.stopped(failure), checks=(*verdict.checks, done))
 
 
-def _placeholders_left(chain: Chain, request: Request, final: str) -> Steps[list[str]]:
+def _placeholders_left(chain: GuardrailList, request: Request, final: str) -> Steps[list[str]]:
     """Those that the model wrote, and that the tool would get in place of a value."""
     assert request.tool_call is not None
-    tool, text, record = request.tool_call["name"], request.text, request.record
-    redactors = [r for r in record.redactors if r not in chain.redactors and not r.only_invented]
+    tool, text, run_context = request.tool_call["name"], request.text, request.run_context
+    redactors = [
+        r for r in run_context.redactors if r not in chain.redactors and not r.only_invented
+    ]
     for redactor in redactors:
         try:
-            if known := (yield from record.open(redactor)):
+            if known := (yield from run_context.vaults.open(redactor)):
                 text, final = Respelling(known).text(text), Respelling(known).text(final)
         except Exception:  # with no vault to ask, the redactors' own names decide
             continue
-    tables = [record.opened(each) for each in chain.restorers if each.covers(tool)]
+    tables = [run_context.vaults.opened(each) for each in chain.restorers if each.covers(tool)]
     tables += request.config["configurable"].get(ENCLOSING_TAGS, ())
     stuck = [
         match[0]
@@ -127,10 +129,10 @@ def _placeholders_left(chain: Chain, request: Request, final: str) -> Steps[list
 def _is_placeholder(match: re.Match[str], redactors: list[Redactor], request: Request) -> bool:
     """Whether a tag stands for a value, rather than being text such as `<API_KEY>` in a manual."""
     tag, entity, number = match.group(0, 1, 2)
-    record, edges = request.record, request.record.edges
+    run_context, edges = request.run_context, request.run_context.edges
     if any(each.names(entity) for each in redactors):
         return True
-    if any(entity in known.highest for known in record.placeholders.values()):
+    if any(entity in known.highest for known in run_context.vaults.placeholders.values()):
         return True
     if edges is None or is_token(tag):
         return edges is not None
@@ -141,7 +143,7 @@ def _is_placeholder(match: re.Match[str], redactors: list[Redactor], request: Re
     return bool(number) or tag in all_text([*request.history[:-1], *request.documents])
 
 
-def _placeholder_failure(stuck: list[str], chain: Chain, request: Request) -> Failure:
+def _placeholder_failure(stuck: list[str], chain: GuardrailList, request: Request) -> Failure:
     assert request.tool_call is not None
     tool = request.tool_call["name"]
     if any(map(is_token, stuck)):
@@ -166,8 +168,8 @@ def placeholder_check(
 
     `conceals` says that the state will hold placeholders even for what the answer has restored.
     """
-    task, record = Task.of(config), Record.of(config)
-    if task is None or not record.redactors:
+    task, run_context = Task.of(config), RunContext.of(config)
+    if task is None or not run_context.redactors:
         return None
 
     def check_placeholders(call: ToolCall, request: Request) -> Steps[Verdict]:
@@ -176,10 +178,10 @@ def placeholder_check(
         )
         chain = next(filter(None, (g.call_chain(call["name"], config) for g in guards)), None)
         verdict = Verdict("pass", "")
-        if chain not in record.chains:
+        if chain not in run_context.chains:
             own = chain.subset(chain.replacers) if chain else _NO_GUARD
             verdict = yield from check_call(
-                own, record.conceal(call) if conceals else call, request
+                own, run_context.conceal(call) if conceals else call, request
             )
         return replace(verdict, value=call["args"])
 

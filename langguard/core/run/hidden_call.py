@@ -10,11 +10,11 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
 
-from langguard.core import trace
-from langguard.core.record import Record
-from langguard.core.request import RECORD_KEY
-from langguard.core.steps import Call, Flow, Steps, result_of
-from langguard.core.trace import ModelRun
+from langguard.core.request import CONTEXT_KEY
+from langguard.core.run import trace
+from langguard.core.run.context import RunContext
+from langguard.core.run.trace import ModelRun
+from langguard.core.support.steps import Call, Flow, Steps, result_of
 from langguard.host import interception
 from langguard.host.callbacks import handlers_of, hide_from_callbacks
 from langguard.host.tasks import detached, is_interrupt
@@ -47,12 +47,16 @@ class HiddenCall(BaseCallbackHandler):
         listens: bool = True,
     ) -> None:
         self.outer, self._judge = config, judge
-        self.record = record = Record.of(config)
+        self.run_context = run_context = RunContext.of(config)
         self.runs: dict[UUID, ModelRun] = {}
         configurable = detached(config, send)
         # Inside another hidden call, tokens reach that one's handler, which counts them.
-        self._counts = judge or configurable.get(_COUNTED) is not record
-        configurable |= {RECORD_KEY: None if judge else record, _COUNTED: record, trace.LATER: None}
+        self._counts = judge or configurable.get(_COUNTED) is not run_context
+        configurable |= {
+            CONTEXT_KEY: None if judge else run_context,
+            _COUNTED: run_context,
+            trace.LATER: None,
+        }
         self.listeners: list[BaseCallbackHandler] = [self] if listens else []
         hidden: Any = {**config, "callbacks": self.listeners, "configurable": configurable}
         hidden.pop("run_id", None)
@@ -98,7 +102,7 @@ class HiddenCall(BaseCallbackHandler):
 
     def count(self, replies: list[Any]) -> None:
         if self._counts:
-            self.record.count(replies, judge=self._judge)
+            self.run_context.audit.count(replies, judge=self._judge)
 
     def on_chat_model_start(  # type: ignore[override]
         self, serialized: Any, messages: Any, *, run_id: UUID, parent_run_id: Any, **details: Any

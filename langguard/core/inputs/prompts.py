@@ -5,21 +5,21 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from langguard.core.chain import MAX_CHARS, Chain
-from langguard.core.checking import ChainCheck
-from langguard.core.cuts import NOTICE
-from langguard.core.messages import is_result, is_system, text_of
-from langguard.core.own_prompts import own_words
+from langguard.core.checks.checking import ChainCheck
+from langguard.core.checks.cuts import NOTICE
+from langguard.core.checks.guardrail_list import MAX_CHARS, GuardrailList
+from langguard.core.inputs.own_prompts import own_words
 from langguard.core.redaction.editing import with_text
 from langguard.core.request import Request
-from langguard.core.steps import Steps
-from langguard.core.table import digest
+from langguard.core.support.cache import digest
+from langguard.core.support.messages import is_result, is_system, text_of
+from langguard.core.support.steps import Steps
 from langguard.core.verdict import Verdict
 
 logger = logging.getLogger("langguard")
 
 
-def remember_judged(chain: Chain, text: str) -> None:
+def remember_judged(chain: GuardrailList, text: str) -> None:
     """Spare `text`, which the input guard has passed, a second reading."""
     chain.memory.put(_key(text), [])
 
@@ -35,7 +35,9 @@ class PromptCheck:
             never cut.
     """
 
-    def __init__(self, chain: Chain, request: Request, program: Sequence[object] = ()) -> None:
+    def __init__(
+        self, chain: GuardrailList, request: Request, program: Sequence[object] = ()
+    ) -> None:
         judges = [each for each in chain.judges if each.finds_orders and each.only_tools is None]
         self._chain = chain.subset(judges, max_chars=max(chain.max_chars, MAX_CHARS))
         self._request = request.replace(source="user", message=None, history=(), attempt=0)

@@ -158,5 +158,5 @@ def _retyped(like: Any, value: Any) -> Any:
         return getattr(like, "_make", type(like))(map(_retyped, like, value))
     if type(like) is not type(value) and json.loads(as_json(like)) == value:
         return like
-    record = isinstance(like, BaseModel) or dataclasses.is_dataclass(like)
-    return reparse(like, json.dumps(value)) if record else value
+    run_context = isinstance(like, BaseModel) or dataclasses.is_dataclass(like)
+    return reparse(like, json.dumps(value)) if run_context else value

@@ -18,7 +18,7 @@ from langguard.core.verdict import Failure
 
 Clean = Callable[[str], str]
 
-_DRIVERS = ("langguard.core.steps", "langguard.core.background")
+_DRIVERS = ("langguard.core.support.steps", "langguard.core.support.background")
 _YIELD = opcode.opmap["YIELD_VALUE"]
 _MAX_MESSAGE = 2_000
 _GAP = "[…]"

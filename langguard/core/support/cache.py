@@ -14,7 +14,7 @@ def digest(text: str) -> bytes:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
 
 
-class Table(Generic[T]):
+class LruCache(Generic[T]):
     """A thread-safe mapping that forgets its least recently used entry when full."""
 
     def __init__(self, size: int) -> None:
@@ -46,7 +46,7 @@ class Table(Generic[T]):
             return self._entries.pop(key, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self._size,)
+        return LruCache, (self._size,)
 
     def __len__(self) -> int:
         return len(self._entries)

@@ -7,21 +7,21 @@ from functools import cache, partial
 from itertools import takewhile
 from typing import Any, TypeAlias, TypeVar
 
+from langguard.core.checks.unread_files import OnUnreadable
 from langguard.core.edges.noting import Keeping, Noting
 from langguard.core.edges.parts import is_credential
 from langguard.core.edges.walk import all_text
 from langguard.core.guardrail import Function, Guardrail, GuardrailFunction, require_choice
-from langguard.core.hidden_call import HiddenCall
-from langguard.core.record import Audit, Sink
 from langguard.core.redaction.applying import Redaction, Respelling
 from langguard.core.redaction.fields import map_data
 from langguard.core.redaction.redactor import Redactor, caller_loop
 from langguard.core.request import Request
 from langguard.core.results import Result
-from langguard.core.scrub import raw_answers, scrub, without
-from langguard.core.steps import Call, Steps, in_thread
-from langguard.core.table import Table
-from langguard.core.unread_files import OnUnreadable
+from langguard.core.run.context import Audit, Sink
+from langguard.core.run.hidden_call import HiddenCall
+from langguard.core.run.scrub import raw_answers, scrub, without
+from langguard.core.support.cache import LruCache
+from langguard.core.support.steps import Call, Steps, in_thread
 from langguard.core.verdict import Stage, Verdict
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ _REMEMBERED = 50_000
 _QUOTE = 8
 
 
-class Chain:
+class GuardrailList:
     def __init__(
         self,
         guardrails: Iterable[GuardrailLike],
@@ -60,7 +60,7 @@ class Chain:
         self.sinks = tuple(audit if isinstance(audit, Sequence) else filter(None, [audit]))
         if not all(isinstance(sink, Sink) or callable(sink) for sink in self.sinks):
             raise TypeError("audit takes a sink such as JsonlAudit(path), or a function")
-        self.memory: Table[Any] = Table(_REMEMBERED)
+        self.memory: LruCache[Any] = LruCache(_REMEMBERED)
         """Findings and verdicts by digest, so that a turn costs what is new in it."""
         enforced = [each for each in self.guardrails if each.mode == "enforce"]
         self.replacers = [each for each in enforced if isinstance(each, Redactor)]
@@ -87,10 +87,10 @@ class Chain:
         """A chain with no guardrails checks nothing, and one that only observes changes nothing."""
         return self.unreadable or (None if self.replacers or self.judges else "pass")
 
-    def subset(self, guardrails: Iterable[Guardrail], **changes: Any) -> "Chain":
+    def subset(self, guardrails: Iterable[Guardrail], **changes: Any) -> "GuardrailList":
         options: Any = {"max_chars": self.max_chars, "audit": self.sinks, "parallel": self.parallel}
         options |= {"unreadable": self.unreadable, "keeping": self.keeping}
-        other = Chain(guardrails, **options | changes)
+        other = GuardrailList(guardrails, **options | changes)
         other.memory = self.memory
         return other
 
@@ -118,19 +118,21 @@ class Chain:
         informed, for_tools = redactor.for_request(request), []
         stays = _known_contacts(request) if redactor.only_invented else None
         if self.keeping is not None:
-            edges = request.record.edges
+            edges = request.run_context.edges
             if edges and redactor.vault and redactor.mode == "enforce" and self.keeping.has_hiders:
                 return Noting(informed, edges.ledger, self.keeping, request)
             remembered = self.memory if again and informed is redactor else None
             shown = request.shown if redactor.restores else None
             return Redaction(informed, shown, remembered=remembered, stays=stays)
         if request.source == "model" and not request.tool_call and not redactor.restores:
-            for restorer in request.record.restorers:
+            for restorer in request.run_context.restorers:
                 if getattr(restorer, "tools", None):
-                    for_tools.append((restorer, (yield from request.record.open(restorer))))
+                    for_tools.append(
+                        (restorer, (yield from request.run_context.vaults.open(restorer)))
+                    )
         return Redaction(
             informed,
-            (yield from request.record.open(redactor)),
+            (yield from request.run_context.vaults.open(redactor)),
             typed=request.source == "user" and not request.callers,
             for_tools=for_tools,  # type: ignore[arg-type]
             remembered=self.memory if again and informed is redactor else None,
@@ -148,7 +150,7 @@ class Chain:
             return [Respelling(request.shown)] if request.shown else []
         found = []
         for restorer in self.restorers:
-            if placeholders := (yield from request.record.open(restorer)):
+            if placeholders := (yield from request.run_context.vaults.open(restorer)):
                 found.append(Respelling(placeholders))
         return found
 
@@ -162,11 +164,14 @@ class Chain:
         """Apply one redactor to `values`, and keep any new placeholders in its vault."""
         for _ in range(_CLASHES):
             redaction = yield from self.redaction(redactor, request, again)
-            withdrawn, work = request.record.withdrawn, partial(redaction.apply_to_each, values)
+            withdrawn, work = (
+                request.run_context.vaults.withdrawn,
+                partial(redaction.apply_to_each, values),
+            )
             redacted = yield from _with_redactor(redactor, work, request)
-            if request.record.placeholders:
-                yield from request.record.save()
-            if request.record.withdrawn == withdrawn:
+            if request.run_context.vaults.placeholders:
+                yield from request.run_context.vaults.save()
+            if request.run_context.vaults.withdrawn == withdrawn:
                 return redacted, redaction
         raise TimeoutError("other workers keep taking the same placeholders")
 
@@ -178,7 +183,7 @@ class Chain:
         skip: Sequence[Guardrail] = (),
     ) -> Steps[T]:
         """Pass the strings of `target` through each redactor. If one breaks, they are blanked."""
-        if request.record.placeholders or request.record.edges:
+        if request.run_context.vaults.placeholders or request.run_context.edges:
             target = apply(target, request.conceal)
         for redactor in self.redactors:
             if redactor not in skip and redactor.strategies != {"block"}:
@@ -200,7 +205,7 @@ class Chain:
         drafts = list(texts)
         quoted = [*drafts, *raw_answers(error)]
         may_quote_rejected = any(quoted if self.judges else drafts)
-        edges = request.record.edges
+        edges = request.run_context.edges
         if self.keeping and edges and request.shown is None and not may_quote_rejected:
             # It is the program's own error, which may hold whatever the caller may see.
             removers = self.subset(r for r in self.removers if not r.only_invented)
@@ -220,7 +225,7 @@ def _removes_some(hider: Redactor) -> bool:
 def _known_contacts(request: Request) -> Callable[[str, str], bool]:
     """Tells the contact details that the model could read, or that the user may."""
     prompt = cache(lambda: all_text(list(request.history)))
-    edges = request.record.edges
+    edges = request.run_context.edges
 
     def is_known(entity: str, value: str) -> bool:
         if edges and (request.is_by_program or edges.ledger.is_shown_to_user(entity, value)):

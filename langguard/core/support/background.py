@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel
 
 from langguard.core.redaction.attachments import attachment_in
-from langguard.core.steps import Call, Steps, adrive, drive, in_thread, on_worker
+from langguard.core.support.steps import Call, Steps, adrive, drive, in_thread, on_worker
 
 T = TypeVar("T")
 
@@ -77,7 +77,7 @@ class Signal:
         self._event.clear()
 
 
-def sparing_the_loop(value: Any, steps: Steps[T]) -> Steps[T]:
+def offload_if_large(value: Any, steps: Steps[T]) -> Steps[T]:
     """`steps`, which work on `value`. If that is much, an async caller has a thread do it.
 
     Large values share one thread, so that they cannot crowd out short checks.

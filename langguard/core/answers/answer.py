@@ -12,25 +12,14 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, Huma
 from langchain_core.messages.ai import add_usage
 from langchain_core.runnables import RunnableConfig
 
-from langguard.core import trace
-from langguard.core.answer_rules import AnswerRules, refusal
-from langguard.core.background import Signal, sparing_the_loop
-from langguard.core.checking import ChainCheck, report
+from langguard.core.answers.answer_rules import AnswerRules, refusal
+from langguard.core.answers.gate import Gate, Stopped, judged_as_written
+from langguard.core.answers.relay import Relay
+from langguard.core.checks.checking import ChainCheck, report
+from langguard.core.checks.tool_calls import denial, is_fatal, key_of
 from langguard.core.edges.tags import Tags
-from langguard.core.gate import Gate, Stopped, judged_as_written
 from langguard.core.guardrail import Guardrail
-from langguard.core.hidden_call import with_clean_errors
-from langguard.core.history import History
-from langguard.core.messages import (
-    as_json,
-    calls_tools,
-    error_result,
-    new_id,
-    text_of,
-    with_note,
-    with_value,
-)
-from langguard.core.record import Record
+from langguard.core.inputs.history import History
 from langguard.core.redaction.chunks import ChunkStream, add_up, ending
 from langguard.core.redaction.editing import unlinked, with_arguments
 from langguard.core.redaction.fields import map_data
@@ -41,12 +30,23 @@ from langguard.core.redaction.thinking import (
     signed_blocks,
     with_own_thinking,
 )
-from langguard.core.relay import Relay
 from langguard.core.request import Request
-from langguard.core.shapes import Draft
-from langguard.core.steps import Call, Flow, Steps, each_item, result_of
-from langguard.core.table import digest
-from langguard.core.tool_calls import denial, is_fatal, key_of
+from langguard.core.run import trace
+from langguard.core.run.context import RunContext
+from langguard.core.run.hidden_call import with_clean_errors
+from langguard.core.support.background import Signal, offload_if_large
+from langguard.core.support.cache import digest
+from langguard.core.support.messages import (
+    as_json,
+    calls_tools,
+    error_result,
+    new_id,
+    text_of,
+    with_note,
+    with_value,
+)
+from langguard.core.support.shapes import Draft
+from langguard.core.support.steps import Call, Flow, Steps, each_item, result_of
 from langguard.core.verdict import Check, Failure, Verdict
 
 CallCheck: TypeAlias = Callable[[ToolCall, Request], Steps[Verdict]]
@@ -93,11 +93,11 @@ class Answer:
         self._spent: list[AIMessage] = []
         self._denials: list[BaseMessage] = []
         self._denied_tools: list[str] = []
-        self.record.join(self.chain)
+        self.run_context.join(self.chain)
 
     @property
-    def record(self) -> Record:
-        return self.request.record
+    def run_context(self) -> RunContext:
+        return self.request.run_context
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -112,14 +112,14 @@ class Answer:
 
     def hide_prompt(self, *, for_caller: bool = False) -> Steps[None]:
         """Swap the history's real values for placeholders, which the answer then has restored."""
-        if self.chain.keeping and (edges := self.record.edges):
+        if self.chain.keeping and (edges := self.run_context.edges):
             history = self.request.history
 
             def hide() -> Steps[tuple[list[BaseMessage], Tags]]:
                 yield from ()  # steps, so that a large prompt can be hidden off the event loop
                 return edges.hide_prompt(history, for_caller=for_caller)
 
-            hidden, tags = yield from sparing_the_loop(history, hide())
+            hidden, tags = yield from offload_if_large(history, hide())
             self.revise(history=hidden, shown=tags)
             self.check_call = self.check_call or _any_call
 
@@ -133,7 +133,7 @@ class Answer:
         """Whether the answer may hold placeholders that are to be turned into values."""
         if self.chain.keeping:
             return bool(self.request.shown)
-        return bool(self.chain.restorers and any(self.record.placeholders.values()))
+        return bool(self.chain.restorers and any(self.run_context.vaults.placeholders.values()))
 
     @property
     def shown(self) -> bool:
@@ -144,7 +144,9 @@ class Answer:
     def ends_a_visible_call(self) -> bool:
         """Whether the accepted answer reaches streams as the end of a call that sent no tokens."""
         last = self.relay and self.relay.last
-        return bool(last and last.gate and not last.gate.released and not self.record.blocked)
+        return bool(
+            last and last.gate and not last.gate.released and not self.run_context.audit.blocked
+        )
 
     @property
     def raises(self) -> bool:
@@ -174,7 +176,7 @@ class Answer:
         return verdict
 
     def write(self, writing: Flow[Draft]) -> Flow[None]:
-        """Take the draft that `writing` makes through `pushed` or `pulled`."""
+        """Take the draft that `writing` makes through `call_with_callbacks` or `call_directly`."""
         self._gate = self.relay = self.verdict = self.doubted_call = self._settled = None
         self._denials = []
 
@@ -198,12 +200,12 @@ class Answer:
             self._raw = draft.messages[draft.answers[-1]]  # type: ignore[assignment]
             self._spent.append(trace.emptied(self._raw))
             self._written.append(self.text)
-            if self.record.redactors or self.record.edges:
+            if self.run_context.redactors or self.run_context.edges:
                 keep_signed(self._raw)
-            self.record.texts["raw_answer"] = self.text
+            self.run_context.audit.texts["raw_answer"] = self.text
             self._checking = self._begin(self._raw, draft.answer_call)
 
-    def pushed(
+    def call_with_callbacks(
         self,
         make: Callable[[RunnableConfig], Call],
         callbacks: Sequence[BaseCallbackHandler] = (),
@@ -232,7 +234,7 @@ class Answer:
             relay.finish()
             self._gate = next((g for g in gates() if g.verdict is not None), self._gate)
 
-    def pulled(
+    def call_directly(
         self,
         make: Callable[[str, RunnableConfig], Call],
         streaming: bool,
@@ -304,7 +306,7 @@ class Answer:
             return Verdict("pass", "")
         if self.verdict is None:
             work = [self.draft.messages, self.draft.rest]
-            self.verdict = yield from sparing_the_loop(work, self._check(only))
+            self.verdict = yield from offload_if_large(work, self._check(only))
         return self.verdict
 
     def _check(self, only: Iterable[Guardrail] | None) -> Steps[Verdict | None]:
@@ -319,7 +321,7 @@ class Answer:
         if only is not None and not checking.finished:
             return None
         yield from checking.apply_all()
-        yield from self.bring_in_line(
+        yield from self.update_copies_of_answer(
             checking, self.text, self.chain.redactors * draft.redacts_rest
         )
         verdict = yield from checking.conclude()
@@ -344,7 +346,7 @@ class Answer:
     def _once_shown(self, verdict: Verdict) -> Verdict:
         return replace(verdict, outcome="block") if self.shown else verdict
 
-    def bring_in_line(
+    def update_copies_of_answer(
         self, checking: ChainCheck, old: str, redactors: Sequence[Any]
     ) -> Steps[None]:
         """Where the step copied its answer elsewhere, the copies get the checked text."""
@@ -352,7 +354,7 @@ class Answer:
         others = [i for i, each in enumerate(draft.messages) if not isinstance(each, AIMessage)]
         beside = [draft.rest, *(draft.messages[index] for index in others)]
         if others or draft.rest not in (None, {"messages": [None]}):
-            new = self.record.conceal(checking.request.text)
+            new = self.run_context.conceal(checking.request.text)
             beside = [_reworded(each, old, new) for each in beside]
             draft.rest, *cleaned = yield from checking.redact_beside(beside, redactors)
             for index, message in zip(others, cleaned, strict=True):
@@ -404,7 +406,7 @@ class Answer:
             return False
         yield from self._send(self._gate.cut_short() if self._gate and self.shown else [])
         yield from self.end_calls()
-        self.record.retries += 1
+        self.run_context.audit.retries += 1
         if self.rules.backoff:
             pause = min(self.rules.backoff * 2**number, _MAX_BACKOFF)
             yield Call(partial(time.sleep, pause), partial(asyncio.sleep, pause))
@@ -422,7 +424,7 @@ class Answer:
 
     def _as_feedback(self, messages: list[BaseMessage]) -> list[BaseMessage]:
         if self.request.shown is None:
-            return self.record.conceal(messages)
+            return self.run_context.conceal(messages)
         return [with_own_thinking(self.request.conceal(each), each) for each in messages]
 
     def end_calls(self, shown: AIMessage | None = None) -> Steps[None]:
@@ -441,7 +443,7 @@ class Answer:
             yield from self._send(self._gate.cut_short())  # a redactor may still hold all of it
         gate = self._gate if self.shown else None
         if not verdict.ok:
-            refusing = refusal(verdict, self.record, self.rules.fallback, self.chain.parsers)
+            refusing = refusal(verdict, self.run_context, self.rules.fallback, self.chain.parsers)
             message = self.with_usage((yield from refusing))
             if gate:  # the conversation keeps what the user saw
                 yield from self._send(gate.cut_short())
@@ -478,9 +480,13 @@ class Answer:
         return filter(None, map(text_of, pieces)) if self._pulls_text else pieces
 
     def _accepted(self, verdict: Verdict) -> AIMessage:
-        message, record = verdict.message, self.record
+        message, run_context = verdict.message, self.run_context
         assert isinstance(message, AIMessage)
-        record.texts["answer"], record.value, record.blocked = verdict.text, verdict.value, False
+        run_context.audit.texts["answer"], run_context.value, run_context.audit.blocked = (
+            verdict.text,
+            verdict.value,
+            False,
+        )
         if verdict.value is not None:
             message = with_value(message, verdict.value)
         labels = {check.guardrail: check.label for check in verdict.checks if check.label}
@@ -499,16 +505,16 @@ class Answer:
 
     def _remember(self, message: AIMessage) -> None:
         """For when the client sends the answer back, or a tool is asked to make its calls."""
-        record, text = self.record, text_of(message).strip()
-        for chain in record.chains:
+        run_context, text = self.run_context, text_of(message).strip()
+        for chain in run_context.chains:
             if chain.judges and chain is not self.chain:
                 History(chain, self.request).remember_passed(message)
-        for vault, known in record.placeholders.items() if self.chain.restorers else ():
+        for vault, known in run_context.vaults.placeholders.items() if self.chain.restorers else ():
             if found := known.find(text, by_model=True):
                 vault.restored.put(digest(text), found)
         for call in message.tool_calls if calls_tools(message) else ():
-            history = [*self.asked, record.conceal(message)]
-            record.prompts[key_of(record.conceal(call))] = history
+            history = [*self.asked, run_context.conceal(message)]
+            run_context.prompts[key_of(run_context.conceal(call))] = history
 
     def with_usage(self, message: AIMessage) -> AIMessage:
         """`message`, with the tokens that all drafts took."""

@@ -18,7 +18,7 @@ from langchain_core.messages import (
 from langchain_core.prompt_values import ChatPromptValue, PromptValue
 from pydantic import BaseModel
 
-from langguard.core.messages import as_json, reparse, text_of
+from langguard.core.support.messages import as_json, reparse, text_of
 
 DOCUMENT_KEYS = frozenset({"context", "documents", "docs", "sources"})
 """Template variables that hold sources, even when they are plain text."""

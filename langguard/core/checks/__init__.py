@@ -1,0 +1,1 @@
+"""One text's way through a list of guardrails."""

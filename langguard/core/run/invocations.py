@@ -1,0 +1,132 @@
+"""Tie a request to one `invoke` or `stream` of a graph, and carry it across a pause."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+
+from langguard.core.request import CONTEXT_KEY
+from langguard.core.run.context import RunContext
+from langguard.core.support.cache import LruCache
+from langguard.core.support.messages import is_question, text_of
+from langguard.core.support.shapes import messages_in
+from langguard.core.support.steps import Steps, adrive, drive
+from langguard.host.parts import parts_of
+from langguard.host.tasks import Invocation, Task, is_interrupt, is_jump
+
+_attaching = threading.RLock()
+
+
+_paused: LruCache[tuple[dict[str, str], list[Any], dict[str, Any], dict[str, Any]]] = LruCache(
+    2_000
+)
+"""What a checkpoint must not hold. A request that is resumed elsewhere goes on without it."""
+
+
+def in_request(config: RunnableConfig) -> RunnableConfig:
+    """`config` with the record of the graph run that it belongs to, written when the run ends."""
+    if (task := Task.of(config)) is None:
+        return (RunContext.shared(config) or RunContext(config)).share(config)
+    notes = task.invocation.notes
+    with _attaching:
+        if CONTEXT_KEY not in notes:
+            notes[CONTEXT_KEY] = _attach(task, config)
+    return notes[CONTEXT_KEY].share(config)  # type: ignore[no-any-return]
+
+
+def join_parts(config: RunnableConfig, nodes: Any, *others: Any) -> None:
+    """Tell the request of every guard in a graph's nodes, middleware and tools."""
+    run_context = RunContext.of(config)
+    for part in *others, *parts_of(nodes):
+        if hasattr(type(part), "guards_for"):
+            run_context.guards[guards := part.guards_for(config)] = None
+            run_context.join(*guards.chains)
+
+
+def resume_from(run_context: RunContext, stored: Any, messages: Any = None) -> None:
+    """Resume the request that `stored` describes, if any, in a thread that holds `messages`."""
+    if stored and stored["request_id"] not in run_context.failed:
+        run_context.audit.resume_from(stored)
+    if remembered := _paused.pop(run_context.audit.id):
+        texts, chains, drafts, prompts = remembered
+        run_context.prompts |= prompts
+        run_context.audit.texts |= texts
+        run_context.drafts |= drafts
+        run_context.join(*chains)
+    # The process that had the question as it was sent may be gone. The thread has it redacted.
+    for question in [each for each in messages_in(messages or []) if is_question(each)][-1:]:
+        run_context.audit.texts.setdefault("input", text_of(question))
+        run_context.audit.texts.setdefault("redacted_input", text_of(question))
+
+
+def cancel(stored: Any, config: RunnableConfig) -> Steps[None]:
+    """Write the record of a paused request that will never be resumed."""
+    run_context = RunContext(config)
+    run_context.join(*RunContext.of(config).chains)
+    resume_from(run_context, stored)
+    return run_context.finish(asyncio.CancelledError())
+
+
+def after_task(task: Task, steps: Callable[[], Steps[None]]) -> None:
+    """Do `steps` when the graph's run ends, unless `task` will then have to run again."""
+    invocation, name = task.invocation, task.runtime.execution_info.task_id
+
+    def finish(error: BaseException | None) -> Steps[None]:
+        if error is None or not invocation.is_unfinished(name):
+            yield from steps()
+
+    _at_exit(invocation, finish)
+
+
+def _attach(task: Task, config: RunnableConfig) -> RunContext:
+    invocation, shared = task.invocation, RunContext.shared(config)
+    run_context, can_pause = (
+        shared or RunContext(config, owns_placeholders=True),
+        task.checkpointer is not None,
+    )
+    if resumes := invocation.resumes:
+        notes = sorted(invocation.notes_left(), key=lambda note: (note["time"], note["ms"]))
+        run_context.failed |= {note["request_id"] for note in notes if note["outcome"]}
+        for stored in notes[-1:]:
+            resume_from(run_context, stored, task.read("messages"))
+    join_parts(run_context.share(config), invocation.nodes)
+    is_protected = any(getattr(node.bound, "around", None) for node in invocation.nodes.values())
+    invocation.scope_cache(lambda: run_context.cache_scope(is_protected))
+    run_context.has_run_a_node = True
+
+    def end(error: BaseException | None) -> Steps[None]:
+        jumped = is_jump(error)
+        pauses = (is_interrupt(error) and not jumped) or invocation.status == "draining"
+        if pauses and can_pause and not run_context.settled:
+            invocation.leave_note(run_context.audit.snapshot())
+            _paused.put(
+                run_context.audit.id,
+                (
+                    run_context.audit.texts,
+                    run_context.chains,
+                    run_context.drafts,
+                    run_context.prompts,
+                ),
+            )
+            run_context.paused |= shared is None or invocation.parent is None
+            return
+        has_failed = isinstance(error, Exception) and not (pauses or jumped)
+        if has_failed and can_pause and (run_context.is_audited or "guard" in invocation.channels):
+            invocation.leave_note(run_context.audit.snapshot() | {"outcome": "error"})
+        if shared is None and not (
+            resumes and not run_context.audit.checks and not run_context.audit.texts
+        ):
+            if invocation.status == "out_of_steps":
+                error = RecursionError()
+            elif pauses or jumped:
+                error = None if jumped or run_context.settled else asyncio.CancelledError()
+            yield from run_context.finish(error)
+
+    _at_exit(invocation, end)
+    return run_context
+
+
+def _at_exit(invocation: Invocation, steps: Callable[[BaseException | None], Steps[None]]) -> None:
+    invocation.at_exit(lambda error: drive(steps(error)), lambda error: adrive(steps(error)))
