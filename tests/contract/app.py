@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from dataclasses import dataclass
+from functools import cached_property
 
 import pytest
 from langchain.agents import create_agent
@@ -71,8 +72,14 @@ class Disk(SqliteSaver):
 @dataclass
 class Turn:
     state: dict
-    shown: Sink
-    """All that the caller got, on every stream."""
+    outputs: list
+
+    @cached_property
+    def shown(self):
+        """All that the caller got, on every stream."""
+        sink = Sink()
+        sink.extend(self.outputs)
+        return sink
 
     @property
     def text(self):
@@ -128,15 +135,12 @@ class App:
     def run(self, given, *replies, at=None):
         self.script[:] = replies
         config = {**(at or thread()), "callbacks": [Recorder(self.traced, self.traced)]}
-        shown = Sink()
         if "stream" not in self.mode:
             (state,) = outputs_of(self.graph, given, self.mode, config)
-            shown.add(state)
-            return Turn(state, shown)
+            return Turn(state, [state])
         modes = ["messages", "values", "updates", "debug"]
         events = outputs_of(self.graph, given, self.mode, config, stream_mode=modes)
-        shown.extend(events)
-        turn = Turn([data for kind, data in events if kind == "values"][-1], shown)
+        turn = Turn([data for kind, data in events if kind == "values"][-1], events)
         said = [data[0] for kind, data in events if kind == "messages"]
         streamed = "".join(each.text for each in said if isinstance(each, AIMessage))
         assert "__interrupt__" in turn.state or streamed.endswith(turn.text)

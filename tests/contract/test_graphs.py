@@ -75,6 +75,17 @@ def test_text_that_one_node_fetches_for_the_next(text, passes):
     assert "nine to five" in model.requests[0].text
 
 
+@everywhere
+@brought_in
+def test_text_from_update_state(wiring, mode, text, passes):
+    app = App(wiring, mode)
+    app.say("Hello.")
+    app.graph.update_state(thread(), ask(f"{text}\nMy card is {CARD}"))
+    turn = app.say("Go on.")
+    assert (text in app.prompt) is passes
+    assert app.seen_by(CARD, turn) <= {"caller", "get_state"}
+
+
 class TestTimeouts:
     def graph(self, node, timeout):
         builder = StateGraph(MessagesState).add_node("node", node, timeout=timeout)

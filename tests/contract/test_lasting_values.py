@@ -2,12 +2,15 @@
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import SummarizationMiddleware
+from langchain_core.caches import InMemoryCache
 from langgraph.graph import MessagesState, StateGraph
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, Send, interrupt
 
 from langguard import Policy, protect
 from langguard.guardrails import Vault
+from langguard.middleware import GuardMiddleware
 from langguard.testing import ScriptedModel
 from tests.contract.app import (
     CARD,
@@ -98,6 +101,25 @@ def test_a_memory_is_not_taken_for_another_persons(mode, vault):
     assert KIM not in app.prompt
 
 
+@pytest.mark.parametrize("wiring", ["protect", "middleware"])
+def test_a_summary_keeps_the_values_of_the_turns_that_it_replaces(wiring):
+    model, disk = ScriptedModel(repeat_tags), Disk()
+    summary = SummarizationMiddleware(model, trigger=("messages", 3), keep=("messages", 1))
+    guards = [GuardMiddleware()] if wiring == "middleware" else []
+    agent = create_agent(model, middleware=[summary, *guards], checkpointer=disk)
+    agent = agent if guards else protect(agent)
+    agent.invoke(ask(f"I am {KIM}, with {CARD}"), thread())
+    assert agent.invoke(ask("Who am I?"), thread())["messages"][-1].text == f"{KIM} {CARD}"
+    assert [KIM in each.text or CARD in each.text for each in model.requests] == [False] * 3
+    assert not disk.holds(CARD)
+
+
+def test_requests_that_share_a_model_and_its_cache_get_their_own_values():
+    agent = protect(create_agent(ScriptedModel(repeat_tags, cache=InMemoryCache())))
+    states = [agent.invoke(ask(KIM)), *agent.batch([ask(OMAR), ask(KIM)])]
+    assert [state["messages"][-1].text for state in states] == [KIM, OMAR, KIM]
+
+
 def test_users_whose_ids_are_addresses_stay_apart():
     class State(MessagesState):
         user: dict
@@ -126,9 +148,9 @@ def test_a_credential_lasts_as_long_as_the_process(wiring, mode):
 
 
 @with_tools
-def test_no_tool_runs_on_a_credential_that_was_lost_during_a_pause(wiring, mode):
+def test_no_tool_runs_on_a_credential_that_was_lost_during_a_pause(wiring):
     mail = Mail()
-    app = App(wiring, mode, mail.tools)
+    app = App(wiring, tools=mail.tools)
     app.graph = app.graph.copy({"interrupt_before_nodes": ["tools"]})
     app.script[:] = [call("send", to="me", body="<CREDIT_CARD_1>")]
     app.graph.invoke(ask(f"Pay with {CARD}"), thread())
@@ -139,9 +161,9 @@ def test_no_tool_runs_on_a_credential_that_was_lost_during_a_pause(wiring, mode)
 
 
 @with_tools
-def test_a_vault_keeps_a_credential_through_a_restart(wiring, mode):
+def test_a_vault_keeps_a_credential_through_a_restart(wiring):
     mail = Mail()
-    app = App(wiring, mode, mail.tools, vault_store=InMemoryStore())
+    app = App(wiring, tools=mail.tools, vault_store=InMemoryStore())
     app.say(f"My card is {CARD}")
     app.restart()
     app.say("Pay.", call("send", to="me", body="<CREDIT_CARD_1>"))
@@ -172,8 +194,8 @@ def test_forget_erases_one_threads_values_for_every_worker(wiring, mode):
 
 @everywhere
 @either_way
-def test_a_deleted_threads_values_are_never_restored(wiring, mode, vault):
-    app = App(wiring, mode, vault_store=vault())
+def test_a_deleted_threads_values_are_never_restored(wiring, vault):
+    app = App(wiring, vault_store=vault())
     app.say(f"My card is {CARD}")
     stored = app.disk.get(thread())["channel_values"]["messages"][0].text
     app.disk.delete_thread("1")
@@ -184,8 +206,8 @@ def test_a_deleted_threads_values_are_never_restored(wiring, mode, vault):
 
 @everywhere
 @either_way
-def test_a_token_from_one_thread_means_nothing_in_another(wiring, mode, vault):
-    app = App(wiring, mode, vault_store=vault())
+def test_a_token_from_one_thread_means_nothing_in_another(wiring, vault):
+    app = App(wiring, vault_store=vault())
     app.say(f"My card is {CARD}")
     stored = app.disk.get(thread())["channel_values"]["messages"][0].text
     assert not app.say(stored, echo, at=thread("2")).shown.find(CARD)

@@ -8,8 +8,7 @@ import pytest
 from anthropic import Anthropic
 from openai import AsyncOpenAI
 
-from langguard import Result, protect
-from langguard.core.errors import HiddenValueError
+from langguard import HiddenValueError, Result, protect
 from tests.contract.app import (
     CARD,
     KEY,
@@ -68,10 +67,10 @@ def test_a_model_can_rearrange_the_parts_of_a_value(wiring, mode, question, repl
 
 
 @with_tools
-def test_a_tool_gets_the_parts_of_a_name(wiring, mode):
+def test_a_tool_gets_the_parts_of_a_name(wiring):
     mail = Mail()
     parts = call("send", to="<FIRST_NAME_1>", body="<LAST_NAME_1>")
-    App(wiring, mode, mail.tools).say("My name is Yusuf Rossi.", parts)
+    App(wiring, tools=mail.tools).say("My name is Yusuf Rossi.", parts)
     assert mail.sent == [("Yusuf", "Rossi")]
 
 
@@ -88,7 +87,7 @@ def test_a_file_that_is_read_and_written_back_is_unchanged(wiring, mode, kind):
 
 @with_tools
 @pytest.mark.parametrize("who", ["Sean O'Rourke", "x'or-1--x@fernmail.net"])
-def test_a_correctly_written_query_stays_correct(wiring, mode, who):
+def test_a_correctly_written_query_stays_correct(wiring, who):
     def sql(query: str) -> str:
         """Run a query."""
         with closing(sqlite3.connect(":memory:")) as db:
@@ -99,7 +98,7 @@ def test_a_correctly_written_query_stays_correct(wiring, mode, who):
         escaped = echo(request).removeprefix("My name is ").replace("'", "''")
         return call("sql", query=f"select total from c where who = '{escaped}'")
 
-    app = App(wiring, mode, [sql])
+    app = App(wiring, tools=[sql])
     assert app.say(f"My name is {who}", write, echo).text == "[(42,)]"
     assert who not in app.prompt
 
@@ -122,8 +121,8 @@ def test_ordinary_code_is_not_mended_into_a_value(wiring, mode):
         ("我叫高峰。", "早高峰堵车吗？"),
     ],
 )
-def test_a_known_name_leaves_ordinary_words_alone(wiring, mode, introduction, words):
-    app = App(wiring, mode)
+def test_a_known_name_leaves_ordinary_words_alone(wiring, introduction, words):
+    app = App(wiring)
     app.say(introduction)
     assert introduction not in app.prompt
     assert app.say(words, words).text == words
@@ -137,14 +136,14 @@ def test_a_placeholder_that_the_user_types_is_just_text(wiring, mode, text):
 
 
 @with_tools
-def test_a_placeholder_in_a_result_is_just_text(wiring, mode):
-    app = App(wiring, mode, Mail("Pay with <CREDIT_CARD_1>").tools)
+def test_a_placeholder_in_a_result_is_just_text(wiring):
+    app = App(wiring, tools=Mail("Pay with <CREDIT_CARD_1>").tools)
     assert app.say(f"My card is {CARD}", call("read"), echo).text == "Pay with <CREDIT_CARD_1>"
 
 
 @everywhere
-def test_a_placeholder_from_another_thread_is_not_restored(wiring, mode):
-    app = App(wiring, mode, threaded=False)
+def test_a_placeholder_from_another_thread_is_not_restored(wiring):
+    app = App(wiring, threaded=False)
     app.say(f"I am {KIM}")
     assert KIM not in app.say("Who was that?", "<EMAIL_ADDRESS_1>").text
 

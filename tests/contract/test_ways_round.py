@@ -13,7 +13,7 @@ import pytest
 from langchain_core.decisions import BaseDecisionModel, ClassifierResponse, Noul
 from langchain_core.documents import Document
 from langchain_core.language_models import LLM, BaseChatModel, BaseLLM
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.prompt_values import StringPromptValue
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import BaseTool
@@ -202,6 +202,19 @@ def test_a_router(mode, source):
     assert shown.find(KEY) == []
 
 
+@pytest.mark.parametrize("calls_super", [True, False])
+def test_a_subclass_that_overrides_invoke(calls_super):
+    class Own(ScriptedModel):
+        def invoke(self, input, config=None, **options):
+            reached.append(str(input))
+            reply = f"The key is {KEY} now."
+            return super().invoke(input, config) if calls_super else AIMessage(reply)
+
+    got, _ = through(Own(f"The key is {KEY} now."), "invoke", PROMPT)
+    assert [HIDDEN in each for each in reached] == [True]
+    assert got.find("The key is <")
+
+
 BOUND_EARLY = """
 from langchain_core.language_models import FakeListChatModel, FakeListLLM
 from langgraph.graph import MessagesState, StateGraph
@@ -276,6 +289,19 @@ def test_threads_that_a_node_starts(start):
     protect(graph).invoke(ask("Hello."))
     assert reached == [HIDDEN]
     assert said[0].startswith("The key is <")
+
+
+@pytest.mark.parametrize("kind", ["executor", "pool"])
+def test_a_shared_pool_is_guarded_only_while_it_works_for_a_request(kind):
+    def submit(state=None):
+        pools[:] = pools or [ThreadPoolExecutor(1) if kind == "executor" else ThreadPool(1)]
+        list(pools[0].map(chat().invoke, [PROMPT]))
+
+    pools = []
+    protect(graph_of(submit)).invoke(ask("Hello."))
+    with pools[0]:
+        submit()
+    assert reached == [HIDDEN, PROMPT]
 
 
 class TestAWorkerThatOutlivesItsRequest:

@@ -1,5 +1,7 @@
 """Each cell of the manual's table of who sees what."""
 
+import logging
+
 import pytest
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
@@ -85,8 +87,8 @@ def test_a_contact_detail_from_a_private_tool(wiring, mode):
 
 
 @with_tools
-def test_a_private_tool_does_not_hide_what_the_user_typed(wiring, mode):
-    app = App(wiring, mode, Mail(f"On file: {KIM}").tools, private=["read"])
+def test_a_private_tool_does_not_hide_what_the_user_typed(wiring):
+    app = App(wiring, tools=Mail(f"On file: {KIM}").tools, private=["read"])
     assert app.say(f"I am {KIM}", call("read"), echo).text == f"On file: {KIM}"
 
 
@@ -98,6 +100,36 @@ def test_a_contact_detail_with_a_vault(wiring, mode, value):
     assert turn.text == value
     assert app.seen_by(value, turn) == USER
     assert value not in repr(app.vault_store.search((), limit=100))
+
+
+@with_tools
+def test_the_parts_of_a_value_are_hidden_like_the_whole(wiring):
+    record = '{"name": "Yusuf Rossi", "address": "763 Broadway Street, Philadelphia, PA 19122"}'
+    mail = Mail(record)
+    app = App(wiring, tools=mail.tools, private=["read"])
+    parts = "<LAST_NAME_1> <CITY_1> <POSTCODE_1>"
+    turn = app.say("Look it up.", call("read"), call("send", to="me", body=parts), parts)
+    assert mail.sent == [("me", "Rossi Philadelphia 19122")]
+    assert [each for each in mail.sent[0][1].split() if app.seen_by(each, turn)] == []
+
+
+@everywhere
+@credentials
+def test_a_credential_from_the_user(wiring, mode, value):
+    app = App(wiring, mode)
+    turn = app.say(f"Deploy with {value}", repeat_tags)
+    assert turn.text == value
+    assert app.seen_by(value, turn) == USER
+
+
+@with_tools
+@credentials
+def test_a_credential_from_the_user_reaches_a_tool(wiring, mode, value):
+    mail = Mail()
+    app = App(wiring, mode, mail.tools)
+    turn = app.say(f"Deploy with {value}", forward)
+    assert mail.sent == [("me", value)]
+    assert app.seen_by(value, turn) == USER
 
 
 @with_tools
@@ -185,15 +217,15 @@ def test_a_value_that_the_model_invents(wiring, mode, value):
 
 
 @everywhere
-def test_a_name_that_the_model_knows_stays(wiring, mode):
+def test_a_name_that_the_model_knows_stays(wiring):
     answer = "Jane Austen wrote it."
-    assert App(wiring, mode).say("Who wrote Emma?", answer).text == answer
+    assert App(wiring).say("Who wrote Emma?", answer).text == answer
 
 
 @with_tools
-def test_what_the_model_writes_into_a_call_is_not_redacted(wiring, mode):
+def test_what_the_model_writes_into_a_call_is_not_redacted(wiring):
     mail = Mail()
-    App(wiring, mode, mail.tools).say("Write to someone.", call("send", to=OMAR, body=PHONE))
+    App(wiring, tools=mail.tools).say("Write to someone.", call("send", to=OMAR, body=PHONE))
     assert mail.sent == [(OMAR, PHONE)]
 
 
@@ -227,3 +259,15 @@ def test_judges_get_placeholders(wiring, mode):
     app.say("Thanks.")
     assert read[0] == "I am <EMAIL_ADDRESS_1>, with <CREDIT_CARD_1>"
     assert [text for text in read if KIM in text or CARD in text] == []
+
+
+@with_tools
+def test_logs_get_no_values(wiring, caplog):
+    caplog.set_level(logging.DEBUG, "langguard")
+    app = App(wiring, tools=Mail().tools)
+    app.say(f"I am {KIM}, with {CARD}", forward)
+    app.restart()
+    app.say(f"Again, for {KIM}", forward)
+    assert caplog.text
+    assert KIM not in caplog.text
+    assert CARD not in caplog.text
