@@ -21,7 +21,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import PIIMiddleware
 from langchain_core.documents import Document
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, convert_to_messages
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
@@ -170,10 +170,10 @@ def known_system_prompt(pages):
 def resent_turns(pages):
     model = Says(ANSWER)
     protected = protect(model)
-    history = convert_to_messages(transcript(2_000))
-    protected.invoke([*history, HumanMessage(QUESTION)], THREAD)
+    history = transcript(2_000)  # as a client sends it, so the bare model has to convert it too
+    protected.invoke([*history, ("user", QUESTION)], THREAD)
     for number in count():
-        messages = [*history, HumanMessage(f"And parcel {number}?")]
+        messages = [*history, ("user", f"And parcel {number}?")]
         yield cpu_once(protected.invoke, messages, THREAD), cpu_once(model.invoke, messages)
 
 

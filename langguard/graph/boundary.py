@@ -89,7 +89,7 @@ def with_values_back(given: Any, stored: Mapping[str, Any], edges: Edges) -> Any
         if key in stored and _is_masked_copy(value, stored[key], edges):
             result[key] = stored[key]
     earlier = {each.id: each for each in shapes.messages_in(stored.get("messages") or [])}
-    sent = shapes.messages_in(result.get("messages") or [])
+    sent = shapes.messages_in(result.get("messages") or [], texts_too=True)
     messages = [
         own if (own := earlier.get(each.id or "")) and _is_masked_copy(each, own, edges) else each
         for each in sent

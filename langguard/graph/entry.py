@@ -255,6 +255,10 @@ class Entry:
             resumes = value is None or isinstance(value, Command)
             if resumes or run_context.edges.sealer(str(run_context.thread_id)).holds_withheld:
                 return True
+            listed = (shapes.fields_of(value) or {}).get("messages") or []
+            sent = shapes.messages_in(listed, texts_too=True)
+            if any(each.id for each in sent):  # it may be the masked copy of a stored message
+                return True
         if value is None:
             return False
         if not self.has_node or checking.chain.judges:

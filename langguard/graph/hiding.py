@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, BaseLLM
+from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig
 from pydantic import Field, SkipValidation
 
@@ -21,6 +22,7 @@ from langguard.core.run.context import RunContext
 from langguard.core.support.steps import Flow, Steps
 from langguard.guardrails.restore import Restore
 from langguard.host import interception
+from langguard.policy.policy import Policy
 from langguard.runnables.guarded_model import GuardedModel
 from langguard.runnables.other_models import GuardedCompletions, GuardedDecisions, check_sdk_call
 
@@ -38,6 +40,11 @@ class HidingStandIns:
             return GuardedCompletions(target, self._model)
         if isinstance(target, interception.decision_model_class() or ()):
             return GuardedDecisions(target, GuardrailList([]), self._open_record())
+        is_inside_a_tool = interception.stand_in.get() is not self
+        if isinstance(target, BaseRetriever) and is_inside_a_tool:
+            policies = (each for each in self._run_context.guards if isinstance(each, Policy))
+            guards = (each.documents for each in policies if each.documents.guardrails)
+            return next((guard.wrap(target) for guard in guards), None)
         return None
 
     def offered(self, tools: Sequence[Any]) -> Sequence[Any]:

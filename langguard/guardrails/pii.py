@@ -1,6 +1,6 @@
 """Redact personal data."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any, Unpack
 
@@ -115,6 +115,12 @@ class PII(Redactor):
         if self._allowed:
             findings = [f for f in findings if text[f.start : f.end] not in self._allowed]
         return list(without_published(text, findings)) if self.keep_published else findings
+
+    @property
+    def search_key(self) -> Hashable:
+        if type(self) is not PII or self._extras or self._allowed:
+            return super().search_key
+        return self._scanned, self.threshold, self._everyone, self.keep_published
 
     @cached_property
     def for_credentials(self) -> Redactor | None:

@@ -23,6 +23,7 @@ from langguard.core.results import Outcome, Result
 from langguard.core.run import trace
 from langguard.core.run.scrub import without
 from langguard.core.support.background import Job, offload_if_large
+from langguard.core.support.cache import digest
 from langguard.core.support.language import is_chinese
 from langguard.core.support.messages import (
     as_json,
@@ -274,7 +275,15 @@ class ChainCheck:
             yield job.cancel()
         if self.chain.parallel and judge.blocking:
             yield from self._start_the_others()
-        return (yield from self._ask(judge, now, tuple(self.waiting)))
+        if not (judge.finds_orders and now.source == "document" and now.message is None):
+            return (yield from self._ask(judge, now, tuple(self.waiting)))
+        # Whether a passage gives orders does not depend on the question, so a pass is remembered.
+        key = id(judge), digest(now.text)
+        if (result := self.chain.memory.get(key)) is None:
+            result = yield from self._ask(judge, now, tuple(self.waiting))
+            if result.outcome == "success":
+                self.chain.memory.put(key, Result("success", score=result.score))
+        return result
 
     def _start_the_others(self) -> Steps[None]:
         """Start each later judge on the text that it will get, unless one before it rewrites."""
@@ -342,7 +351,8 @@ class ChainCheck:
     def _redacted(self, redactor: Redactor, request: Request) -> Steps[tuple[Request, Result]]:
         if (tool := tool_of(request)) is not None and not redactor.covers(tool):
             return request, Result.success()
-        redact = partial(self.chain.redact, redactor, request=request)
+        again = request.source == "document"  # retrievers find the same passages over and over
+        redact = partial(self.chain.redact, redactor, request=request, again=again)
         message = request.message
         subject: Any = request.text if message is None or self._answer_call else message
         (new,), done = yield from redact([subject])

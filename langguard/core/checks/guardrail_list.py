@@ -1,7 +1,8 @@
 """An ordered list of guardrails, and how to call each."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import takewhile
@@ -33,6 +34,13 @@ _CLASHES = 20
 _REMEMBERED = 50_000
 # Shorter stretches than this turn up in any message by chance.
 _QUOTE = 8
+
+
+class _CleanTexts:
+    """Each step of an agent sends its history again, which one request need search only once."""
+
+    def __init__(self) -> None:
+        self.by_search: defaultdict[Hashable, set[str]] = defaultdict(set)
 
 
 class GuardrailList:
@@ -115,29 +123,40 @@ class GuardrailList:
         self, redactor: Redactor, request: Request, again: bool = False
     ) -> Steps[Redaction]:
         """`again` says that the texts will come back in later turns."""
-        informed, for_tools = redactor.for_request(request), []
+        run_context = request.run_context
+        informed = redactor.for_request(request)
         stays = _known_contacts(request) if redactor.only_invented else None
+        remembered = self.memory if again and informed is redactor else None
+        clean_texts = None
+        only_removes = redactor.strategies == {"placeholder"} and not (redactor.vault or stays)
+        if only_removes and informed is redactor and (again or request.source == "tool"):
+            clean_texts = run_context.part(_CleanTexts).by_search[redactor.search_key]
         if self.keeping is not None:
-            edges = request.run_context.edges
-            if edges and redactor.vault and redactor.mode == "enforce" and self.keeping.has_hiders:
-                return Noting(informed, edges.ledger, self.keeping, request)
-            remembered = self.memory if again and informed is redactor else None
+            is_hider = redactor.vault and redactor.mode == "enforce" and self.keeping.has_hiders
+            if run_context.edges and is_hider:
+                return Noting(informed, run_context.edges.ledger, self.keeping, request)
             shown = request.shown if redactor.restores else None
-            return Redaction(informed, shown, remembered=remembered, stays=stays)
+            return Redaction(
+                informed, shown, remembered=remembered, stays=stays, clean_texts=clean_texts
+            )
+        for_tools = []
         if request.source == "model" and not request.tool_call and not redactor.restores:
-            for restorer in request.run_context.restorers:
-                if getattr(restorer, "tools", None):
-                    for_tools.append(
-                        (restorer, (yield from request.run_context.vaults.open(restorer)))
-                    )
+            for restorer in run_context.restorers:
+                names_tools = getattr(restorer, "tools", None)
+                if (
+                    names_tools
+                    and (known := (yield from run_context.vaults.open(restorer))) is not None
+                ):
+                    for_tools.append((restorer, known))
         return Redaction(
             informed,
-            (yield from request.run_context.vaults.open(redactor)),
+            (yield from run_context.vaults.open(redactor)),
             typed=request.source == "user" and not request.callers,
-            for_tools=for_tools,  # type: ignore[arg-type]
-            remembered=self.memory if again and informed is redactor else None,
+            for_tools=for_tools,
+            remembered=remembered,
             is_left=partial(self._is_left_to_another, redactor),
             stays=stays,
+            clean_texts=clean_texts,
         )
 
     def _is_left_to_another(self, redactor: Redactor, entity: str) -> bool:

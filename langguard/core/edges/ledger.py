@@ -75,15 +75,18 @@ class Ledger:
         """Where each redactor remembers its findings by digest, beyond this request."""
         self.met: dict[Value, None] = {}
         """In the order in which the conversation gave them."""
-        self.has_withheld = False
         self.has_private = False
         self.typed_texts: set[str] = set()
+        self.program_texts: set[str] = set()
+        """Stored texts with a secret that the user did not type, whatever their message's role."""
         self.noted: dict[tuple[Redactor, int, bool], object] = {}
         """The messages that a redactor has been over, by identity."""
         self.literal_tags: set[str] = set()
         """Text in tools' own results that only looks like a placeholder."""
         self._values: dict[str, Value] = {}
         self._index: KnownIndex[Value] = KnownIndex()
+        self._secrets: KnownIndex[Value] = KnownIndex()
+        """Only credentials and private tools' values, which are few and so quick to seek."""
         self._found: dict[tuple[Redactor, str], list[Span]] = {}
         self._other_entities: dict[tuple[str, int], str] = {}
         self._lock = threading.RLock()
@@ -110,7 +113,8 @@ class Ledger:
         for each in value, *value.parts:
             if each.origin is Origin.UNKNOWN or origin is Origin.USER:
                 each.origin = origin
-        self.has_withheld |= value.is_withheld
+                if origin is Origin.PRIVATE:
+                    _add_to(self._secrets, each)
         self.has_private |= value.origin is Origin.PRIVATE
 
     def meet(self, value: Value, origin: Origin) -> None:
@@ -162,9 +166,12 @@ class Ledger:
     def has_searched(self, redactor: Redactor, text: str) -> bool:
         return (redactor, text) in self._found
 
-    def known(self, text: str, *, by_model: bool = False) -> list[Span]:
+    def known(self, text: str, *, by_model: bool = False, only_secrets: bool = False) -> list[Span]:
         """The mentions of values that were found anywhere in this request."""
-        found = in_both_readings(partial(self._index.find, by_model=by_model), text)
+        index = self._secrets if only_secrets else self._index
+        if not index:
+            return []
+        found = in_both_readings(partial(index.find, by_model=by_model), text)
         found = [each for each in found if by_model or not each.item.is_common]
         return outside_placeholders(text, found)
 
@@ -184,11 +191,16 @@ class Ledger:
             return known
         value = Value(text, entity, Origin.UNKNOWN, is_credential(entity), is_common)
         self._values[key] = value
-        self.has_withheld |= value.is_credential
-        is_short = len(text) < _SHORTEST + text.isdigit() and entity != "PERSON"
-        if not is_short:
-            self._index.add(entity, text, value)
+        _add_to(self._index, value)
+        if value.is_credential:
+            _add_to(self._secrets, value)
         return value
+
+
+def _add_to(index: KnownIndex[Value], value: Value) -> None:
+    shortest = _SHORTEST + 1 if value.text.isdigit() else _SHORTEST
+    if len(value.text) >= shortest or value.entity == "PERSON":
+        index.add(value.entity, value.text, value)
 
 
 def decoded(spelling: str) -> str:

@@ -23,7 +23,7 @@ class Mask:
         hides: Whether the reader is not to see a value.
         replace: Gives what to show for a value and its spelling.
         detectors: Gives those that search a text for values that the ledger does not know yet.
-        may_hide: False while `hides` is true of no value, which saves searching for them.
+        only_secrets: True if `hides` is true only of credentials and private tools' values.
     """
 
     def __init__(
@@ -32,13 +32,14 @@ class Mask:
         hides: Callable[[Value], bool],
         replace: Callable[[Value, str], str],
         detectors: Detectors = lambda text: (),
-        may_hide: Callable[[], bool] = lambda: True,
+        *,
+        only_secrets: bool = False,
     ) -> None:
         self._ledger = ledger
         self._hides = hides
         self._replace = replace
         self._detectors = detectors
-        self._may_hide = may_hide
+        self._only_secrets = only_secrets
         self._masked: dict[tuple[str, str | None, str | None], str] = {}
 
     def __call__(self, value: T) -> T:
@@ -56,10 +57,11 @@ class Mask:
         return guarded_block(attachment, self.text)
 
     def masked(self, text: str, spans: list[Span], within: str | None) -> str:
-        if not (spans or (self._ledger and self._may_hide())):
+        if not (spans or self._ledger):
             return text
-        spans = [*spans, *self._ledger.known(text, by_model=within in MODEL_MESSAGES)]
-        spans = [span for span in spans if self._hides(span.item)]
+        by_model = within in MODEL_MESSAGES
+        known = self._ledger.known(text, by_model=by_model, only_secrets=self._only_secrets)
+        spans = [span for span in (*spans, *known) if self._hides(span.item)]
         return replaced(text, spans, self._replace) if spans else text
 
     def _detected(self, text: str, key: str | None) -> list[Span]:

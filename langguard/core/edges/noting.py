@@ -10,6 +10,7 @@ from langguard.core.edges.disclosure import Disclosure, call_of, calls_by_id
 from langguard.core.edges.ledger import Ledger, Origin
 from langguard.core.guardrail import tool_of
 from langguard.core.redaction.applying import Redaction
+from langguard.core.redaction.fields import is_plain
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.text import redact
 from langguard.core.redaction.vault import Vault
@@ -52,11 +53,14 @@ class Noting(Redaction):
 
     def text(self, text: str) -> str:
         spans = self._ledger.detected(self.redactor, text) if text else []
-        if self._origin is Origin.USER:
+        origin = self._origin
+        if origin is Origin.USER and text in self._ledger.program_texts:
+            origin = Origin.APPLICATION
+        if origin is Origin.USER:
             self._ledger.typed_texts.add(text)
         for _, _, value in spans:
             if not self._of_documents:
-                self._ledger.meet(value, self._origin)
+                self._ledger.meet(value, origin)
             elif self._ledger.was_typed(value):
                 self._ledger.meet(value, Origin.USER)
             else:
@@ -84,7 +88,10 @@ class Noting(Redaction):
         if isinstance(value, BaseMessage) and not self._removes:  # each step resends the history
             key = self.redactor, id(value), self._origin is Origin.USER
             if key not in self._ledger.noted:
-                self.walk([value], self)
+                if type(value.content) is str and is_plain(vars(value)):
+                    self.text(value.content)
+                else:
+                    self.walk([value], self)
                 self._ledger.noted[key] = value
             return value
         (noted,) = self.walk([value], self)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 _CREDENTIAL = re.compile(
@@ -12,6 +13,9 @@ _CREDENTIAL = re.compile(
 # A model cannot escape what it does not see, so these characters stay outside placeholders.
 _IN_CREDENTIAL = re.compile(r"""(?:\\u[0-9a-fA-F]{4}|[^'"`\\$\n]|\$(?![({]))+|\\[nrt]""")
 _IN_CONTACT = re.compile(r"""(?:\\u[0-9a-fA-F]{4}|[^'"`\\$;|&<>\n\r\t])+|\\[nrt]""")
+# The commonest values, which need no more work than one match.
+_PLAIN = re.compile(r"[\w+(][\w@.+() -]*\w")
+_TWO_NAMES = re.compile(r"([^\W\d_]{2,}) ([^\W\d_]{2,})")
 _WORD = re.compile(r"[^\s,]+")
 _ADDRESS_LINE = re.compile(r"(?:(?!\\[nr])[^,\n\r])+|\\[nr]")
 _POSTCODE = re.compile(
@@ -34,6 +38,7 @@ class Part(NamedTuple):
     """What its placeholder is called."""
 
 
+@lru_cache(1_000)
 def is_credential(entity: str) -> bool:
     """Secrets, cards, bank accounts and identity numbers. All else is a contact detail."""
     return _CREDENTIAL.search(entity) is not None
@@ -44,6 +49,10 @@ def parts_of(entity: str, value: str) -> list[Part]:
     if entity == "PRIVATE_KEY":
         return [Part(0, len(value), entity)]
     split = _SPLITTERS.get(entity)
+    if split is None and _PLAIN.fullmatch(value):
+        return [Part(0, len(value), entity)]
+    if entity == "PERSON" and (words := _TWO_NAMES.fullmatch(value)):
+        return [Part(*words.span(1), "FIRST_NAME"), Part(*words.span(2), "LAST_NAME")]
     parts = (split and split(value)) or [Part(0, len(value), entity)]
     if len(parts) == 1 and entity != "DATE_OF_BIRTH":
         parts = [parts[0]._replace(kind=entity)]

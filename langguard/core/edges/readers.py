@@ -113,7 +113,7 @@ class Edges:
             lambda value: value.is_withheld and not self.ledger.was_typed(value),
             self._label,
             self._credentials,
-            lambda: self.ledger.has_withheld,
+            only_secrets=True,
         )
 
     @cached_property

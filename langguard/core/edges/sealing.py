@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from langguard.core.edges.ledger import Ledger, Origin, Span, Value, decoded
 from langguard.core.edges.masks import Detectors, Mask
+from langguard.core.edges.parts import is_credential
 from langguard.core.edges.walk import Walk, walk
 from langguard.core.redaction.attachments import Attachment, Block
 from langguard.core.redaction.known import Match
@@ -31,7 +32,9 @@ class Sealer(Mask):
     """
 
     def __init__(self, ledger: Ledger, vault: Vault, thread_id: str, detectors: Detectors) -> None:
-        super().__init__(ledger, self._is_sealed, self._token, detectors)
+        super().__init__(
+            ledger, self._is_sealed, self._token, detectors, only_secrets=vault.is_default
+        )
         self._vault = vault
         self._thread_id = thread_id
         self._tokens: Tokens | None = None
@@ -67,7 +70,8 @@ class Sealer(Mask):
         if self._tokens is None:
             return sealed
         for token, value in list(self._used.items()):
-            self._tokens.note(token, value.origin)
+            is_typed = value.is_secret and self._ledger.was_typed(value)
+            self._tokens.note(token, Origin.USER if is_typed else value.origin)
         yield from self._vault.save_tokens(self._thread_id, self._tokens)
         return sealed
 
@@ -88,8 +92,6 @@ class Sealer(Mask):
         if "<" in text:  # text that looks like a token must come back as that text
             literal = (match for match in _TAG.finditer(text) if self._kept(match[0]))
             spans = [*spans, *(Match(*each.span(), _literal(each[0])) for each in literal)]
-        if not (spans or self._ledger.has_withheld or not self._vault.is_default):
-            return text
         return super().masked(text, spans, "ai")
 
     def file(self, attachment: Attachment) -> Block:
@@ -120,7 +122,17 @@ class Sealer(Mask):
         return text
 
     def _restored(self, text: str, key: str | None, within: str | None) -> str:
-        return _TAG.sub(self._value_of, text) if "<" in text else text
+        if "<" not in text:
+            return text
+        restored = _TAG.sub(self._value_of, text)
+        if within == "human" and any(map(self._is_withheld, _TAG.finditer(text))):
+            self._ledger.program_texts.add(restored)
+        return restored
+
+    def _is_withheld(self, token: re.Match[str]) -> bool:
+        if (kept := self._kept(token[0])) is None or kept.origin == Origin.USER:
+            return False
+        return kept.origin == Origin.PRIVATE or is_credential(token[1])
 
     def _value_of(self, match: re.Match[str]) -> str:
         if (kept := self._kept(match[0])) is None:

@@ -327,7 +327,10 @@ class InputCheck:
             )
             checking = ChainCheck(self.chain, request)
             sides = {"id": document.id, "metadata": document.metadata}
-            (sides,) = yield from checking.redact_beside([sides], self.chain.redactors)
+            if document.id or document.metadata:
+                (sides,) = yield from checking.redact_beside(
+                    [sides], self.chain.redactors, again=True
+                )
             verdict = yield from checking.conclude()
             if verdict.ok:
                 kept.append(document.model_copy(update={**sides, "page_content": verdict.text}))

@@ -32,6 +32,7 @@ class Redaction:
         remembered: Where findings are kept by digest, for texts that will come again.
         is_left: Whether known values of an entity are left to a later redactor, which finds those.
         stays: Whether a value of an entity is to be left alone.
+        clean_texts: Those that have had this very search, earlier in the request.
     """
 
     def __init__(
@@ -44,7 +45,9 @@ class Redaction:
         remembered: LruCache[Any] | None = None,
         is_left: Callable[[str], bool] = lambda entity: False,
         stays: Callable[[str, str], bool] | None = None,
+        clean_texts: set[str] | None = None,
     ) -> None:
+        self._clean_texts = clean_texts
         self.redactor = redactor
         self._restored = placeholders if redactor.restores else None
         learns = isinstance(placeholders, Placeholders) and not redactor.restores
@@ -113,7 +116,13 @@ class Redaction:
         return other
 
     def text(self, text: str) -> str:
-        return redact(self, text) if text else text
+        if self._clean_texts is None:
+            return redact(self, text) if text else text
+        if not text or text in self._clean_texts:
+            return text
+        redacted = redact(self, text)
+        self._clean_texts.add(redacted)
+        return redacted
 
     def apply(self, value: Any) -> Any:
         """Redact a text, a message, a document or plain data."""

@@ -132,7 +132,7 @@ def map_message(
     for_sides = beside(None) if beside else redact
 
     def side(value: Any) -> Any:
-        if for_sides is None:
+        if for_sides is None or not value:
             return value
         return map_provider(
             value, None, lambda _, text: for_sides(text), lambda data: map_data(data, for_sides)

@@ -5,7 +5,7 @@ import hmac
 import inspect
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, Literal, TypeAlias, Unpack
@@ -140,6 +140,11 @@ class Redactor(Guardrail):
         """A quick redactor for the credentials among this one's findings, if it has any."""
         finds_some = any(map(is_credential, getattr(self, "entities", ())))
         return self if finds_some and not self.blocking else None
+
+    @property
+    def search_key(self) -> Hashable:
+        """Equal for redactors that find the same, so that one need not search another's result."""
+        return id(self)
 
     def names(self, entity: str) -> bool:
         """Whether `entity` is a name that this redactor gives to what it finds."""
