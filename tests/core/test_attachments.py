@@ -102,8 +102,13 @@ def test_a_file_with_nothing_to_hide_goes_on_untouched(block, kind):
     ],
 )
 def test_the_content_decides_and_not_the_label(make, label):
-    text = GUARD.invoke(asking(file(make(f"Write to {EMAIL}"), label))).content[-1]["text"]
-    assert "Write to <EMAIL_ADDRESS>" in text
+    block = file(make(f"Write to {EMAIL}"), label) | {"filename": "contact"}
+    assert "Write to <EMAIL_ADDRESS>" in GUARD.invoke(asking(block)).content[-1]["text"]
+
+
+def test_a_nameless_text_file_stays_a_file():
+    block = GUARD.invoke(asking(file(f"to\n{EMAIL}\n".encode(), "text/csv"))).content[-1]
+    assert block == file(b"to\n<EMAIL_ADDRESS>\n", "text/csv")
 
 
 def test_a_files_name_is_guarded_too():

@@ -88,6 +88,12 @@ class Attachment(NamedTuple):
             block["cache_control"] = self.block["cache_control"]
         return block
 
+    def rewritten(self, text: str, guarded: str) -> Block | None:
+        """The same block with `guarded` as its file, if the file is exactly `text` in UTF-8."""
+        if self._media() or self._data() != text.encode(errors="replace"):
+            return None
+        return _with(self.block, self.keys, self._encoded(guarded.encode(errors="replace")))
+
     def blacked_out(self, contents: Contents, guarded: str) -> Block:
         """The same block, with a picture that shows only what `guarded` still says."""
         boxes, rest = covering(contents, guarded)
@@ -166,6 +172,9 @@ def guarded_block(attachment: Attachment, guard: Callable[[str], str]) -> Block:
     if contents.kind == "picture":
         return attachment.blacked_out(contents, guarded)
     context = attachment.block.get("context")
+    is_bare_text = contents.kind == "text" and not (attachment.name or context)
+    if is_bare_text and (block := attachment.rewritten(text, guarded)):
+        return block
     notes = [guard(context)] if isinstance(context, str) and context else []
     return attachment.stand_in(
         with_gaps("\n\n".join([*notes, guarded]), contents.gaps), guard(attachment.name)
