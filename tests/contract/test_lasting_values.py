@@ -80,6 +80,16 @@ def test_resending_a_thread_does_not_overwrite_what_the_caller_may_not_see(wirin
     assert app.seen_by(CARD, turn) == set()
 
 
+@everywhere
+def test_resending_a_thread_to_a_worker_that_lacks_a_credential_does_not_lose_it(wiring, mode):
+    app = App(wiring, mode)
+    app.say(f"My card is {CARD}")
+    first = app.graph
+    app.say("Hello.", after=app.restart().get_state(thread()).values["messages"])
+    app.graph = first
+    assert app.say("Which card?", repeat_tags).text == CARD
+
+
 @either_way
 def test_a_memory_is_not_taken_for_another_persons(mode, vault):
     store = InMemoryStore()

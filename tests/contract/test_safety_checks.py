@@ -63,16 +63,29 @@ def test_a_pipe_in_a_tool_does_not_take_a_models_words_for_the_users():
     assert answers == [KIM, "<EMAIL_ADDRESS_1>"]
 
 
+def test_a_protected_model_in_a_tool_does_not_take_a_models_words_for_the_users():
+    def delegate(task: str) -> str:
+        """Hand a task on."""
+        answers.append(protect(ScriptedModel(echo)).invoke(task).text)
+        return "Done."
+
+    answers = []
+    delegate(CARD)
+    model = ScriptedModel([call("delegate", task=CARD), "Done."])
+    create_agent(model, [ToolGuard().wrap(tool(delegate))]).invoke(ask("Hand it on."))
+    assert answers == [CARD, "<CREDIT_CARD_1>"]
+
+
 @with_tools
 @pytest.mark.parametrize("guard", [lambda agent: agent, protect], ids=["plain", "protected"])
-def test_a_sub_agent_does_not_take_a_models_words_for_the_users(wiring, mode, guard):
+def test_a_sub_agent_does_not_take_a_models_words_for_the_users(wiring, guard):
     def delegate(task: str) -> str:
         """Hand a task on."""
         return helper.invoke(ask(task))["messages"][-1].text
 
     model = ScriptedModel(echo)
     helper = guard(create_agent(model))
-    app = App(wiring, mode, [*Mail(f"On file: {CARD}").tools, delegate])
+    app = App(wiring, tools=[*Mail(f"On file: {CARD}").tools, delegate])
     turn = app.say("Hand it on.", call("read"), call("delegate", task="<CREDIT_CARD_1>"), echo)
     assert model.requests[0].text == "<CREDIT_CARD_1>"
     assert app.seen_by(CARD, turn) == set()

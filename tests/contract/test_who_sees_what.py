@@ -5,6 +5,7 @@ import logging
 import pytest
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
+from langchain_core.tools import create_retriever_tool
 from langgraph.store.memory import InMemoryStore
 
 from langguard import Policy, Result, protect
@@ -154,6 +155,10 @@ def test_a_credential_that_a_node_writes(role):
     check_is_withheld(lambda state: {"messages": [(role, f"Observation: {KEY}")]})
 
 
+def test_a_credential_that_a_node_writes_as_the_user():
+    check_is_withheld(lambda state: {"messages": [("user", f"Observation: {KEY}")]})
+
+
 def check_is_withheld(node):
     disk = Disk()
     graph = protect(graph_of(node, checkpointer=disk))
@@ -181,6 +186,15 @@ def test_a_private_value_in_a_document(wiring, mode, value):
     turn = app.say("Who claimed?", repeat_tags)
     assert "The claim came from <" in app.prompt
     assert app.seen_by(value, turn) == set()
+
+
+@with_tools
+def test_a_private_value_in_a_document_that_a_tool_retrieves(wiring, mode):
+    library = Library(text=f"The claim came from {OMAR} today.")
+    app = App(wiring, mode, [create_retriever_tool(library, "search", "Search the claims.")])
+    turn = app.say("Who claimed?", call("search", query="claims"), echo)
+    assert turn.text == "The claim came from <EMAIL_ADDRESS> today."
+    assert app.seen_by(OMAR, turn) == set()
 
 
 def test_a_node_does_not_get_a_private_value_in_a_document():
