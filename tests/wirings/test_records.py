@@ -152,3 +152,12 @@ def test_a_request_that_another_process_finishes(tmp_path):
             "thread_id"
         ]
         assert record["content"]["answer"] == "Yes."
+
+
+@pytest.mark.parametrize("wiring", ["protected_agent", "middleware", "prebuilt"])
+def test_a_value_is_counted_once_in_the_turn_that_gave_it(wiring):
+    chat = Chat(wiring, "invoke", {}, threaded=True)
+    chat.say("I am kim@example.com")
+    chat.say("Hello")
+    found = [[c["entities"] for c in each["checks"] if c["entities"]] for each in chat.records]
+    assert found == [[{"EMAIL_ADDRESS": 1}], []]

@@ -89,6 +89,7 @@ class Ledger:
         """Only credentials and private tools' values, which are few and so quick to seek."""
         self._found: dict[tuple[Redactor, str], list[Span]] = {}
         self._other_entities: dict[tuple[str, int], str] = {}
+        self._counted: set[tuple[Redactor, str]] = set()
         self._lock = threading.RLock()
 
     def __bool__(self) -> bool:
@@ -162,6 +163,12 @@ class Ledger:
     def entity_at(self, text: str, span: Span) -> str:
         """What a detector took the value for in this text, which may differ from other texts."""
         return self._other_entities.get((text, span.start), span.item.entity)
+
+    def count_once(self, redactor: Redactor, text: str) -> bool:
+        """True the first time, since a graph's entry and its input node both read the input."""
+        is_first = (redactor, text) not in self._counted
+        self._counted.add((redactor, text))
+        return is_first
 
     def has_searched(self, redactor: Redactor, text: str) -> bool:
         return (redactor, text) in self._found

@@ -43,6 +43,8 @@ class Noting(Redaction):
         self._keeping = keeping
         self._request = request
         self._origin = Origin.UNKNOWN
+        self._is_new = True
+        """False for an earlier message, whose values the audit record has counted before."""
         self._of_documents = keeping.section == "documents"
         self._removes = self._of_documents or redactor.strategies != {"placeholder"}
         self._values: Sequence[Any] = ()
@@ -58,6 +60,7 @@ class Noting(Redaction):
             origin = Origin.APPLICATION
         if origin is Origin.USER:
             self._ledger.typed_texts.add(text)
+        counts = bool(spans) and self._is_new and self._ledger.count_once(self.redactor, text)
         for _, _, value in spans:
             if not self._of_documents:
                 self._ledger.meet(value, origin)
@@ -65,7 +68,8 @@ class Noting(Redaction):
                 self._ledger.meet(value, Origin.USER)
             else:
                 continue
-            self.count(value.entity)
+            if counts:
+                self.count(value.entity)
         return redact(self, text) if self._removes and (spans or not self._hides_all) else text
 
     def findings(self, text: str) -> list[Finding]:
@@ -85,7 +89,8 @@ class Noting(Redaction):
 
     def _noted(self, value: Any) -> Any:
         self._origin = self._origin_of(value)
-        if isinstance(value, BaseMessage) and not self._removes:  # each step resends the history
+        self._is_new = not isinstance(value, BaseMessage) or self._request.message is not None
+        if not (self._is_new or self._removes):  # each step resends the history
             key = self.redactor, id(value), self._origin is Origin.USER
             if key not in self._ledger.noted:
                 if type(value.content) is str and is_plain(vars(value)):
