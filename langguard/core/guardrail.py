@@ -42,7 +42,7 @@ def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
-def require_choice(option: str, value: object, choices: Any) -> None:
+def require_choice(option: str, value: object, choices: object) -> None:
     """Check an option against a `Literal` type."""
     if value not in get_args(choices):
         allowed = ", ".join(map(repr, get_args(choices)))
@@ -71,7 +71,7 @@ def tool_of(request: Request) -> str | None:
 
 
 class Guardrail:
-    """Checks one thing. Subclasses implement `validate`, `avalidate` or both.
+    """Checks one thing about a text. Subclasses implement `validate`, `avalidate` or both.
 
     Args:
         name: Shown in failures, traces and audit records. Defaults to the class in snake case.
@@ -81,6 +81,22 @@ class Guardrail:
             asks a person.
         timeout: Seconds that one check may take.
         tools: Check the calls and results of these tools, and of no other. Names may hold `*`.
+
+    Raises:
+        TypeError: If an option is unknown.
+        ValueError: If an option has a value that it does not take.
+
+    Example:
+        >>> from langguard import Guardrail, InputGuard, Result
+        >>> class NoShouting(Guardrail):
+        ...     def validate(self, request):
+        ...         if request.text.isupper():
+        ...             return Result.failure("it is all capitals")
+        ...         return Result.success()
+        >>> InputGuard(NoShouting()).check("HELP").ok
+        False
+        >>> InputGuard(NoShouting(mode="observe")).check("HELP").ok
+        True
     """
 
     name: str = "guardrail"
@@ -98,9 +114,9 @@ class Guardrail:
     needs_documents: bool = False
     """True makes the prebuilt graph run this input guardrail after retrieval."""
     sides: frozenset[Stage] = frozenset(get_args(Stage))
-    """Where it works. A guard refuses one that would pass or stop everything there."""
+    """The stages at which it works. A guard for any other stage refuses to take it."""
     current_turn_only: bool = False
-    """True for one that says nothing about the earlier messages that a client sends again."""
+    """True for one that skips the earlier messages that a client sends again."""
     needs_whole_answer: bool = False
     """True for one that cannot judge an answer sentence by sentence."""
     reads_values: bool = False
@@ -112,7 +128,7 @@ class Guardrail:
     reply: str | None = None
     """What to tell the end user when this guardrail blocks, unless its result says otherwise."""
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
+    def __init_subclass__(cls, **kwargs: object) -> None:
         super().__init_subclass__(**kwargs)
         if "name" not in vars(cls) and "name" not in inspect.get_annotations(cls):
             cls.name = snake_case(cls.__name__)
@@ -135,7 +151,7 @@ class Guardrail:
             raise ValueError(f"timeout must be above 0 seconds, not {self.timeout}")
 
     def for_calls(self) -> "Guardrail":
-        """The guardrail that stands for this one in a `ToolGuard`."""
+        """The guardrail that a `ToolGuard` runs in place of this one. By default, itself."""
         return self
 
     def applies_to(self, tool: str | None) -> bool:
@@ -143,15 +159,42 @@ class Guardrail:
         return not tool or self.only_tools is None or is_named(tool, self.only_tools)
 
     def validate(self, request: Request) -> Result:
-        return perform(self.call(request))  # type: ignore[no-any-return]
+        """Check one text. Override this, `avalidate` or both: either serves sync and async callers.
+
+        One instance serves many requests at once, so keep nothing about a request on `self`.
+        If this raises, the guard blocks the text, unless `on_error="allow"`.
+
+        Args:
+            request: The text, in `request.text`, and the conversation and documents around it.
+
+        Returns:
+            `Result.success()` to pass the text, `Result.rewrite(text)` to change it, or another
+            of `Result`'s constructors to stop it.
+
+        Raises:
+            NotImplementedError: If the class implements neither method.
+
+        Example:
+            >>> from langguard import Guardrail, Request, Result
+            >>> class Trim(Guardrail):
+            ...     def validate(self, request):
+            ...         return Result.rewrite(request.text.strip())
+            >>> Trim().validate(Request("  Hello ")).text
+            'Hello'
+        """
+        result: Result = perform(self.call(request))
+        return result
 
     async def avalidate(self, request: Request) -> Result:
-        return await aperform(self.call(request))  # type: ignore[no-any-return]
+        """The async form of `validate`. By default it runs `validate` on a worker thread."""
+        result: Result = await aperform(self.call(request))
+        return result
 
     def call(self, request: Request) -> Call:
         """The check, in whichever forms this class implements."""
         cls = type(self)
-        sync, asynchronous = cls.validate is not _VALIDATE, cls.avalidate is not _AVALIDATE
+        sync = cls.validate is not _VALIDATE
+        asynchronous = cls.avalidate is not _AVALIDATE
         if not (sync or asynchronous):
             raise NotImplementedError(f"{cls.__name__} must implement validate or avalidate")
         return Call(
@@ -163,11 +206,15 @@ class Guardrail:
         return f"{type(self).__name__}(name={self.name!r})"
 
 
-_VALIDATE, _AVALIDATE = Guardrail.validate, Guardrail.avalidate
+_VALIDATE = Guardrail.validate
+_AVALIDATE = Guardrail.avalidate
 
 
 class Stepwise(Guardrail):
-    """A guardrail that calls out, written once: `reply = yield Call.method(llm, "invoke", …)`."""
+    """A guardrail that calls a model or a service, written once for sync and async callers.
+
+    `steps` yields each call and gets its result: `reply = yield Call.method(llm, "invoke", …)`.
+    """
 
     def steps(self, request: Request) -> Steps[Result]:
         raise NotImplementedError
@@ -180,7 +227,20 @@ class Stepwise(Guardrail):
 
 
 class Function(Guardrail):
-    """A plain function, sync or async, with the options of any guardrail."""
+    """Gives a plain function the options of a guardrail. Without options, pass the function itself.
+
+    Args:
+        function: Takes a `Request` and returns a `Result`. It may be async.
+        **options: Those of `Guardrail`. `name` defaults to the function's.
+
+    Example:
+        >>> from langguard import Function, InputGuard, Result
+        >>> def short(request):
+        ...     return Result.success() if len(request.text) < 5 else Result.failure("too long")
+        >>> verdict = InputGuard(Function(short, mode="observe")).check("Good morning")
+        >>> verdict.ok, verdict.observed[0].guardrail
+        (True, 'short')
+    """
 
     def __init__(self, function: GuardrailFunction, **options: Unpack[Options]) -> None:
         named = function.func if isinstance(function, partial) else function
@@ -193,5 +253,5 @@ class Function(Guardrail):
 
 
 def origin_of(guardrail: Guardrail) -> object:
-    """What the user gave. Each guard wraps a plain function anew."""
+    """The guardrail or plain function that the user gave, to recognise it in two guards."""
     return getattr(guardrail, "function", guardrail)

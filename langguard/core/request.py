@@ -26,17 +26,28 @@ STAGES: dict[Source, tuple[Stage, ...]] = {
     "model": ("output", "tool_call"),
 }
 CONTEXT_KEY = "__langguard_record"
-"""The `configurable` key under which the guards of one request share its record."""
+"""The `configurable` key under which the guards of one request share its `RunContext`."""
 REQUEST_KEY = "__langguard_request"
-"""The one under which documents, variables and callers reach later guards."""
+"""The key under which documents, variables and callers reach later guards."""
 ENCLOSING_TAGS = "__langguard_tags"
-"""The one under which a guarded model call tells guards inside it what it will restore."""
+"""The key under which a guarded model call lists the placeholders that it will restore."""
 _PER_REQUEST = ("__", "checkpoint_", "run_id", "langgraph_request_id")
 
 
 @dataclass(frozen=True, repr=False)
 class Request:
-    """One text and what surrounds it. Its `repr` shows no content."""
+    """The text that a guardrail is to check, and what surrounds it. Its `repr` shows no content.
+
+    Guards build it. Build one yourself to test a guardrail: only `text` is required.
+
+    Example:
+        >>> from langguard import Request
+        >>> request = Request("Refunds take five days.", source="model")
+        >>> request.text
+        'Refunds take five days.'
+        >>> request
+        Request(source='model', attempt=0, chars=23)
+    """
 
     text: str
     """The text to check, after every earlier rewrite."""
@@ -45,17 +56,21 @@ class Request:
     history: Sequence[BaseMessage] = ()
     """The messages before it, system prompt included. For an answer: all that the model got."""
     documents: Sequence[Document] = ()
+    """The sources that were retrieved for this request."""
     variables: Mapping[str, Any] = field(default_factory=dict)
     """Template variables in a pipe; the state in a graph."""
     source: Source = "user"
+    """Where the text came from. `"definition"` is a tool's description."""
     attempt: int = 0
     """How many answers were rejected before this one."""
     config: RunnableConfig = field(default_factory=RunnableConfig)
+    """The run's config. Pass it on to any model that the guardrail calls."""
     tool_call: ToolCall | None = None
+    """The tool call that is being checked, or whose result is."""
     value: Any = None
     """What an earlier guardrail, such as `Json`, parsed from the text."""
     tool: "BaseTool | None" = None
-    """The tool that `tool_call` names, where the wiring has it."""
+    """The tool that `tool_call` names, if the guard has access to it."""
     callers: Sequence[BaseMessage] = ()
     """In a sub-agent, the history of the agents above it, outermost first. The human messages in
     `history` are then a task that a model wrote."""
@@ -63,21 +78,21 @@ class Request:
     offset: int = 0
     """When an answer is judged sentence by sentence, how many characters came before `text`."""
     shown: "Tags | None" = None
-    """The engine's: the placeholders that the model was sent, if `text` is its answer."""
+    """Internal: the placeholders that the model was sent, if `text` is its answer."""
     is_typed: bool = True
-    """The engine's: false where the human messages are the program's work, not the user's."""
+    """Internal: false where the human messages are the program's work, not the user's."""
     is_by_program: bool = False
-    """The engine's: true for an answer that a node's own code wrote, and no model."""
+    """Internal: true for an answer that a node's own code wrote, and no model."""
     is_trusted: bool = False
-    """The engine's: true for the result of a tool that is named in `trusted`."""
+    """Internal: true for the result of a tool that is named in `trusted`."""
 
     @property
     def run_context(self) -> "RunContext":
-        """The engine's account of the request. A guardrail has no use for it."""
+        """Internal: the state that the guards of this request share."""
         return self.config["configurable"][CONTEXT_KEY]  # type: ignore[no-any-return]
 
     def conceal(self, value: T) -> T:
-        """The engine's: `value` with placeholders, for a model, a judge or a log."""
+        """Internal: `value` with placeholders, for a model, a judge or a log."""
         run_context = self.run_context
         if run_context.edges is not None:
             mask = (

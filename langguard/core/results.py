@@ -21,13 +21,26 @@ class Notes(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Result:
-    """A guardrail's answer. Build one with the named constructors."""
+    """One guardrail's answer. Build it with a named constructor, such as `success` or `failure`.
+
+    Every constructor also takes the keywords `score`, `label`, `reply`, `entities` and `details`.
+
+    Example:
+        >>> from langguard import Result
+        >>> Result.success().ok
+        True
+        >>> result = Result.failure("it is off topic", score=0.9, reply="Ask me about orders.")
+        >>> result.ok, result.reply
+        (False, 'Ask me about orders.')
+    """
 
     outcome: Outcome
     message: str = ""
     """Why the text was stopped. It reaches exceptions and logs, so it should not quote the text."""
     text: str | None = field(default=None, repr=False)
+    """The new text of a rewrite."""
     value: Any = field(default=None, repr=False)
+    """What a rewrite parsed from the text."""
     allow_retry: bool = False
     instruction: str | None = field(default=None, repr=False)
     """What a reprompt tells the model. Only the model sees it."""
@@ -39,6 +52,7 @@ class Result:
     reply: str | None = None
     """What to tell the end user if this result blocks the request."""
     entities: Mapping[str, int] = field(default_factory=dict)
+    """How many values of each type were found, such as `{"EMAIL_ADDRESS": 2}`."""
     details: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """Evidence that may quote the text. Only a `Verdict` carries it.
 
@@ -47,17 +61,32 @@ class Result:
 
     @property
     def ok(self) -> bool:
+        """Whether the text passes, as it is or rewritten."""
         return self.outcome in ("success", "rewrite")
 
     @classmethod
     def success(cls, **notes: Unpack[Notes]) -> "Result":
+        """Pass the text as it is."""
         return cls("success", **notes) if notes else _SUCCESS
 
     @classmethod
     def rewrite(
-        cls, text: str, value: Any = None, allow_retry: bool = False, **notes: Unpack[Notes]
+        cls, text: str, value: object = None, allow_retry: bool = False, **notes: Unpack[Notes]
     ) -> "Result":
-        """Pass, with other text. `allow_retry` lets later guardrails still ask for a new answer."""
+        """Pass, with other text.
+
+        Args:
+            text: What later guardrails, and then the model or the user, get.
+            value: What was parsed from the text. It becomes `Verdict.value`.
+            allow_retry: Lets later guardrails still ask for a new answer.
+
+        Raises:
+            TypeError: If `text` is not a string.
+
+        Example:
+            >>> Result.rewrite("42", value=42).value
+            42
+        """
         if not isinstance(text, str):
             raise TypeError(f"a rewrite's text must be a string, not {type(text).__name__}")
         return cls("rewrite", text=text, value=value, allow_retry=allow_retry, **notes)
@@ -85,7 +114,7 @@ class Result:
     def retry(
         cls, message: str, cause: BaseException | None = None, **notes: Unpack[Notes]
     ) -> "Result":
-        """Send the same request again."""
+        """Reject the answer, and send the model the same request again."""
         return cls("retry", message, cause=cause, **notes)
 
     @classmethod

@@ -1,4 +1,4 @@
-"""What a whole chain answers."""
+"""What a guard answers, once all its guardrails have run."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -20,12 +20,24 @@ _UNAVAILABLE = (
 
 @dataclass(frozen=True)
 class Failure:
-    """Why one guardrail stopped a text."""
+    """Why one guardrail stopped a text. `Verdict.failures` and `GuardrailError.failures` hold them.
+
+    Example:
+        >>> from langguard import InputGuard, Result
+        >>> def closed(request):
+        ...     return Result.failure("we are closed")
+        >>> (failure,) = InputGuard(closed).check("Hello").failures
+        >>> failure.guardrail, failure.message, failure.broken
+        ('closed', 'we are closed', False)
+    """
 
     guardrail: str
+    """The guardrail's name."""
     message: str
+    """The reason, for the developer."""
     outcome: Outcome = "failure"
     reply: str | None = None
+    """What to tell the end user, if the guardrail said."""
     cause: BaseException | None = field(default=None, repr=False, compare=False)
     details: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
     """Evidence that may quote the text. Exceptions and graph state leave it out."""
@@ -55,17 +67,31 @@ class Check(NamedTuple):
 
 @dataclass(frozen=True)
 class Verdict:
-    """The outcome of a guard for one text."""
+    """What a guard decided about one text. It is true if the text passed.
+
+    Example:
+        >>> from langguard import InputGuard, Result
+        >>> def polite(request):
+        ...     return Result.failure("it is rude") if "idiot" in request.text else Result.success()
+        >>> InputGuard(polite).check("Hello").outcome
+        'pass'
+        >>> verdict = InputGuard(polite).check("You idiot")
+        >>> verdict.ok, verdict.reply
+        (False, "Sorry, I can't help with that.")
+    """
 
     outcome: Literal["pass", "block", "retry", "review"]
     text: str = field(repr=False)
     """The text after every rewrite. It is redacted even when it is blocked."""
     value: Any = field(default=None, repr=False)
+    """What a guardrail parsed from the text. For a tool call, the arguments to use."""
     message: BaseMessage | None = field(default=None, repr=False)
+    """The message with the checked text, if a message was checked."""
     failures: tuple[Failure, ...] = ()
     observed: tuple[Failure, ...] = ()
     """What would have stopped the text but for `mode="observe"` or `on_error="allow"`."""
     checks: tuple[Check, ...] = field(default=(), repr=False)
+    """What each guardrail did, and how long it took."""
     instruction: str | None = field(default=None, repr=False)
     """What a reprompt would tell the model."""
     was_chinese: bool = field(default=False, repr=False)
@@ -73,6 +99,7 @@ class Verdict:
 
     @property
     def ok(self) -> bool:
+        """Whether the text passed."""
         return self.outcome == "pass"
 
     def __bool__(self) -> bool:
