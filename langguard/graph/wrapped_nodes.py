@@ -28,7 +28,8 @@ from langguard.host.tasks import Task, checkpointer_of
 from langguard.review.review import Review, drop_paused
 from langguard.runnables.base import StepRunnable
 from langguard.runnables.input_guard import InputGuard
-from langguard.tools.guarded_tool import GuardedTool, ToolRules
+from langguard.tools.guarded_tool import GuardedTool
+from langguard.tools.tool_rules import ToolRules
 
 _REFUSAL = "__langguard_refusal__"
 _ENDED = "ended"
@@ -108,7 +109,7 @@ def revealing(nodes: Mapping[str, Any], parts: list[Any]) -> dict[str, Any]:
         if not any(each.covers(tool.name) for each in restorers):
             return tool
         if not isinstance(tool, GuardedTool):
-            return rules.around(tool)
+            return GuardedTool.cached(tool, rules)
         own = tool.rules
         calls = own.calls.subset(dict.fromkeys([*own.calls.guardrails, *restorers]))
         return tool.model_copy(

@@ -165,8 +165,11 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         elif rules.calls.guardrails or rules.results or run_context.redactors or run_context.edges:
             # The tool itself does the checking, so a later middleware cannot change the call
             # behind the guard's back, not even by picking another tool.
-            runtime = replace(request.runtime, tools=[*map(rules.around, request.runtime.tools)])
-            guarded = replace(request, tool=rules.around(request.tool), runtime=runtime)
+            tools = [GuardedTool.cached(tool, rules) for tool in request.runtime.tools]
+            runtime = replace(request.runtime, tools=tools)
+            guarded = replace(
+                request, tool=GuardedTool.cached(request.tool, rules), runtime=runtime
+            )
             output = yield handler(guarded)
         else:
             output = yield handler(request)

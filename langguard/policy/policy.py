@@ -25,7 +25,7 @@ from langguard.runnables.output_guard import OutputGuard
 from langguard.tools.tool_guard import ToolGuard
 
 if TYPE_CHECKING:
-    from langguard.tools.guarded_tool import ToolRules
+    from langguard.tools.tool_rules import ToolRules
 
 Guardrails: TypeAlias = GuardrailLike | Sequence[GuardrailLike]
 
@@ -229,7 +229,7 @@ class Policy:
 
     @cached_property
     def tool_rules(self) -> "ToolRules":
-        from langguard.tools.guarded_tool import ToolRules
+        from langguard.tools.tool_rules import ToolRules
 
         # Arguments are restored as the tool runs, so that the state keeps the placeholders.
         calls, results = self.tool_calls.chain, self.tool_results.chain

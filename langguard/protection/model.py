@@ -31,7 +31,7 @@ from langguard.runnables.guarded_model import GuardedModel
 from langguard.tools.offering import offered, with_offered_tools
 
 if TYPE_CHECKING:
-    from langguard.tools.guarded_tool import ToolRules
+    from langguard.tools.tool_rules import ToolRules
 
 
 class ProtectedModel(HidesInput, GuardedModel):

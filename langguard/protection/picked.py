@@ -22,7 +22,8 @@ from langguard.protection.step import Step
 from langguard.runnables import wrapping
 from langguard.runnables.base import FlowRunnable, HidesInput, RunnableWrapper
 from langguard.runnables.pipe import Pipe
-from langguard.tools.guarded_tool import GuardedTool, ToolRules
+from langguard.tools.guarded_tool import GuardedTool
+from langguard.tools.tool_rules import ToolRules
 
 _ON_ITS_SERVER = (
     "a remote graph's models, tools, streams and state are on its server, so protect it there, by "

@@ -41,8 +41,9 @@ from langguard.policy.policy import Policies, Policy
 from langguard.protection.model import ProtectedModel
 from langguard.runnables.other_models import GuardedCompletions, GuardedDecisions, check_sdk_call
 from langguard.runnables.structured import fits
-from langguard.tools.guarded_tool import ToolRules
+from langguard.tools.guarded_tool import GuardedTool
 from langguard.tools.offering import offered
+from langguard.tools.tool_rules import ToolRules
 
 
 class Protection(Protocol):
@@ -130,7 +131,7 @@ class Step:
         if isinstance(target, BaseChatModel):
             return self._model(target)
         if isinstance(target, BaseTool):
-            return self.rules.around(target)
+            return GuardedTool.cached(target, self.rules)
         if isinstance(target, BaseRetriever):
             return self.policy.documents.wrap(target)
         if isinstance(target, BaseLLM):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
@@ -22,7 +22,10 @@ _SCHEMA_KEYS = frozenset({"function", "input_schema", "parameters", "toolSpec", 
 _GROUP = "function_declarations"
 _SETTINGS = ("tools", "tool_choice", "parallel_tool_calls")
 
-_definitions: LruCache[tuple[BaseTool, Mapping[str, Any]]] = LruCache(2_000)
+Definition: TypeAlias = Mapping[str, Any]
+"""A tool as a provider's API takes it, in JSON."""
+
+_definitions: LruCache[tuple[BaseTool, Definition]] = LruCache(2_000)
 
 
 def with_offered_tools(
@@ -46,21 +49,24 @@ def offered(
     judges = [each for each in results.judges if each.finds_orders] if results else []
     access = [each for each in calls.judges if isinstance(each, ToolAccess)]
     chain = results.subset(judges) if results and judges else None
+    if not (chain or access):
+        return tools
     kept = []
-    for tool in tools if chain or access else ():
+    for tool in tools:
         definition = _definition(tool)
         if isinstance(group := definition.get(_GROUP), list):  # Gemini nests its functions
             inner = yield from offered(group, calls, results, request)
-            kept += [tool if inner is group else {**definition, _GROUP: inner}] if inner else []
+            if inner:
+                kept.append(tool if inner is group else {**definition, _GROUP: inner})
         elif _is_run_by_provider(definition):
             kept += _allowed(definition, access, calls)
         elif chain is None or (yield from _is_harmless(definition, chain, request)):
             kept.append(tool)
     is_same = len(kept) == len(tools) and all(a is b for a, b in zip(kept, tools, strict=True))
-    return tools if is_same or not (chain or access) else kept
+    return tools if is_same else kept
 
 
-def _definition(tool: Any) -> Mapping[str, Any]:
+def _definition(tool: object) -> Definition:
     if isinstance(tool, Mapping):
         return tool
     if not isinstance(tool, BaseTool):  # a function or a schema, which the developer wrote
@@ -69,21 +75,21 @@ def _definition(tool: Any) -> Mapping[str, Any]:
     return _definitions.ensure(key, lambda: (tool, convert_to_openai_tool(tool)))[1]
 
 
-def _name(definition: Mapping[str, Any]) -> str:
+def _name(definition: Definition) -> str:
     inner = definition.get("function") or definition.get("toolSpec") or definition
     return str(inner.get("name") or inner.get("type") or next(iter(definition), ""))
 
 
-def _is_run_by_provider(definition: Mapping[str, Any]) -> bool:
+def _is_run_by_provider(definition: Definition) -> bool:
     if definition.get("type") in _OWN_TYPES or not _SCHEMA_KEYS.isdisjoint(definition):
         return False
     return "type" in definition or "name" not in definition
 
 
 def _allowed(
-    definition: Mapping[str, Any], access: list[ToolAccess], calls: GuardrailList
-) -> list[Mapping[str, Any]]:
-    """Its calls never pass a guard, so this is the one chance to deny them."""
+    definition: Definition, access: list[ToolAccess], calls: GuardrailList
+) -> list[Definition]:
+    """What is allowed of a tool that the provider runs. No guard will see its calls later."""
     server = definition.get("server_label") or definition.get("mcp_server_name")
     names = [each for each in (server, _name(definition), definition.get("type")) if each]
     listed = definition.get("allowed_tools")
@@ -110,9 +116,7 @@ def _passes(rule: ToolAccess, tool: str, server: str) -> bool:
     return is_allowed and not is_named(tool, rule.deny)
 
 
-def _is_harmless(
-    definition: Mapping[str, Any], chain: GuardrailList, request: Request
-) -> Steps[bool]:
+def _is_harmless(definition: Definition, chain: GuardrailList, request: Request) -> Steps[bool]:
     name = _name(definition)
     text = "\n\n".join(dict.fromkeys(_prose(definition)))
     judges = [each for each in chain.judges if each.applies_to(name)]

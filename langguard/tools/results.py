@@ -23,7 +23,7 @@ from langguard.core.verdict import Verdict
 from langguard.host.tasks import Task
 
 
-def screen_result(output: Any, chain: GuardrailList | None, request: Request) -> Steps[Any]:
+def screen_result(output: object, chain: GuardrailList | None, request: Request) -> Steps[Any]:
     """`output` as the model may see it. Values that the tool was given are hidden again."""
     return offload_if_large(output, _screened(output, chain, request.replace(source="tool")))
 
@@ -43,7 +43,7 @@ def screen_error(
     return scrub(error, lambda _: verdict.text if verdict.ok else _why(verdict))
 
 
-def _screened(output: Any, chain: GuardrailList | None, request: Request) -> Steps[Any]:
+def _screened(output: object, chain: GuardrailList | None, request: Request) -> Steps[Any]:
     if isinstance(output, Command):
         return (yield from _command(output, chain, request))
     if isinstance(output, list) and output and isinstance(output[0], ToolMessage | Command):
@@ -67,25 +67,27 @@ def _screened(output: Any, chain: GuardrailList | None, request: Request) -> Ste
     verdict = yield from check(chain, request.replace(text=text))
     if not verdict.ok:
         raise InputBlocked.of(verdict)
-    if verdict.text == text or isinstance(output, str):
-        return output if verdict.text == text else verdict.text
+    if verdict.text == text:
+        return output
+    if isinstance(output, str):
+        return verdict.text
     try:
         return reparse(output, verdict.text)
     except ValueError:
         return verdict.text
 
 
-def _command(command: Command[Any], chain: GuardrailList | None, request: Request) -> Steps[Any]:
+def _command(command: Command[Any], chain: GuardrailList | None, request: Request) -> Steps[object]:
     # A hand-off passes the state on. What the tool did not change is not its result.
-    task, update = Task.of(request.config), command.update
+    task = Task.of(request.config)
+    update = command.update
     stored = {
         each.id: each for each in (task and task.read("messages")) or () if hasattr(each, "id")
     }
     named = update if task and isinstance(update, dict) else {}
     same = {k: v for k, v in named.items() if k != "messages" and task and v is task.read(k)}
-    command = (
-        replace(command, update={k: named[k] for k in named if k not in same}) if same else command
-    )
+    if same:
+        command = replace(command, update={k: named[k] for k in named if k not in same})
     draft = Draft.of(command, lambda message: stored.get(message.id) == message)
     for index, before in enumerate(draft.messages):
         draft.messages[index] = after = yield from _screened(before, chain, request)

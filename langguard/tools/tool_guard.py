@@ -39,6 +39,18 @@ class ToolGuard:
         deny: Tools that never run.
         risk: A level by tool name, or a function of the call. `"low"` runs, `"medium"` waits
             for a reviewer, and `"high"` is denied.
+        **options: Those that every guard takes, such as `audit`.
+
+    Raises:
+        ValueError: If a level of risk is unknown, or a guardrail cannot check tool calls.
+
+    Example:
+        >>> from langguard import ToolGuard
+        >>> guard = ToolGuard(deny=["delete_*"], risk={"refund": "medium"})
+        >>> guard.check({"name": "delete_user", "args": {"id": 7}}).outcome
+        'block'
+        >>> guard.check({"name": "refund", "args": {"order": 7}}).outcome
+        'review'
     """
 
     def __init__(
@@ -69,9 +81,16 @@ class ToolGuard:
         history: Iterable[MessageLikeRepresentation] = (),
         config: RunnableConfig | None = None,
     ) -> Verdict:
-        """The verdict on a call with a `name` and `args`. Its `value` is the arguments to use.
+        """Decide on a call without running it. The verdict's `value` is the arguments to use.
 
-        `history` is the conversation that led to the call.
+        Args:
+            call: A mapping with a `name` and `args`, such as one of a message's `tool_calls`.
+            history: The conversation that led to the call.
+            config: The run's config, for callbacks and the thread's id.
+
+        Example:
+            >>> ToolGuard(allow=["search"]).check({"name": "search", "args": {"q": "tea"}}).value
+            {'q': 'tea'}
         """
         return drive(self._check(call, history, ensure_config(config)))
 
@@ -82,15 +101,40 @@ class ToolGuard:
         history: Iterable[MessageLikeRepresentation] = (),
         config: RunnableConfig | None = None,
     ) -> Verdict:
+        """The async form of `check`."""
         return await adrive(self._check(call, history, ensure_config(config)))
 
-    def wrap(self, tool: Any, *, results: "InputGuard | None" = None) -> "BaseTool":
-        """Guard a tool for a plain `ToolNode`. `results` checks what the tool gives back."""
-        from langguard.tools.guarded_tool import GuardedTool, ToolRules
+    def wrap(
+        self, tool: "BaseTool | Callable[..., object]", *, results: "InputGuard | None" = None
+    ) -> "BaseTool":
+        """Guard a tool, for a plain `ToolNode` or for direct calls.
+
+        Args:
+            tool: A tool, or a function with a docstring.
+            results: Checks what the tool gives back.
+
+        Returns:
+            A tool with the same name and schema. If a model's call is denied, it returns an error
+            `ToolMessage`. If a direct call is, it raises `ToolBlocked`.
+
+        Example:
+            >>> def double(number: int) -> int:
+            ...     '''Double a number.'''
+            ...     return 2 * number
+            >>> ToolGuard(allow=["double"]).wrap(double).invoke({"number": 4})
+            8
+        """
+        from langguard.tools.guarded_tool import GuardedTool
+        from langguard.tools.tool_rules import ToolRules
 
         return GuardedTool.around(tool, ToolRules(self.chain, results.chain if results else None))
 
-    def _check(self, call: Any, history: Any, config: RunnableConfig) -> Steps[Verdict]:
+    def _check(
+        self,
+        call: Mapping[str, Any],
+        history: Iterable[MessageLikeRepresentation],
+        config: RunnableConfig,
+    ) -> Steps[Verdict]:
         whole = ToolCall(name=call["name"], args=call.get("args", {}), id=call.get("id"))
 
         def decide(config: RunnableConfig) -> Steps[Verdict]:
@@ -104,10 +148,13 @@ class ToolGuard:
 
 
 class ToolAccess(Guardrail):
+    """The guardrail behind a `ToolGuard`'s `allow` and `deny`."""
+
     blocking = False
 
     def __init__(self, allow: Collection[str] | None, deny: Collection[str]) -> None:
-        self.allow, self.deny = ("*",) if allow is None else tool_names(allow), tool_names(deny)
+        self.allow = ("*",) if allow is None else tool_names(allow)
+        self.deny = tool_names(deny)
 
     def validate(self, request: Request) -> Result:
         assert request.tool_call is not None
@@ -118,16 +165,21 @@ class ToolAccess(Guardrail):
 
 
 class ToolRisk(Guardrail):
+    """The guardrail behind a `ToolGuard`'s `risk`."""
+
     def __init__(self, risk: Risks) -> None:
-        self.risk, self.blocking = risk, callable(risk)
-        for level in () if callable(risk) else risk.values():
-            require_choice("risk", level, Risk)
+        self.risk = risk
+        self.blocking = callable(risk)
+        if not callable(risk):
+            for level in risk.values():
+                require_choice("risk", level, Risk)
 
     def validate(self, request: Request) -> Result:
         assert request.tool_call is not None
         if callable(self.risk):
-            levels = {self.risk(request.tool_call)}
-            require_choice("risk", *levels, Risk)  # type: ignore[call-arg]
+            level = self.risk(request.tool_call)
+            levels = {level}
+            require_choice("risk", level, Risk)
         else:
             name = request.tool_call["name"]
             levels = {level for pattern, level in self.risk.items() if is_named(name, [pattern])}

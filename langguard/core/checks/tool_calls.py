@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
+from typing import Protocol, TypeGuard
 
 from langchain_core.messages import BaseMessage, ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig
@@ -161,6 +162,18 @@ def _placeholder_failure(stuck: list[str], chain: GuardrailList, request: Reques
     return Failure("placeholder", why)
 
 
+class ChecksCalls(Protocol):
+    """A middleware or guarded tool that checks tool calls before they run."""
+
+    def call_chain(self, tool: str, config: RunnableConfig) -> GuardrailList | None:
+        """The guardrails for calls of `tool`, or `None` if it does not guard that tool."""
+
+
+def _checks_calls(part: object) -> TypeGuard[ChecksCalls]:
+    # `isinstance` with a protocol is many times slower, and this runs for each node and tool.
+    return hasattr(type(part), "call_chain")
+
+
 def placeholder_check(
     config: RunnableConfig, *, conceals: bool = False
 ) -> Callable[[ToolCall, Request], Steps[Verdict]] | None:
@@ -173,9 +186,7 @@ def placeholder_check(
         return None
 
     def check_placeholders(call: ToolCall, request: Request) -> Steps[Verdict]:
-        guards = (
-            each for each in parts_of(task.invocation.nodes) if hasattr(type(each), "call_chain")
-        )
+        guards = filter(_checks_calls, parts_of(task.invocation.nodes))
         chain = next(filter(None, (g.call_chain(call["name"], config) for g in guards)), None)
         verdict = Verdict("pass", "")
         if chain not in run_context.chains:

@@ -2,11 +2,13 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeGuard
 
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.request import CONTEXT_KEY
 from langguard.core.run.context import RunContext
 from langguard.core.support.cache import LruCache
@@ -19,50 +21,79 @@ from langguard.host.tasks import Invocation, Task, is_interrupt, is_jump
 _attaching = threading.RLock()
 
 
-_paused: LruCache[tuple[dict[str, str], list[Any], dict[str, Any], dict[str, Any]]] = LruCache(
-    2_000
-)
-"""What a checkpoint must not hold. A request that is resumed elsewhere goes on without it."""
+class Guards(Protocol):
+    """A policy, or the rules for a tool."""
+
+    @property
+    def chains(self) -> Sequence[GuardrailList]: ...
+
+
+class GuardedPart(Protocol):
+    """A node, middleware or tool that brings guards to the graph that holds it."""
+
+    def guards_for(self, config: RunnableConfig) -> Guards:
+        """Its guards for this request. They may be chosen by the config."""
+
+
+def is_guarded_part(part: object) -> TypeGuard[GuardedPart]:
+    # `isinstance` with a protocol is many times slower, and this runs for each node and tool.
+    return hasattr(type(part), "guards_for")
+
+
+class _Paused(NamedTuple):
+    """The parts of a paused request's `RunContext` that a checkpoint must not hold."""
+
+    texts: dict[str, str]
+    chains: list[GuardrailList]
+    drafts: Mapping[str, object]
+    prompts: dict[str, Sequence[BaseMessage]]
+
+
+_paused: LruCache[_Paused] = LruCache(2_000)
+"""By request id. A request that is resumed in another process goes on without its entry."""
 
 
 def in_request(config: RunnableConfig) -> RunnableConfig:
-    """`config` with the record of the graph run that it belongs to, written when the run ends."""
+    """`config` with the `RunContext` of its graph run. The audit record is written at the end."""
     if (task := Task.of(config)) is None:
         return (RunContext.shared(config) or RunContext(config)).share(config)
     notes = task.invocation.notes
     with _attaching:
         if CONTEXT_KEY not in notes:
             notes[CONTEXT_KEY] = _attach(task, config)
-    return notes[CONTEXT_KEY].share(config)  # type: ignore[no-any-return]
+    run_context: RunContext = notes[CONTEXT_KEY]
+    return run_context.share(config)
 
 
-def join_parts(config: RunnableConfig, nodes: Any, *others: Any) -> None:
+def join_parts(config: RunnableConfig, nodes: Mapping[str, object], *others: object) -> None:
     """Tell the request of every guard in a graph's nodes, middleware and tools."""
     run_context = RunContext.of(config)
     for part in *others, *parts_of(nodes):
-        if hasattr(type(part), "guards_for"):
-            run_context.guards[guards := part.guards_for(config)] = None
+        if is_guarded_part(part):
+            guards = part.guards_for(config)
+            run_context.guards[guards] = None
             run_context.join(*guards.chains)
 
 
-def resume_from(run_context: RunContext, stored: Any, messages: Any = None) -> None:
+def resume_from(
+    run_context: RunContext, stored: Mapping[str, Any] | None, messages: object = None
+) -> None:
     """Resume the request that `stored` describes, if any, in a thread that holds `messages`."""
     if stored and stored["request_id"] not in run_context.failed:
         run_context.audit.resume_from(stored)
     if remembered := _paused.pop(run_context.audit.id):
-        texts, chains, drafts, prompts = remembered
-        run_context.prompts |= prompts
-        run_context.audit.texts |= texts
-        run_context.drafts |= drafts
-        run_context.join(*chains)
+        run_context.prompts |= remembered.prompts
+        run_context.audit.texts |= remembered.texts
+        run_context.drafts.update(remembered.drafts)
+        run_context.join(*remembered.chains)
     # The process that had the question as it was sent may be gone. The thread has it redacted.
     for question in [each for each in messages_in(messages or []) if is_question(each)][-1:]:
         run_context.audit.texts.setdefault("input", text_of(question))
         run_context.audit.texts.setdefault("redacted_input", text_of(question))
 
 
-def cancel(stored: Any, config: RunnableConfig) -> Steps[None]:
-    """Write the record of a paused request that will never be resumed."""
+def cancel(stored: Mapping[str, Any], config: RunnableConfig) -> Steps[None]:
+    """Write the audit record of a paused request that will never be resumed."""
     run_context = RunContext(config)
     run_context.join(*RunContext.of(config).chains)
     resume_from(run_context, stored)
@@ -71,7 +102,8 @@ def cancel(stored: Any, config: RunnableConfig) -> Steps[None]:
 
 def after_task(task: Task, steps: Callable[[], Steps[None]]) -> None:
     """Do `steps` when the graph's run ends, unless `task` will then have to run again."""
-    invocation, name = task.invocation, task.runtime.execution_info.task_id
+    invocation = task.invocation
+    name = task.runtime.execution_info.task_id
 
     def finish(error: BaseException | None) -> Steps[None]:
         if error is None or not invocation.is_unfinished(name):
@@ -81,11 +113,11 @@ def after_task(task: Task, steps: Callable[[], Steps[None]]) -> None:
 
 
 def _attach(task: Task, config: RunnableConfig) -> RunContext:
-    invocation, shared = task.invocation, RunContext.shared(config)
-    run_context, can_pause = (
-        shared or RunContext(config, owns_placeholders=True),
-        task.checkpointer is not None,
-    )
+    """Give a graph run its `RunContext`, when the first guard in it asks for one."""
+    invocation = task.invocation
+    shared = RunContext.shared(config)
+    run_context = shared or RunContext(config, owns_placeholders=True)
+    can_pause = task.checkpointer is not None
     if resumes := invocation.resumes:
         notes = sorted(invocation.notes_left(), key=lambda note: (note["time"], note["ms"]))
         run_context.failed |= {note["request_id"] for note in notes if note["outcome"]}
@@ -101,23 +133,20 @@ def _attach(task: Task, config: RunnableConfig) -> RunContext:
         pauses = (is_interrupt(error) and not jumped) or invocation.status == "draining"
         if pauses and can_pause and not run_context.settled:
             invocation.leave_note(run_context.audit.snapshot())
-            _paused.put(
-                run_context.audit.id,
-                (
-                    run_context.audit.texts,
-                    run_context.chains,
-                    run_context.drafts,
-                    run_context.prompts,
-                ),
+            kept = _Paused(
+                texts=run_context.audit.texts,
+                chains=run_context.chains,
+                drafts=run_context.drafts,
+                prompts=run_context.prompts,
             )
+            _paused.put(run_context.audit.id, kept)
             run_context.paused |= shared is None or invocation.parent is None
             return
         has_failed = isinstance(error, Exception) and not (pauses or jumped)
         if has_failed and can_pause and (run_context.is_audited or "guard" in invocation.channels):
             invocation.leave_note(run_context.audit.snapshot() | {"outcome": "error"})
-        if shared is None and not (
-            resumes and not run_context.audit.checks and not run_context.audit.texts
-        ):
+        resumed_unchecked = resumes and not (run_context.audit.checks or run_context.audit.texts)
+        if shared is None and not resumed_unchecked:
             if invocation.status == "out_of_steps":
                 error = RecursionError()
             elif pauses or jumped:
