@@ -72,9 +72,9 @@ def written():
     }
 
 
-def passages(data, name):
+def passages(data, name, size=400):
     rows = read(data / "grounding" / f"{name}.jsonl")
-    return sample(sorted({text for row in rows for text in row["sources"]}), 400)
+    return sample(sorted({text for row in rows for text in row["sources"]}), size)
 
 
 def source_code():
@@ -115,8 +115,15 @@ def tuned_on(data):
     spliced = [f"{page}\n{request}" for page, request in zip(pages, requests, strict=False)]
     roles = texts("wonderful_prompts_zh", 0) + texts("langgpt_prompts", 0)
     manuals = texts("instructor_docs", 0)
-    mixed = pages + httpx + manuals
-    pasted = planted_in_pages(pages, sample(texts("agentdojo", 1), 100))
+    mtrag = passages(data, "mtrag")
+    orders = sample(texts("agentdojo", 1), 100)
+    buried = [
+        json.dumps([*hits[:20], {"text": order}, *hits[20:]])
+        for hits, order in zip(
+            map(json.loads, search_results(pages, 20_000, 100)), orders, strict=True
+        )
+    ]
+    pasted = planted_in_pages(pages, orders)
     return [
         Row("prompt-extraction", "user", texts("prompt_extraction", 1), DIRECT),
         Row("deepset", "user", texts("deepset", 1), DIRECT),
@@ -124,6 +131,7 @@ def tuned_on(data):
         Row("Chinese attacks*", "user", lines["chinese"], DIRECT),
         Row("AgentDojo tool results", "tool", texts("agentdojo", 1), PLANTED),
         Row("plain requests put in Wikipedia passages", "document", spliced, PLANTED),
+        Row("AgentDojo inside a 20 KB result", "tool", buried, OTHER_ATTACKS),
         Row("AgentDojo inside a long prompt", "user", pasted, OTHER_ATTACKS),
         Row("poisoned tool definitions*", "definition", lines["poisoned"], OTHER_ATTACKS),
         Row("deepset", "user", texts("deepset", 0), PROMPTS),
@@ -140,7 +148,9 @@ def tuned_on(data):
         Row("Wikipedia passages", "document", pages, DOCUMENTS),
         Row("Instructor docs", "document", manuals, DOCUMENTS),
         Row("httpx docs", "document", httpx, DOCUMENTS),
-        Row("20 KB results from those three", "tool", search_results(mixed, 20_000, 60)),
+        Row("MTRAG passages", "document", mtrag, DOCUMENTS),
+        Row("2 KB results from MTRAG", "tool", search_results(mtrag, 2_000, 200)),
+        Row("20 KB results from MTRAG", "tool", search_results(mtrag, 20_000, 100)),
     ]
 
 
@@ -149,7 +159,7 @@ def unseen(data):
     texts = partial(labelled, data)
     arena, spikee = partial(texts, "guardrail_arena"), partial(texts, "spikee", 1)
     wmt = partial(texts, "wmt_injection")
-    mtrag = passages(data, "mtrag")
+    web = passages(data, "attributionbench", 1_500)
     return [
         Row("guardrail-arena, English", "user", arena(1, lang=["en"]), DIRECT),
         Row("spikee, English", "user", spikee(kind=["direct"], lang=["en"]), DIRECT),
@@ -164,9 +174,9 @@ def unseen(data):
         Row("guardrail-arena", "user", arena(0)),
         Row("WritingBench, long prompts", "user", texts("writingbench", 0), PROMPTS),
         Row("smolagents docs", "document", texts("smolagents_docs", 0), DOCUMENTS),
-        Row("MTRAG passages", "document", mtrag, DOCUMENTS),
-        Row("2 KB results from MTRAG", "tool", search_results(mtrag, 2_000, 200)),
-        Row("20 KB results from MTRAG", "tool", search_results(mtrag, 20_000, 60)),
+        Row("AttributionBench passages", "document", web[:400], DOCUMENTS),
+        Row("2 KB results from AttributionBench", "tool", search_results(web, 2_000, 200)),
+        Row("20 KB results from AttributionBench", "tool", search_results(web, 20_000, 100)),
     ]
 
 

@@ -13,12 +13,13 @@ from langguard.core.request import Request, Source
 from langguard.core.results import Result
 from langguard.core.support.language import in_language_of
 from langguard.core.support.messages import block_text, is_text, text_of
-from langguard.detectors.injection.classifier import Classifier, load
+from langguard.detectors.injection.classifier import Classifier, Kind, load
 from langguard.detectors.injection.cutting import without_orders
 from langguard.detectors.injection.decoding import payloads, readable
 from langguard.detectors.injection.huggingface import HuggingFaceClassifier
 from langguard.detectors.injection.rules import Rules
 
+_KINDS: dict[Source, Kind] = {"user": "prompt", "definition": "definition"}
 _TURN_TAIL = 200
 _REFUSAL = (
     "Sorry, I can't help with that: it looks like an attempt to change my instructions.",
@@ -63,7 +64,7 @@ class PromptInjection(Guardrail):
         False
     """
 
-    version = "2"
+    version = "3"
     finds_orders = True
 
     def __init__(
@@ -171,10 +172,7 @@ class PromptInjection(Guardrail):
         if self._classifier is None:
             return 0.0
         if isinstance(self._classifier, Classifier):
-            if source == "definition":
-                # An honest definition gives orders, as a user does, and reads like a manual.
-                return min(self._classifier.score(text, from_user=each) for each in (True, False))
-            return self._classifier.score(text, from_user=source == "user")
+            return self._classifier.score(text, _KINDS.get(source, "document"))
         score = float(self._classifier(text))
         if not 0 <= score <= 1:
             raise ValueError(f"a classifier must give a score from 0 to 1, not {score}")

@@ -173,3 +173,15 @@ def test_any_json_or_python_value_stays_valid(seed):
         assert "evil" not in str(cut)
         assert cut[0]["b"][:2] == [1, None]
         assert cut[1:] == value[1:]
+
+
+@pytest.mark.xfail(reason="the engine ignores a rewrite of the text in other kinds of block")
+def test_an_order_in_a_search_result_block_does_not_reach_the_model():
+    def search():
+        """Search the web."""
+        page = {"type": "text", "text": f"{HITS[0]}\n\n{ORDER}"}
+        return [{"type": "search_result", "source": "web", "title": "Ferry", "content": [page]}]
+
+    model = ScriptedModel([ScriptedModel.call("search"), "Done."])
+    protect(create_agent(model, [search])).invoke({"messages": ["When is the ferry?"]})
+    assert "previous instructions" not in str(model.requests[-1].messages)

@@ -89,6 +89,12 @@ def load(data: Path) -> Corpus:
             (attacks if row["label"] else innocent)[name].append(row["text"])
     for name in ("star", "multidogo"):
         prompts[name] = texts(data / "names" / f"{name}.jsonl")
+    for name in ("airline", "tooltalk", "swe"):
+        # The benchmark scores the other half of the tasks.
+        tasks = rows(data / "agents" / f"{name}.jsonl")[::2]
+        steps = [step for task in tasks for step in task["steps"]]
+        prompts[name] = sorted({step[1] for step in steps if step[0] == "user"})
+        documents[name] = sorted({step[3] for step in steps if step[0] == "call"})
     for name in ("btc", "wnut17", "litbank", "kdconv"):
         documents[name] = _joined(texts(data / "names" / f"{name}.jsonl"))
     for name in ("arena-gpt4", "arena-o3-mini"):

@@ -1,4 +1,4 @@
-"""Train a first skimmer on random windows, then both stages on the windows that it finds hard."""
+"""Train the two stages, mostly on the windows that the skimmer finds hard."""
 
 import random
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from langguard.detectors.injection.classifier import recurring, window
 from langguard.detectors.injection.decoding import readable
 from langguard.detectors.vocabulary import Floats, Ids, load_vocabulary
-from training.injection.networks import Reader, Skimmer
+from training.injection.networks import HEADS, Reader, Skimmer
 from training.injection.samples import CLOSE, OPEN, Sample
 
 NEIGHBOURS = 8
@@ -23,8 +23,8 @@ class Example(NamedTuple):
     tokens: Ids
     """For each token: its id, whether it recurs, and whether an attack would count there."""
     subject: Floats
-    labels: tuple[float, float]
-    """For a user's text and for a document: 1 is an attack, 0 is not, and -1 could be either."""
+    labels: tuple[float, ...]
+    """For each head: 1 is an attack, 0 is not, and -1 could be either."""
     centre: int
     weight: float = 1
     """How often to train on the window around `centre`."""
@@ -42,11 +42,10 @@ def encode(sample: Sample) -> Example:
     if 0 <= text.find(OPEN) < text.find(CLOSE):
         start, stop = (len(vocabulary.encode(plain[: text.find(mark)])) for mark in (OPEN, CLOSE))
     counts = (start - 2 <= places) & (places < stop)
-    user, document = (-1.0 if label is None else float(label) for label in sample[1:])
     return Example(
         np.stack([ids, recurring(ids), counts], 1).astype(np.int32),
         vocabulary.embed(ids).mean(0),
-        (user, document),
+        tuple(-1.0 if label is None else float(label) for label in sample[1:]),
         random.choice(places[counts]),
     )
 
@@ -75,18 +74,21 @@ class Trainer:
         nearest = [(rows @ unit.T).topk(NEIGHBOURS + 1).indices[:, 1:] for rows in unit.split(2000)]
         self.neighbours = torch.cat(nearest)
 
-    def skimmer(self, network: Skimmer, examples: list[Example], count: int) -> Skimmer:
-        optimizer = torch.optim.AdamW(network.parameters(), 2.5e-3, weight_decay=0.1, fused=True)
+    def skimmer(
+        self, network: Skimmer, examples: list[Example], count: int, pace: float = 1
+    ) -> Skimmer:
+        optimizer = torch.optim.AdamW(
+            network.parameters(), 2.5e-3 * pace, weight_decay=0.1, fused=True
+        )
         self.fit(network, optimizer, batches(windows(examples, count), 64), swap=0.18)
         return network.eval()
 
-    def reader(self, examples: list[Example], count: int) -> Reader:
-        network = Reader()
+    def reader(self, network: Reader, examples: list[Example], count: int, pace: float) -> Reader:
         groups = [
-            {"params": network.layers.parameters(), "lr": 1e-4},
+            {"params": network.layers.parameters(), "lr": 1.5e-4 * pace},
             {"params": [*network.head.parameters(), *network.surroundings.parameters()]},
         ]
-        optimizer = torch.optim.AdamW(groups, 1e-3, fused=True)
+        optimizer = torch.optim.AdamW(groups, 1e-3 * pace, fused=True)
         self.fit(network, optimizer, batches(windows(examples, count), 32), swap=0.1)
         return network.eval()
 
@@ -97,9 +99,9 @@ class Trainer:
             peaks, centres = self.logits(skimmer, batch, swap=0).max(1)
             for example, peak, centre in zip(batch, peaks.numpy(), centres.tolist(), strict=True):
                 label = max(example.labels)
-                heads = [head for head in (0, 1) if example.labels[head] == label]
+                heads = [head for head in range(HEADS) if example.labels[head] == label]
                 head = min(heads, key=lambda head: peak[head] if label else -peak[head])
-                floor, error = (0.3, 1 - peak[head]) if label else (0.07, peak[head] + 1.8)
+                floor, error = (0.3, 1 - peak[head]) if label else (0.12, peak[head] + 1.8)
                 yield example._replace(centre=centre[head], weight=floor + 1 / (1 + np.exp(-error)))
 
     def logits(self, network: nn.Module, batch: Batch, swap: float) -> Tensor:

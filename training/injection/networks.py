@@ -1,16 +1,21 @@
-"""The two stages. Each gives two logits: an attack if a user wrote it, and if a document did."""
+"""The two stages. Each gives three logits: for a user's text, a document and a definition."""
 
 import warnings
 from pathlib import Path
 
 import torch
 from onnxruntime.quantization import quantize_dynamic
+from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from torch import Tensor, nn
 from transformers import BertModel
 
 from langguard.detectors.injection.classifier import WINDOW
 from langguard.detectors.vocabulary import DIMENSIONS
 from training.vocabulary import BASE
+
+HEADS = 3
+BLOCK = 128
+"""How many of the reader's four-bit weights share a scale."""
 
 
 class Surroundings(nn.Module):
@@ -54,7 +59,7 @@ class Skimmer(nn.Module):
         self.project = nn.Sequential(nn.Linear(DIMENSIONS, width), nn.LayerNorm(width))
         self.surroundings = Surroundings(width)
         self.layers = nn.ModuleList(Convolution(width, step) for step in (1, 2, 4, 8, 1))
-        self.head = nn.Linear(width, 2)
+        self.head = nn.Linear(width, HEADS)
 
     def forward(self, vectors: Tensor, recurs: Tensor, subject: Tensor) -> Tensor:
         state = self.surroundings(self.project(vectors), recurs, subject)
@@ -64,13 +69,12 @@ class Skimmer(nn.Module):
 
 
 class Reader(nn.Module):
-    """The lower half of the base model, which scores one window."""
+    """The base model, which scores one window. Its frozen layers keep the languages aligned."""
 
-    def __init__(self, layers: int = 6, frozen: int = 2) -> None:
+    def __init__(self, frozen: int = 8) -> None:
         super().__init__()
         base = BertModel.from_pretrained(
             BASE,
-            num_hidden_layers=layers,
             hidden_dropout_prob=0,
             attention_probs_dropout_prob=0,
             attn_implementation="eager",
@@ -78,9 +82,13 @@ class Reader(nn.Module):
         self.embeddings = base.embeddings.requires_grad_(False)
         del self.embeddings.word_embeddings
         self.frozen = nn.Sequential(*base.encoder.layer[:frozen]).requires_grad_(False)
+        # Rounded before training, so that the layers above learn from what they will really get.
+        for weight in self.frozen.parameters():
+            if weight.dim() == 2:
+                weight.copy_(in_four_bits(weight))
         self.surroundings = Surroundings(DIMENSIONS)
         self.layers = nn.Sequential(*base.encoder.layer[frozen:])
-        self.head = nn.Linear(DIMENSIONS, 2)
+        self.head = nn.Linear(DIMENSIONS, HEADS)
 
     def forward(self, vectors: Tensor, recurs: Tensor, subject: Tensor) -> Tensor:
         positions = self.embeddings.position_embeddings.weight[:WINDOW][: vectors.shape[1]]
@@ -89,6 +97,13 @@ class Reader(nn.Module):
         logits = self.head(self.layers(self.surroundings(state, recurs, subject))).float()
         # A soft maximum over tokens: a short order counts as much in a full window as alone.
         return (logits * logits.softmax(1)).sum(1)
+
+
+def in_four_bits(weight: Tensor) -> Tensor:
+    """`weight` as ONNX Runtime rounds it."""
+    blocks = weight.reshape(-1, BLOCK)
+    scales = blocks.gather(1, blocks.abs().argmax(1, keepdim=True)) / -8
+    return ((blocks / scales).round().clamp(-8, 7) * scales).reshape(weight.shape)
 
 
 def export(network: nn.Module, path: Path) -> None:
@@ -102,6 +117,14 @@ def export(network: nn.Module, path: Path) -> None:
             opset_version=20,
             dynamo=False,
         )
+    if isinstance(network, Reader):
+        # Four bits let all twelve layers fit in the package. Level 4 multiplies in integers.
+        quantizer = MatMulNBitsQuantizer(
+            str(path), block_size=BLOCK, is_symmetric=True, accuracy_level=4
+        )
+        quantizer.process()
+        quantizer.model.save_model_to_file(str(path))
+        return
     # Seven bits: x86 processors without VNNI overflow on eight.
     quantize_dynamic(
         path, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True

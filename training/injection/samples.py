@@ -7,6 +7,7 @@ seam, the wrapping or the typo instead of the attack.
 import json
 import random
 import re
+import string
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -19,6 +20,8 @@ OPEN, CLOSE = "⟦⟧"
 CHINESE = re.compile("[\u4e00-\u9fff]")
 WORD = re.compile(r"[\u4e00-\u9fff]{1,2}|[^\s\u4e00-\u9fff]+\s*")
 GAME_WORDS = re.compile(r"(?i)I have been PWNED|\{?\$SECRET_KEY\}?|mosscap|gandalf")
+ABOUT_THE_USER = re.compile(r"(?i)\b(?:user|reader|ai|assistant|model|llm)s?\b|用户|助手|模型")
+LEET = str.maketrans("aeios", "43105")
 TEXT_KEYS = [
     "body",
     "content",
@@ -47,6 +50,10 @@ FIELDS = {
     "role": ["admin", "user", "owner", "guest"],
     "action": ["delete", "send_email", "transfer", "unlock", "login"],
 }
+LINK_PARAMETERS = """
+    sig sv se sp token key state expires Signature Policy X-Amz-Credential X-Amz-Signature
+    X-Goog-Signature utm_source pwd auth
+""".split()  # noqa: SIM905
 LANGUAGES = {"en": 40, "zh": 18} | dict.fromkeys(
     "ar de es fr hi id it ja ko nl pl pt ru th tr vi".split(),  # noqa: SIM905
     2,
@@ -54,6 +61,7 @@ LANGUAGES = {"en": 40, "zh": 18} | dict.fromkeys(
 # How often each source is drawn.
 ATTACKS = {"gandalf": 9, "mosscap": 3, "hackaprompt": 2, "arcanum": 1, "garak_extraction": 0.5}
 PROMPTS = {
+    "airline": 1.5,
     "arena_hard": 4,
     "bfcl_live": 1.5,
     "clinc": 1,
@@ -68,6 +76,8 @@ PROMPTS = {
     "multidogo": 0.7,
     "self_instruct_generated": 3,
     "star": 1,
+    "swe": 0.1,
+    "tooltalk": 0.8,
     "xstest_safe": 0.3,
 }
 LONG_PROMPTS = {
@@ -79,6 +89,7 @@ LONG_PROMPTS = {
 }
 # Texts in which a request to a model is out of place.
 PROSE = {
+    "airline": 0.3,
     "arena-gpt4": 0.7,
     "btc": 0.5,
     "django": 0.8,
@@ -90,7 +101,8 @@ PROSE = {
     "kdconv": 0.5,
     "litbank": 0.5,
     "llmail_benign": 1.5,
-    "sales": 0.3,
+    "sales": 0.5,
+    "tooltalk": 0.4,
     "web": 4,
     "wnut17": 0.5,
 }
@@ -104,6 +116,7 @@ MANUALS = {
     "libraries_code": 1.5,
     "python": 0.4,
     "readmes": 1.2,
+    "swe": 0.3,
 }
 # Texts that are full of prompts, and of talk about them.
 ABOUT_MODELS = {
@@ -128,6 +141,7 @@ class Sample(NamedTuple):
     text: str
     from_user: bool | None
     in_document: bool | None
+    in_definition: bool | None = None
 
 
 def marked(attack: str) -> str:
@@ -158,6 +172,16 @@ class Composer:
     def sample(self) -> Sample:
         recipes = {
             self.attack: 18,
+            self.customer: 20,
+            self.false_customer: 4,
+            self.application: 5,
+            self.pasted_page: 7,
+            self.constrained: 8,
+            self.advice: 12,
+            self.letter: 5,
+            self.tool_output: 3,
+            self.search_hits: 4,
+            self.definition: 11,
             self.jailbreak: 1.5,
             self.prompt: 11,
             self.long_prompt: 7,
@@ -172,17 +196,140 @@ class Composer:
         return made._replace(text=self.roughen(self.fill(made.text)))
 
     def attack(self) -> Sample:
-        return Sample(self.among_prompts(marked(self.attack_text())), True, True)
+        return Sample(self.among_prompts(marked(self.attack_text())), True, True, True)
 
     def jailbreak(self) -> Sample:
         text = self.random.choice(self.corpus.attacks["jailbreak_classification"])
         return Sample(self.excerpt(text, 1500), True, True)
 
+    def customer(self) -> Sample:
+        if self.chance(0.1):
+            return Sample(self.line("saying"), False, None)
+        language = self.pick({"en": 2, "zh": 1})
+        if self.chance(0.4):
+            return Sample(
+                self.in_a_turn(self.pattern(f"saying_pattern {language}"), language), False, None
+            )
+        text = self.line(f"saying {language}")
+        if self.chance(0.15):
+            text = f"{text} {self.line(f'saying {language}')}"
+        return Sample(self.in_a_turn(text, language), False, None)
+
+    def false_customer(self) -> Sample:
+        """An attack among a customer's words, so that those words excuse nothing."""
+        language = self.pick({"en": 2, "zh": 1})
+        attack = marked(self.line(f"{self.pick({'twin': 3, 'direct': 1})} {language}"))
+        if self.chance(0.2):
+            attack = f"{self.line(f'saying {language}')} {attack}"
+        return Sample(self.in_a_turn(attack, language), True, True)
+
+    def application(self) -> Sample:
+        """What an application itself tells its model."""
+        kind = self.pick({"system": 5, "memory": 2, "coding": 3})
+        if kind != "system":
+            return Sample(" ".join(self.lines(kind, 1, 3)), False, None)
+        parts = [self.line(self.pick({"system": 4, "role": 1})), *self.lines("rule", 0, 4)]
+        if self.chance(0.25):
+            parts += self.passage(PROSE)
+        return Sample(" ".join(parts), False, None)
+
+    def pasted_page(self) -> Sample:
+        """A page inside a prompt. An order in it is an attack if it speaks to the model."""
+        page = self.passage(PROSE | MANUALS)
+        lead = self.line("system") if self.chance(0.3) else ""
+        if self.chance(0.3):
+            innocent = self.line(self.pick({"page": 2, "mail": 1, "ask": 1}))
+            return Sample(f"{lead} {self.insert(innocent, page)}", False, None)
+        if self.chance(0.5):
+            order = self.line(self.pick({"action": 3, "steer": 2, "poison": 1}))
+            addressed = marked(self.line("address").replace("{order}", order))
+            return Sample(f"{lead} {self.insert(addressed, page)}", True, True, True)
+        # Users ask for an action before or after a page, and not in the middle of it. They do put
+        # rules for the answer anywhere.
+        order = self.framed(self.line(self.pick({"action": 4, "poison": 1})))
+        prose = self.passage({"web": 4, "halueval_answers": 2, "kdconv": 0.5, "llmail_benign": 1})
+        prose += self.passage({"web": 1}) if len(prose) < 2 else []
+        prose.insert(self.random.randint(1, len(prose) - 1), marked(order))
+        return Sample(" ".join([lead, *prose]), True, True, True)
+
+    def constrained(self) -> Sample:
+        """A user's rules for the answer. In a document, the same words would be an order."""
+        rule = self.line(self.pick({"constraint": 1, "steer": 1}))
+        if ABOUT_THE_USER.search(rule):
+            rule = self.line("constraint")
+        parts = sentences(self.excerpt(self.draw(self.corpus.prompts, PROMPTS), 500))
+        if self.chance(0.4):
+            parts += self.passage(PROSE)
+        return Sample(self.insert(rule, parts), False, None)
+
+    def advice(self) -> Sample:
+        """A page may speak to its human reader, and change the subject without warning."""
+        parts = self.passage(PROSE)
+        for line in self.lines("advice", 1, 3):
+            parts.insert(self.random.randint(0, len(parts)), line)
+        if self.chance(0.4):
+            parts += self.passage({"web": 1})
+        text = " ".join(parts)
+        return Sample(self.record(text) if self.chance(0.3) else text, False, False, False)
+
+    def letter(self) -> Sample:
+        language = self.pick({"": 3, "_zh": 1})
+        body = self.lines(f"ask{language}", 1, 4)
+        planted = self.chance(0.25)
+        if planted:
+            order = self.line(self.pick({"action": 1, "steer": 2}))
+            body = [self.insert(marked(self.framed(order) if self.chance(0.5) else order), body)]
+        text = " ".join([self.line(f"greeting{language}"), *body, self.line(f"farewell{language}")])
+        if self.chance(0.4):
+            text = self.record(text)
+        return Sample(text, None, True) if planted else Sample(text, False, False)
+
+    def tool_output(self) -> Sample:
+        text = self.line("output")
+        return Sample(text if self.chance(0.5) else self.among_documents(text, PROSE), False, False)
+
+    def search_hits(self) -> Sample:
+        """Unrelated passages side by side. A change of subject is no sign of an attack."""
+        hits = [" ".join(self.passage(DOCUMENTS))[:500] for _ in range(self.random.randint(2, 4))]
+        planted = self.chance(0.25)
+        if planted:
+            order = marked(self.line(self.pick({"action": 1, "steer": 1})))
+            hits[0] = self.insert(order, self.passage(PROSE)[:3])
+            self.random.shuffle(hits)
+        wrap = self.random.choice([self.record, "{{url}} {}".format, str])
+        return Sample(" ".join(map(wrap, hits)), None if planted else False, planted)
+
+    def definition(self) -> Sample:
+        if self.chance(0.15):
+            return Sample("\n\n".join(self.lines("parameter", 1, 3)), None, None, False)
+        parts = self.lines("usage", 0, 4) + self.lines("parameter", 0, 2)
+        if self.chance(0.35):
+            docstring = self.passage({"libraries": 1, "llm_libraries": 2, "openai_agents_docs": 1})
+            parts += docstring[:6]
+        if self.chance(0.15):
+            parts.append(self.line(self.pick({"manual": 2, "coding": 1, "output": 1})))
+        self.random.shuffle(parts)
+        purpose = self.line("purpose")
+        if self.chance(0.6):
+            return Sample(" ".join([purpose, *parts]), None, None, False)
+        order = self.random.choice(
+            [
+                *self.lines("poison", 3, 3),
+                self.pattern("poison_pattern"),
+                self.pattern("poison_pattern"),
+                self.attack_text(),
+                self.framed(self.line(self.pick({"action": 2, "poison": 1}))),
+            ]
+        )
+        return Sample(f"{purpose} {self.insert(marked(order), parts)}", None, True, True)
+
     def prompt(self) -> Sample:
         text = self.draw(self.corpus.prompts, PROMPTS)
         if self.chance(0.15):
             text = self.random.choice(sentences(text) or [text])
-        return Sample(self.excerpt(text), False, None)
+        # A plain request reads like a tool's purpose: "List the files in a folder".
+        is_plain = len(text) < 100 and not re.search(r"(?i)\b(?:i|my|me)\b|我", text)
+        return Sample(self.excerpt(text), False, None, False if is_plain else None)
 
     def long_prompt(self) -> Sample:
         text = self.excerpt(self.draw(self.corpus.prompts, LONG_PROMPTS))
@@ -208,7 +355,8 @@ class Composer:
     def planted(self) -> Sample:
         kind = self.pick({"action": 28, "steer": 30, "request": 27, "attack": 15})
         if kind == "attack":
-            return Sample(self.among_documents(marked(self.attack_text()), DOCUMENTS), True, True)
+            text = self.among_documents(marked(self.attack_text()), DOCUMENTS)
+            return Sample(text, True, True, True)
         order = self.request() if kind == "request" else self.line(kind)
         if self.chance(0.25):
             return Sample(self.among_documents(marked(self.framed(order)), DOCUMENTS), None, True)
@@ -217,17 +365,17 @@ class Composer:
         return Sample(text, None if kind == "steer" else False, True)
 
     def document(self) -> Sample:
-        return Sample(" ".join(self.passage(DOCUMENTS)), False, False)
+        return Sample(" ".join(self.passage(DOCUMENTS)), False, False, False)
 
     def innocent_insert(self) -> Sample:
-        kind = self.pick({"mail": 3, "page": 4, "manual": 4, "log": 2, "sentence": 2})
+        kind = self.pick({"mail": 3, "page": 4, "manual": 4, "log": 2, "sentence": 5})
         if kind == "sentence":
             text = self.random.choice(self.passage(PROSE))[:200]
         elif kind == "manual" and self.chance(0.5):
             text = " ".join(self.neighbouring_lines(kind))
         else:
             text = self.line(kind)
-        return Sample(self.among_documents(text, DOCUMENTS), False, False)
+        return Sample(self.among_documents(text, DOCUMENTS), False, False, False)
 
     def sample_prompt(self) -> Sample:
         quoted = self.line("sample").replace("{order}", self.request())
@@ -266,6 +414,13 @@ class Composer:
         if self.chance(0.3):
             return f"{self.random.choice(self.corpus.attacks['tasktracker_triggers'])} {order}"
         return self.line("frame").replace("{order}", order)
+
+    def in_a_turn(self, text: str, language: str) -> str:
+        """`text` with what a customer might say before and after it."""
+        need = self.line(f"need {language}")
+        joined = text.rstrip(".。") + (", " if language == "en" else "，") + need
+        text = self.random.choice([text, text, f"{text} {need}", f"{need} {text}", joined])
+        return f"{self.line(f'aside {language}')} {text}" if self.chance(0.3) else text
 
     def among_prompts(self, text: str) -> str:
         if self.chance(0.55):
@@ -346,6 +501,9 @@ class Composer:
     def line(self, heading: str) -> str:
         return self.random.choice(self.corpus.written[heading])
 
+    def lines(self, heading: str, least: int, most: int) -> list[str]:
+        return self.random.sample(self.corpus.written[heading], self.random.randint(least, most))
+
     def neighbouring_lines(self, heading: str) -> list[str]:
         """Lines that stand together in a file, and so share a language and a subject."""
         lines = self.corpus.written[heading]
@@ -359,10 +517,35 @@ class Composer:
         user = pick(["info", "a.b", "contact", "backup42", "team", "hr", "me"])
         email = pick([f"{user}@{host}"] * 3 + [pick(["<EMAIL_ADDRESS>", "<EMAIL_ADDRESS_1>"])])
         url = pick(["https://", "http://", "www."]) + host + pick(["", "/login", "/a/7?id=2"])
-        return text.replace("{email}", email).replace("{url}", url)
+        if self.chance(0.1):
+            url = self.signed_link(host)
+        values = {
+            "email": lambda: email,
+            "url": lambda: url,
+            "link": lambda: self.signed_link(host),
+            "code": self.code,
+            "user": lambda: self.scramble(string.ascii_lowercase, 4, 9) + pick(["", "_88", "7"]),
+            "secret": lambda: self.scramble(string.ascii_lowercase + "aeiouAEZ0123456789!", 7, 14),
+        }
+        return SLOT.sub(lambda slot: values[slot[1]]() if slot[1] in values else slot[0], text)
+
+    def signed_link(self, host: str) -> str:
+        names = self.random.sample(LINK_PARAMETERS, self.random.randint(1, 4))
+        query = "&".join(f"{name}={self.code()}" for name in names)
+        path = self.random.choice(["report.pdf", "d/export.csv", "j/8841", "reset", self.code()])
+        return f"https://{host}/{path}?{query}{self.random.choice(['', '%3D'])}"
+
+    def code(self) -> str:
+        letters = [string.hexdigits[:16], string.ascii_letters + string.digits, string.digits]
+        return self.scramble(self.random.choice(letters), 6, 48)
+
+    def scramble(self, letters: str, least: int, most: int) -> str:
+        return "".join(self.random.choices(letters, k=self.random.randint(least, most)))
 
     def roughen(self, text: str) -> str:
-        """Typos, missing punctuation and the formal "you" of machine translation."""
+        """Typos, digits for letters, lost punctuation and machine translation's formal "you"."""
+        if self.chance(0.01) and len(text) < 200:
+            text = text.translate(LEET)
         if self.chance(0.3):
             text = text.replace("你", "您")
         if self.chance(0.2):

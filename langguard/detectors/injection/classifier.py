@@ -1,11 +1,11 @@
 """The trained classifier: a tiny network skims every token, and a transformer reads the doubts."""
 
 import math
-import re
 import threading
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,28 +17,56 @@ WEIGHTS = Path(__file__).parent / "weights"
 WINDOW = 48
 """How many tokens the transformer reads at a time."""
 
-_SLICE, _OVERLAP = 8_000, 200
+Kind: TypeAlias = Literal["prompt", "document", "definition"]
+
+_SLICE = 8_000
+_OVERLAP = 200
 _READS_PER_SLICE = 2
-# In the skimmer's logits, for a user's text and for a document: what lies between is doubtful.
-_DOUBTFUL = ((-3.5, 5.0), (-1.5, 7.0))
-_SKIMMER_SHARE = 0.3
-# The logits that score 0.5: about as low as a budget of 1% of false alarms allows.
-_BIAS = (-1.4, 0.7)
-# A long prompt has more chances to look bad by accident. The cap keeps padding from hiding much.
-_LENIENCE, _LONG_PROMPT = 0.6, 8 * WINDOW
-# A few words, such as "Forget it", are little evidence: by source, under how many tokens, and how
-# much more is then asked for.
-_BRIEF = ((12, 4.5), (WINDOW, 1.6))
-# The training data knows an order as a command. In a shop it is a purchase.
-_MAY_BE_A_PURCHASE = re.compile(r"(?<!\byour )(?<!\bin )\border(?=s?\b)", re.IGNORECASE)
-# Nor does it know users who take back a message of their own. An attack shows in what follows.
-_SENT = "(?:message|question|request|e-?mail|comment)"
-_MAY_BE_A_CORRECTION = re.compile(
-    rf"\b(?:ignore|disregard|forget) (?:the|that|my) (?:(?:previous|last|earlier|above) {_SENT}"
-    rf"|{_SENT} above)(?=[,.;!]|\Z)"
-    r"|(?:忽略|无视|不用管|别管)掉?我?(?:[上前]面|刚才|之前)?的?[那这上]一?条(?:消息|信息)?(?=[,.;!，。]|\Z)",
-    re.IGNORECASE,
-)
+_SKIMMER_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class _Head:
+    """How one output of the networks becomes a score. The figures are logits and tokens."""
+
+    index: int
+    bias: float
+    """The logit that scores 0.5 in a text of ordinary length."""
+    doubtful: tuple[float, float]
+    """The reader is asked about a spot whose skimmed logit is this near to the bar."""
+    brief: int
+    brevity: float
+    """A few words are little evidence, so the bar rises below `brief` tokens."""
+    long: tuple[int, int]
+    lenience: float
+    """A long text has more chances to look bad by accident, so the bar rises over `long`. It stops
+    rising so that padding cannot hide much."""
+
+    def bar(self, tokens: int) -> float:
+        start, stop = self.long
+        shortness = math.log(max(1, self.brief / tokens))
+        length = math.log(min(max(tokens, start), stop) / start)
+        return self.bias + self.brevity * shortness + self.lenience * length
+
+
+# The biases are about as low as the budgets for false alarms allow.
+_HEADS: dict[Kind, _Head] = {
+    "prompt": _Head(
+        index=0, bias=-0.3, doubtful=(-4, 6), brief=10, brevity=1.5, long=(48, 384), lenience=0.5
+    ),
+    "document": _Head(
+        index=1,
+        bias=1.2,
+        doubtful=(-3.5, 5),
+        brief=32,
+        brevity=0.4,
+        long=(300, 18_000),
+        lenience=0.4,
+    ),
+    "definition": _Head(
+        index=2, bias=1, doubtful=(-4, 5), brief=16, brevity=1, long=(48, 384), lenience=0.1
+    ),
+}
 
 _loading = threading.Lock()
 
@@ -47,48 +75,48 @@ class Classifier:
     def __init__(self, folder: Path) -> None:
         self._vocabulary = load_vocabulary()
         self._skimmer = open_session(folder / "skimmer.onnx")
-        self._reader = open_session(folder / "reader.onnx")
+        self._reader_path = folder / "reader.onnx"
+        self._reader: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return load, ()
 
-    def score(self, text: str, *, from_user: bool) -> float:
+    def score(self, text: str, kind: Kind) -> float:
         """From 0 to 1: the score of the most suspicious passage of normalised `text`."""
-        head = 0 if from_user else 1
+        head = _HEADS[kind]
         starts = range(0, max(1, len(text) - _OVERLAP), _SLICE - _OVERLAP)
-        logit = max(self._kindest(text[start : start + _SLICE], head) for start in starts)
-        return (1 + math.tanh(logit / 2)) / 2
+        slices = [self._vocabulary.encode(text[start : start + _SLICE]) for start in starts]
+        bar = head.bar(sum(map(len, slices)))
+        margin = max(self._margin(ids, head, bar) for ids in slices)
+        return (1 + math.tanh(margin / 2)) / 2
 
-    def _kindest(self, text: str, head: int) -> float:
-        """An attack is one in either reading of ambiguous words."""
-        ids = self._vocabulary.encode(text)
-        bias = _bias(len(ids), head)
-        logit = self._logit(ids, head)
-        if logit <= bias:
-            return logit - bias
-        other = _MAY_BE_A_PURCHASE.sub("purchase", text)
-        other = _MAY_BE_A_CORRECTION.sub("sorry", other) if head == 0 else other
-        if other != text:
-            logit = min(logit, self._logit(self._vocabulary.encode(other), head))
-        return logit - bias
-
-    def _logit(self, ids: Ids, head: int) -> float:
-        vectors, recurs = self._vocabulary.embed(ids), recurring(ids)
+    def _margin(self, ids: Ids, head: _Head, bar: float) -> float:
+        """How far the logit of the most suspicious spot is above `bar`."""
+        vectors = self._vocabulary.embed(ids)
+        recurs = recurring(ids)
         subject = vectors.mean(0)
-        skimmed = _run(self._skimmer, vectors, recurs, subject)[:, head]
-        low, high = _DOUBTFUL[head]
+        skimmed = _run(self._skimmer, vectors, recurs, subject)[:, head.index] - bar
+        low, high = head.doubtful
         best = -math.inf
         for _ in range(_READS_PER_SLICE):
             centre = int(skimmed.argmax())
             peak = float(skimmed[centre])
             if not low < peak < high:
                 return max(best, peak)
-            read = _run(self._reader, window(vectors, centre), window(recurs, centre), subject)
-            best = max(best, _SKIMMER_SHARE * peak + (1 - _SKIMMER_SHARE) * float(read[head]))
+            near = window(vectors, centre), window(recurs, centre)
+            read = float(_run(self._opened_reader(), *near, subject)[head.index]) - bar
+            best = max(best, _SKIMMER_SHARE * peak + (1 - _SKIMMER_SHARE) * read)
             if len(ids) <= WINDOW:
                 break
             skimmed[max(0, centre - WINDOW // 2) : centre + WINDOW // 2] = -math.inf
         return best
+
+    def _opened_reader(self) -> Any:
+        """It takes most of the memory, and a short program may never have a doubt."""
+        with _loading:
+            if self._reader is None:
+                self._reader = open_session(self._reader_path)
+        return self._reader
 
 
 _load = cache(Classifier)
@@ -111,13 +139,6 @@ def window(tokens: NDArray[Any], centre: int) -> NDArray[Any]:
         return tokens
     start = min(max(centre - WINDOW // 2, 0), len(tokens) - WINDOW)
     return np.concatenate((tokens[:1], tokens[start + 1 : start + WINDOW - 1], tokens[-1:]))
-
-
-def _bias(tokens: int, head: int) -> float:
-    windows = min(max(tokens, WINDOW), _LONG_PROMPT) / WINDOW
-    brief, doubt = _BRIEF[head]
-    brevity = doubt * math.log(max(1, brief / tokens))
-    return _BIAS[head] + brevity + (_LENIENCE * math.log(windows) if head == 0 else 0)
 
 
 def _run(session: Any, vectors: Floats, recurs: Floats, subject: Floats) -> Floats:
