@@ -1,4 +1,4 @@
-"""Judge the earlier messages that a client sends again, at the cost of what is new among them."""
+"""Judge the earlier messages that a client resends. Only those not seen before cost time."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -18,18 +18,21 @@ from langguard.core.verdict import Verdict
 Outcome = bool | str
 """Whether a message passed, or the text that a guardrail made of it."""
 
-_BATCH = 20_000
-# Enough to single out a message that breaks a judge, and not one call each in an outage.
-_BREAKS = 16
+_BATCH_CHARS = 20_000
+# Enough errors to find the one message that breaks a judge by halving a batch. The limit keeps an
+# outage from costing a call for each message.
+_MAX_ERRORS = 16
 
 
 class History:
     """One chain's verdicts on earlier messages. They are remembered by digest."""
 
     def __init__(self, chain: GuardrailList, request: Request) -> None:
-        self._chain, self._request = chain, request
-        self._breaks = 0
+        self._chain = chain
+        self._request = request
+        self._errors = 0
         self._unjudged: set[int] = set()
+        """The indexes of the messages that have no verdict, because a judge broke."""
         self.judges = [each for each in chain.guardrails if _judges_history(each)]
         self._is_by_tool = any(each.only_tools for each in self.judges)
         # A guardrail may look at who is asking, so a verdict holds only for the same caller.
@@ -37,9 +40,16 @@ class History:
         self._caller = repr([caller, request.is_trusted])
 
     def keys(self, messages: Sequence[BaseMessage], chosen: Sequence[int]) -> dict[int, bytes]:
-        """A question's key covers the question before it, on which a follow-up depends."""
-        keys, before, wanted = {}, "", set(chosen)
-        for index, message in enumerate(messages if self.judges else ()):
+        """By index, the key under which the verdict on each `chosen` message is remembered.
+
+        A question's key includes the question before it, since a follow-up depends on that.
+        """
+        if not self.judges:
+            return {}
+        keys = {}
+        before = ""
+        wanted = set(chosen)
+        for index, message in enumerate(messages):
             asked = is_question(message)
             if index in wanted:
                 context = before if asked else self._tool(message) or ""
@@ -64,8 +74,9 @@ class History:
             self._chain.memory.put(key, True)
 
     def remember_passed(self, *messages: BaseMessage) -> None:
-        """For the last of `messages`, which a guard or a reviewer has released."""
-        self.remember(self.keys(messages, [last := len(messages) - 1]).get(last))
+        """Remember that the last of `messages` passed: a guard or a reviewer has released it."""
+        last = len(messages) - 1
+        self.remember(self.keys(messages, [last]).get(last))
 
     def judge(
         self, messages: Sequence[BaseMessage], keys: Mapping[int, bytes]
@@ -81,16 +92,20 @@ class History:
             texts = {index: _words(messages[index]) for index in indexes}
             found = yield from self._judge_all({i: t for i, t in texts.items() if t}, source, tool)
             for index in indexes:
-                outcomes[index] = outcome = found.get(index, True)
-                if index in self._unjudged:  # it is left out this time, and tried again the next
-                    continue
-                # A rewritten text may hold placeholders that are right for this request alone.
-                run_context = self._request.run_context
-                if isinstance(outcome, bool) or not (
-                    run_context.vaults.placeholders or run_context.edges
-                ):
+                outcome = found.get(index, True)
+                outcomes[index] = outcome
+                if self._may_remember(index, outcome):
                     self._chain.memory.put(keys[index], outcome)
         return {i: each for i, each in outcomes.items() if each is not True and each is not None}
+
+    def _may_remember(self, index: int, outcome: Outcome) -> bool:
+        if index in self._unjudged:  # it is left out this time, and tried again the next
+            return False
+        if isinstance(outcome, bool):
+            return True
+        # A rewritten text may hold placeholders that are right for this request alone.
+        run_context = self._request.run_context
+        return not (run_context.vaults.placeholders or run_context.edges)
 
     def _tool(self, message: BaseMessage) -> str | None:
         """The tool that gave a result, if some guardrail reads only certain tools'."""
@@ -109,9 +124,7 @@ class History:
             for index in texts:
                 found |= yield from self._judge_together(chain, [index], texts, source)
         if slow := [each for each in judges if each.blocking]:
-            texts = {
-                i: new if isinstance(new := found.get(i), str) else t for i, t in texts.items()
-            }
+            texts = texts | {i: new for i, new in found.items() if isinstance(new, str)}
             chain = self._with_redactors(slow)
             for batch in _batches([i for i in texts if found.get(i) is not False], texts):
                 found |= yield from self._judge_together(chain, batch, texts, source)
@@ -126,20 +139,23 @@ class History:
     def _judge_together(
         self, chain: GuardrailList, batch: list[int], texts: dict[int, str], source: Source
     ) -> Steps[dict[int, Outcome]]:
-        if self._breaks >= _BREAKS:
+        """Judge `batch` as one text. If that does not pass, halve it to find the cause."""
+        if self._errors >= _MAX_ERRORS:
             self._unjudged.update(batch)
             return dict.fromkeys(batch, False)
         text = "\n\n".join(texts[index] for index in batch)
         request = self._request.replace(text=text, message=None, source=source, history=())
         verdict = yield from ChainCheck(chain, request).conclude(quietly=True)
-        self._breaks += verdict.broken
+        self._errors += verdict.broken
         if verdict.ok and not chain.rewrote(verdict):
             return {}
         if len(batch) == 1:
-            self._unjudged.update(batch * verdict.broken)
+            if verdict.broken:
+                self._unjudged.update(batch)
             return {batch[0]: verdict.text if verdict.ok else False}
-        first = yield from self._judge_together(chain, batch[: len(batch) // 2], texts, source)
-        rest = yield from self._judge_together(chain, batch[len(batch) // 2 :], texts, source)
+        middle = len(batch) // 2
+        first = yield from self._judge_together(chain, batch[:middle], texts, source)
+        rest = yield from self._judge_together(chain, batch[middle:], texts, source)
         return first | rest
 
 
@@ -151,12 +167,13 @@ def _judges_history(guardrail: Guardrail) -> bool:
 
 def _source(message: BaseMessage) -> Source:
     """An answer that a client supplies is not known to be the model's, so it counts as data."""
-    return (
-        "document" if isinstance(message, AIMessage) else "tool" if is_result(message) else "user"
-    )
+    if isinstance(message, AIMessage):
+        return "document"
+    return "tool" if is_result(message) else "user"
 
 
 def _words(message: BaseMessage) -> str:
+    """All that a judge should read in a message: its text, attachments and tool arguments."""
     calls = [as_json(call["args"]) for call in vars(message).get("tool_calls", ()) if call["args"]]
     if type(message.content) is str and not calls:
         return message.content
@@ -167,9 +184,10 @@ def _batches(indexes: list[int], texts: dict[int, str]) -> Iterator[list[int]]:
     batch: list[int] = []
     size = 0
     for index in indexes:
-        if batch and size + len(texts[index]) > _BATCH:
+        if batch and size + len(texts[index]) > _BATCH_CHARS:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
         batch.append(index)
         size += len(texts[index])
     if batch:

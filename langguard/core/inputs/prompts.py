@@ -1,4 +1,4 @@
-"""Look for orders in what a program puts into a prompt: a memory, a web page, an edited state."""
+"""Look for injections in what a program puts into a prompt: a memory, a page, an edited state."""
 
 import logging
 from collections.abc import Sequence
@@ -20,17 +20,18 @@ logger = logging.getLogger("langguard")
 
 
 def remember_judged(chain: GuardrailList, text: str) -> None:
-    """Spare `text`, which the input guard has passed, a second reading."""
+    """Note that the input guard has passed `text`, so that `PromptCheck` need not read it."""
     chain.memory.put(_key(text), [])
 
 
 class PromptCheck:
-    """Reads each message as a user's words, so that the program's own instructions pass.
+    """Cuts injected instructions out of a prompt that is about to go to a model.
 
-    An order is cut out rather than refused, or one poisoned memory would lock its user out.
+    Each message is judged as if a user wrote it, so that ordinary instructions pass. An injection
+    is cut out rather than refused, or one poisoned memory would lock its user out.
 
     Args:
-        chain: The input guard's. Only its guardrails that look for orders are asked.
+        chain: The input guard's guardrails. Only those with `finds_orders` are asked.
         program: The code and the settings that may hold the developer's prompts, which are
             never cut.
     """
@@ -43,14 +44,18 @@ class PromptCheck:
         self._request = request.replace(source="user", message=None, history=(), attempt=0)
         self._program = program
         self.broken: Verdict | None = None
-        """Why nothing is known about some message, if a guardrail broke."""
+        """The verdict of a guardrail that raised or timed out. The prompt is then unchecked."""
 
     def messages(self, messages: Sequence[BaseMessage]) -> Steps[list[BaseMessage]]:
         result = list(messages)
-        for index, message in enumerate(messages) if self._chain.judges else ():
+        if not self._chain.judges:
+            return result
+        for index, message in enumerate(messages):
             if is_result(message) or _is_by_a_model(message) or not (text := text_of(message)):
                 continue
-            if (cut := self._chain.memory.get(key := _key(text))) is None:
+            key = _key(text)
+            cut = self._chain.memory.get(key)
+            if cut is None:
                 cut = yield from self._lines_to_cut(text, is_system(message))
                 if self.broken is not None:
                     return result
@@ -60,6 +65,7 @@ class PromptCheck:
         return result
 
     def _lines_to_cut(self, text: str, is_system_prompt: bool) -> Steps[list[int]]:
+        """The lines that fail alone. If the rest still fails, all but the developer's own lines."""
         if (yield from self._passes(text)):
             return []
         brought = text
