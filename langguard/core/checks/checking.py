@@ -1,4 +1,4 @@
-"""The rules of the chain: one text's way through the guardrails."""
+"""Run one text through a list of guardrails, and sum their results up as a verdict."""
 
 import json
 import time
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 
@@ -37,6 +37,8 @@ from langguard.core.support.steps import Steps
 from langguard.core.verdict import Check, Failure, Stage, Verdict
 from langguard.host.tasks import is_interrupt
 
+T = TypeVar("T")
+
 RETRY_AFTER_REWRITE = "Retry or reprompt is not allowed after a rewritten output"
 MISFIT = Failure("structured_output", "the guarded answer no longer fits its schema", "fatal")
 # A guardrail's author may name what was found, but not repeat the text at length.
@@ -44,38 +46,59 @@ _LONG_QUOTE = 32
 
 
 def check(chain: GuardrailList, request: Request) -> Steps[Verdict]:
-    def steps() -> Steps[Verdict]:  # making the check reads the files, so that is a step too
+    """The verdict of all of `chain` on `request`. A large text is checked off the event loop."""
+
+    def steps() -> Steps[Verdict]:  # `ChainCheck()` reads attached files, so it is offloaded too
         return (yield from ChainCheck(chain, request).conclude())
 
     return offload_if_large(request.message or request.text, steps())
 
 
 def report(checks: Sequence[Check], request: Request) -> Steps[None]:
+    """Add `checks` to the audit record, and send them to the tracers."""
     for each in checks:
         request.run_context.audit.add(each)
     return trace.announce_checks(request.config, checks)
 
 
+class _EarlyStart(NamedTuple):
+    """A judge that `parallel=True` started before its turn, and the request that it was given."""
+
+    request: Request
+    job: Job[Result]
+
+    def is_valid_for(self, now: Request) -> bool:
+        given = self.request
+        return (given.text, given.message, given.value) == (now.text, now.message, now.value)
+
+
 class ChainCheck:
-    """Guardrails are applied one at a time, so that each can be a node of a graph.
+    """The check of one text. Guardrails are applied one at a time, so each can be a graph's node.
 
     Args:
-        answer_call: The message's tool call whose arguments are the text: structured output.
+        chain: The guardrails to apply.
+        request: The text and what surrounds it. `self.request` follows each rewrite.
+        answer_call: For structured output, the tool call whose arguments are the text.
     """
 
     def __init__(
         self, chain: GuardrailList, request: Request, answer_call: ToolCall | None = None
     ) -> None:
-        self.chain, self.request = chain, request
+        self.chain = chain
+        self.request = request
         self.waiting = list(chain.guardrails)
-        self._original, self._answer_call = request.text, answer_call
+        """The guardrails that have not been applied yet."""
+        self._original = request.text
+        self._answer_call = answer_call
         self._failures: list[Failure] = []
         self._observed: list[Failure] = []
         self._checks: list[Check] = []
         self._redacted_by: list[Redactor] = []
         self._broken: list[Guardrail] = []
-        self._ahead: dict[int, tuple[Request, Job[Result]]] = {}
+        self._ahead: dict[int, _EarlyStart] = {}
+        """By the id of the judge."""
         self._parser: Guardrail | None = None
+        """The guardrail that parsed `request.value`. It parses again after each redaction."""
         self._retry: Result | None = None
         self._may_retry = True
         self._stopped = False
@@ -107,13 +130,25 @@ class ChainCheck:
     def block(self, name: str, message: str, outcome: Outcome = "fatal") -> None:
         """Stop the text for a reason of the guard's own."""
         self._failures.append(Failure(name, message, outcome))
-        self._checks.append(Check(self._stage, name, "1", self.request.attempt, outcome, True, 0))
+        self._checks.append(
+            Check(
+                stage=self._stage,
+                guardrail=name,
+                version="1",
+                attempt=self.request.attempt,
+                outcome=outcome,
+                enforced=True,
+                ms=0,
+            )
+        )
         self._stopped = True
 
     def apply(self, guardrail: Guardrail) -> Steps[None]:
+        """Apply one guardrail, unless it has been applied or the check has stopped."""
         if self._stopped or guardrail not in self.waiting:
             return
-        if self.chain.restorers and len(self.waiting) == len(self.chain.guardrails):
+        is_first = len(self.waiting) == len(self.chain.guardrails)
+        if is_first and self.chain.restorers:
             yield from self._respell()
         self.waiting.remove(guardrail)
         if isinstance(guardrail, Redactor):
@@ -132,7 +167,8 @@ class ChainCheck:
                 yield from self.apply(self.waiting[0])
         finally:
             while self._ahead:
-                yield self._ahead.popitem()[1][1].cancel()
+                _, early = self._ahead.popitem()
+                yield early.job.cancel()
 
     def conclude(self, *, quietly: bool = False) -> Steps[Verdict]:
         """Apply the guardrails that remain, and sum up. `quietly` leaves no trace of a pass."""
@@ -141,27 +177,34 @@ class ChainCheck:
         if self._failures:
             yield from self._hide_rejected()
             instruction = self.request.conceal(instruction)
-        request, outcomes = self.request, {failure.outcome for failure in self._failures}
-        outcome: Any = "review" if outcomes == {"review"} else "block" if outcomes else "pass"
-        if self._retry is not None and "error" not in outcomes:
-            outcome = "retry"
+        request = self.request
+        outcome = self._outcome()
         if outcome != "pass" or not quietly:
             yield from report(self._checks, request)
         verdict = Verdict(
-            outcome,
-            request.text,
-            request.value,
-            request.message,
-            tuple(self._failures),
-            tuple(self._observed),
-            tuple(self._checks),
-            instruction,
-            not request.text and is_chinese(self._original),
+            outcome=outcome,
+            text=request.text,
+            value=request.value,
+            message=request.message,
+            failures=tuple(self._failures),
+            observed=tuple(self._observed),
+            checks=tuple(self._checks),
+            instruction=instruction,
+            was_chinese=not request.text and is_chinese(self._original),
         )
-        in_use = self._answer_call and outcome in ("pass", "review")
-        return self._into_the_call(verdict) if in_use else verdict
+        if self._answer_call and outcome in ("pass", "review"):
+            return self._into_the_call(verdict)
+        return verdict
 
-    def rewrite(self, text: str, value: Any = None) -> None:
+    def _outcome(self) -> Literal["pass", "block", "retry", "review"]:
+        outcomes = {failure.outcome for failure in self._failures}
+        if self._retry is not None and "error" not in outcomes:
+            return "retry"
+        if not outcomes:
+            return "pass"
+        return "review" if outcomes == {"review"} else "block"
+
+    def rewrite(self, text: str, value: object = None) -> None:
         """Put `text` in place of the text, and keep the message and the tool call in step."""
         message = self.request.message
         if message is not None and text != self.request.text and not self._answer_call:
@@ -174,9 +217,13 @@ class ChainCheck:
         self.request = _in_step(self.request.replace(text=text, message=message, value=value))
 
     def redact_beside(
-        self, values: list[Any], redactors: Sequence[Redactor], *, again: bool = False
-    ) -> Steps[list[Any]]:
-        """Redact what surrounds the text, such as history. Nothing there can block it."""
+        self, values: list[T], redactors: Sequence[Redactor], *, again: bool = False
+    ) -> Steps[list[T]]:
+        """Redact what surrounds the text, such as history. No finding there blocks the text.
+
+        Args:
+            again: Whether the values will come back, so that their findings are worth keeping.
+        """
 
         def hide(redactor: Redactor) -> Steps[Result]:
             chosen = [i for i, each in enumerate(values) if self._covers(redactor, each)]
@@ -197,6 +244,7 @@ class ChainCheck:
         return "tool_call" if self.request.tool_call else STAGES[self.request.source][0]
 
     def _attached(self, request: Request) -> str:
+        """What the message says besides `request.text`, such as the text of its files."""
         if (message := request.message) is None:
             return ""
         return (text_of(message) if self._answer_call else "") + attached_text(message)
@@ -231,16 +279,30 @@ class ChainCheck:
             late = isinstance(error, TimeoutError)
             how = "timed out" if late else f"raised {type(error).__name__}"
             result = Result("error", f"the guardrail is broken: it {how}", cause=error)
-        excused = result.outcome == "error" and guardrail.on_error == "allow"
-        enforced = guardrail.mode == "enforce" and not excused
-        request, ms = self.request, (time.perf_counter() - started) * 1000
-        tool = request.tool_call["name"] if request.tool_call else None
-        who = self._stage, guardrail.name, guardrail.version, request.attempt
-        notes = result.score, result.label, result.entities
-        self._checks.append(Check(*who, result.outcome, enforced, ms, *notes, tool))
+        is_excused = result.outcome == "error" and guardrail.on_error == "allow"
+        enforced = guardrail.mode == "enforce" and not is_excused
+        call = self.request.tool_call
+        self._checks.append(
+            Check(
+                stage=self._stage,
+                guardrail=guardrail.name,
+                version=guardrail.version,
+                attempt=self.request.attempt,
+                outcome=result.outcome,
+                enforced=enforced,
+                ms=(time.perf_counter() - started) * 1000,
+                score=result.score,
+                label=result.label,
+                entities=result.entities,
+                tool=call["name"] if call else None,
+            )
+        )
         if not result.ok:
             failure = yield from self._failure(guardrail, result)
-            (self._failures if enforced else self._observed).append(failure)
+            if enforced:
+                self._failures.append(failure)
+            else:
+                self._observed.append(failure)
             if enforced and result.outcome not in ("failure", "review"):
                 self._stop(guardrail, result)
         return result
@@ -254,25 +316,30 @@ class ChainCheck:
                 self._failures.append(Failure(guardrail.name, RETRY_AFTER_REWRITE, "fatal"))
 
     def _failure(self, guardrail: Guardrail, result: Result) -> Steps[Failure]:
+        """The failure for `result`, with no hidden value and no long quote in its message."""
         texts = {self._original, self.request.text}
-        where = self.request, self._broken
-        message = yield from self.chain.clean(result.message, lambda text, f: f(text), *where)
-        cause = result.cause and (yield from self.chain.scrub(result.cause, texts, *where))
-        reply = None if result.outcome == "error" else result.reply or guardrail.reply
-        message = without(message, texts, _LONG_QUOTE)
-        return Failure(guardrail.name, message, result.outcome, reply, cause, result.details)
+        message = yield from self.chain.clean(
+            result.message, lambda text, redact: redact(text), self.request, skip=self._broken
+        )
+        cause = result.cause
+        if cause:
+            cause = yield from self.chain.scrub(cause, texts, self.request, skip=self._broken)
+        return Failure(
+            guardrail=guardrail.name,
+            message=without(message, texts, _LONG_QUOTE),
+            outcome=result.outcome,
+            reply=None if result.outcome == "error" else result.reply or guardrail.reply,
+            cause=cause,
+            details=result.details,
+        )
 
     def _judge(self, judge: Guardrail) -> Steps[Result]:
-        given, job = self._ahead.pop(id(judge), (None, None))
         now = self.request
-        if (
-            given
-            and job
-            and (given.text, given.message, given.value) == (now.text, now.message, now.value)
-        ):
-            return (yield job.result())  # type: ignore[no-any-return]
-        if job:  # an earlier judge rewrote what this one was reading
-            yield job.cancel()
+        if early := self._ahead.pop(id(judge), None):
+            if early.is_valid_for(now):
+                finished: Result = yield early.job.result()
+                return finished
+            yield early.job.cancel()  # an earlier judge rewrote what this one was reading
         if self.chain.parallel and judge.blocking:
             yield from self._start_the_others()
         if not (judge.finds_orders and now.source == "document" and now.message is None):
@@ -296,12 +363,15 @@ class ChainCheck:
                     return
             elif not isinstance(each, Redactor) and each.blocking and self._reads(each):
                 if stale := self._ahead.get(id(each)):
-                    yield stale[1].cancel()
+                    yield stale.job.cancel()
                 steps = self._ask(each, request, self.waiting[index:])
-                self._ahead[id(each)] = request, (yield from Job.start(steps))
+                job = yield from Job.start(steps)
+                self._ahead[id(each)] = _EarlyStart(request, job)
 
     def _ask(self, judge: Guardrail, request: Request, later: Sequence[Guardrail]) -> Steps[Result]:
-        if isinstance(judge, Stepwise):  # it calls out, so its place in the chain is no excuse
+        """Call `judge` with only what it may see. `later` are the guardrails that follow it."""
+        # It calls a service, so redact first, even if the redactors come later.
+        if isinstance(judge, Stepwise):
             request = yield from self._hidden(request, later)
         edges = request.run_context.edges if self.chain.keeping else None
         if edges is None or judge.reads_values or judge.parser:
@@ -316,7 +386,9 @@ class ChainCheck:
         return replace(result, text=edges.unmask(result.text, request.text))
 
     def _validate(self, judge: Guardrail, request: Request) -> Steps[Result]:
-        attached, result = "" if judge.parser else self._attached(request), Result.success()
+        """Call `judge` on the text, and then on what is attached to it."""
+        attached = "" if judge.parser else self._attached(request)
+        result = Result.success()
         if request.text or not attached:
             result = yield from validate(judge, request)
         if attached and result.ok:
@@ -327,6 +399,7 @@ class ChainCheck:
         return result
 
     def _respell(self) -> Steps[None]:
+        """Mend the placeholders that the model misspelt."""
         try:
             respellings = yield from self.chain.respellings(self.request)
         except Exception:  # `Restore` meets the same error, and reports it
@@ -338,7 +411,8 @@ class ChainCheck:
         request, result = yield from self._redacted(redactor, self.request)
         if redactor.mode == "observe":
             return result
-        before, self.request = self.request.value, request
+        before = self.request.value
+        self.request = request
         if redactor not in self._redacted_by:
             self._redacted_by.append(redactor)
         if request.value is not before and not self._parser and not isinstance(before, str):
@@ -349,6 +423,7 @@ class ChainCheck:
         return result
 
     def _redacted(self, redactor: Redactor, request: Request) -> Steps[tuple[Request, Result]]:
+        """`request` as `redactor` would leave it, and its result. `self.request` stays as it is."""
         if (tool := tool_of(request)) is not None and not redactor.covers(tool):
             return request, Result.success()
         again = request.source == "document"  # retrievers find the same passages over and over
@@ -367,6 +442,7 @@ class ChainCheck:
         return request, done.result()
 
     def _rewrite(self, guardrail: Guardrail, result: Result) -> Steps[None]:
+        """Take a judge's rewrite, and run the earlier redactors over the new text."""
         assert result.text is not None
         changed = result.text != self.request.text
         self._may_retry &= result.allow_retry
@@ -384,11 +460,12 @@ class ChainCheck:
         self.request = self.request.replace(value=result.value)
         return Result.success() if result.ok else result
 
-    def _mapped(self, request: Request, change: Callable[[Any], Any]) -> Request:
+    def _mapped(self, request: Request, change: Callable[[object], object]) -> Request:
         text, message, value = map(change, (request.text, request.message, request.value))
         return _in_step(request.replace(text=text, message=message, value=value))
 
     def _concealed(self, request: Request) -> Request:
+        """`request` with placeholders where `Restore` has put values."""
         if not self.chain.restorers or (self.chain.keeping and request.shown is None):
             return request
         return self._mapped(
@@ -404,9 +481,13 @@ class ChainCheck:
         return request
 
     def _hide_rejected(self) -> Steps[None]:
-        """A rejected text still goes to fallbacks, reviewers and reprompts."""
+        """Redact a rejected text, which still goes to fallbacks, reviewers and reprompts.
+
+        If a redactor is broken, the text is emptied instead.
+        """
+        broken = [each for each in self.chain.redactors if each in self._broken]
         try:
-            if not any(r in self._broken and r.on_error == "block" for r in self.chain.redactors):
+            if not any(each.on_error == "block" for each in broken):
                 self.request = yield from self._hidden(self.request, self.waiting)
                 return
         except Exception as error:
@@ -415,7 +496,9 @@ class ChainCheck:
         self.request = self.request.replace(text="", message=None, value=None)
 
     def _into_the_call(self, verdict: Verdict) -> Verdict:
-        message, call = verdict.message, self._answer_call
+        """Write the checked text back into the arguments of the structured answer's call."""
+        message = verdict.message
+        call = self._answer_call
         try:
             args = json.loads(verdict.text)
         except ValueError:
@@ -456,7 +539,7 @@ def _in_step(request: Request) -> Request:
 
 
 def _treated(guardrail: Guardrail, result: Result) -> Result:
-    """Apply `on_fail`."""
+    """`result`, with the outcome that the guardrail's `on_fail` asks for."""
     if guardrail.on_fail is None or result.ok or result.outcome in ("review", "error"):
         return result
     if guardrail.on_fail == "block":

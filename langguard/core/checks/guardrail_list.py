@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import takewhile
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
 
 from langguard.core.checks.unread_files import OnUnreadable
 from langguard.core.edges.noting import Keeping, Noting
@@ -15,6 +15,7 @@ from langguard.core.edges.walk import all_text
 from langguard.core.guardrail import Function, Guardrail, GuardrailFunction, require_choice
 from langguard.core.redaction.applying import Redaction, Respelling
 from langguard.core.redaction.fields import map_data
+from langguard.core.redaction.placeholders import Placeholders
 from langguard.core.redaction.redactor import Redactor, caller_loop
 from langguard.core.request import Request
 from langguard.core.results import Result
@@ -30,6 +31,7 @@ GuardrailLike: TypeAlias = Guardrail | type[Guardrail] | GuardrailFunction
 Factory: TypeAlias = Callable[[type[Any]], Any]
 
 MAX_CHARS = 5_000_000
+# How often to redact again when another worker has claimed the same placeholder.
 _CLASHES = 20
 _REMEMBERED = 50_000
 # Shorter stretches than this turn up in any message by chance.
@@ -43,7 +45,31 @@ class _CleanTexts:
         self.by_search: defaultdict[Hashable, set[str]] = defaultdict(set)
 
 
+class ListOptions(TypedDict, total=False):
+    """The keywords of a `GuardrailList`, which explains each."""
+
+    max_chars: int
+    audit: Audit | Sequence[Audit] | None
+    factory: Factory | None
+    parallel: bool
+    unreadable: OnUnreadable | None
+    keeping: Keeping | None
+
+
 class GuardrailList:
+    """A guard's guardrails in order, sorted by what they do, with the guard's options.
+
+    Args:
+        guardrails: Instances, classes or plain functions.
+        max_chars: A longer text is blocked unread.
+        audit: Where each request's audit record goes.
+        factory: Makes an instance of each guardrail that is given as a class.
+        parallel: Whether slow judges run at the same time.
+        unreadable: What happens to an attached file that cannot be read.
+        keeping: Set if real values stay in the application, and are hidden only where they leave
+            it: for a model, a tracer or a checkpointer.
+    """
+
     def __init__(
         self,
         guardrails: Iterable[GuardrailLike],
@@ -54,7 +80,7 @@ class GuardrailList:
         parallel: bool = False,
         unreadable: OnUnreadable | None = None,
         keeping: Keeping | None = None,
-        **unknown: Any,
+        **unknown: object,
     ) -> None:
         if unknown:
             raise TypeError(f"this guard has no option {next(iter(unknown))!r}")
@@ -64,22 +90,26 @@ class GuardrailList:
             require_choice("unreadable", unreadable, OnUnreadable)
         self.unreadable = unreadable
         self.guardrails = tuple(_as_guardrail(each, factory) for each in guardrails)
-        self.max_chars, self.parallel = max_chars, parallel
+        self.max_chars = max_chars
+        self.parallel = parallel
         self.sinks = tuple(audit if isinstance(audit, Sequence) else filter(None, [audit]))
         if not all(isinstance(sink, Sink) or callable(sink) for sink in self.sinks):
             raise TypeError("audit takes a sink such as JsonlAudit(path), or a function")
         self.memory: LruCache[Any] = LruCache(_REMEMBERED)
-        """Findings and verdicts by digest, so that a turn costs what is new in it."""
+        """Findings and verdicts by digest, so that a text that comes again is not checked again."""
         enforced = [each for each in self.guardrails if each.mode == "enforce"]
         self.replacers = [each for each in enforced if isinstance(each, Redactor)]
+        """Every enforced `Redactor`: the `redactors` hide values, the `restorers` put them back."""
         self.redactors = [each for each in self.replacers if not each.restores]
         self.restorers = [each for each in self.replacers if each.restores]
         self.keeping = keeping
         hides = keeping is not None and keeping.has_hiders
         self.hiders = [each for each in self.redactors if hides and each.vault]
-        """Those that leave real values in the text, and have them hidden at the edges."""
+        """The redactors that leave real values in the text, to be hidden at the edges."""
         self.removers = [r for r in self.redactors if r not in self.hiders or _removes_some(r)]
+        """The redactors that change the text itself."""
         self.judges = [each for each in enforced if not isinstance(each, Redactor)]
+        """The guardrails that do not redact. In the code, a judge need not be a model."""
         self.parsers = [each for each in enforced if each.parser]
         self.streams = not self.judges and all(each.streams for each in self.replacers)
         """Whether an answer can be released as it arrives."""
@@ -95,10 +125,19 @@ class GuardrailList:
         """A chain with no guardrails checks nothing, and one that only observes changes nothing."""
         return self.unreadable or (None if self.replacers or self.judges else "pass")
 
-    def subset(self, guardrails: Iterable[Guardrail], **changes: Any) -> "GuardrailList":
-        options: Any = {"max_chars": self.max_chars, "audit": self.sinks, "parallel": self.parallel}
-        options |= {"unreadable": self.unreadable, "keeping": self.keeping}
-        other = GuardrailList(guardrails, **options | changes)
+    def subset(
+        self, guardrails: Iterable[Guardrail], **changes: Unpack[ListOptions]
+    ) -> "GuardrailList":
+        """A list of other guardrails, with this one's options and memory."""
+        options: ListOptions = {
+            "max_chars": self.max_chars,
+            "audit": self.sinks,
+            "parallel": self.parallel,
+            "unreadable": self.unreadable,
+            "keeping": self.keeping,
+        }
+        options.update(changes)
+        other = GuardrailList(guardrails, **options)
         other.memory = self.memory
         return other
 
@@ -108,6 +147,7 @@ class GuardrailList:
         return any(c.outcome == "rewrite" and c.guardrail in judges for c in verdict.checks)
 
     def require_side(self, guard: str, *sides: Stage) -> None:
+        """Raise `TypeError` for a guardrail that works at none of `sides`."""
         for each in self.guardrails:
             if each.sides.isdisjoint(sides):
                 works = " and ".join(sorted(side.replace("_", " ") + "s" for side in each.sides))
@@ -122,7 +162,7 @@ class GuardrailList:
     def redaction(
         self, redactor: Redactor, request: Request, again: bool = False
     ) -> Steps[Redaction]:
-        """`again` says that the texts will come back in later turns."""
+        """Set `redactor` up for `request`. `again` says that the texts will come back later."""
         run_context = request.run_context
         informed = redactor.for_request(request)
         stays = _known_contacts(request) if redactor.only_invented else None
@@ -139,15 +179,7 @@ class GuardrailList:
             return Redaction(
                 informed, shown, remembered=remembered, stays=stays, clean_texts=clean_texts
             )
-        for_tools = []
-        if request.source == "model" and not request.tool_call and not redactor.restores:
-            for restorer in run_context.restorers:
-                names_tools = getattr(restorer, "tools", None)
-                if (
-                    names_tools
-                    and (known := (yield from run_context.vaults.open(restorer))) is not None
-                ):
-                    for_tools.append((restorer, known))
+        for_tools = yield from _placeholders_for_tools(redactor, request)
         return Redaction(
             informed,
             (yield from run_context.vaults.open(redactor)),
@@ -160,11 +192,13 @@ class GuardrailList:
         )
 
     def _is_left_to_another(self, redactor: Redactor, entity: str) -> bool:
+        """Whether a later redactor with the same vault finds `entity`, and this one does not."""
         later = takewhile(lambda each: each is not redactor, reversed(self.redactors))
         sure = (each for each in later if each.vault is redactor.vault and each.on_error == "block")
         return not redactor.names(entity) and any(each.names(entity) for each in sure)
 
     def respellings(self, request: Request) -> Steps[list[Respelling]]:
+        """What mends the misspelt placeholders in an answer to `request`."""
         if self.keeping is not None:
             return [Respelling(request.shown)] if request.shown else []
         found = []
@@ -176,21 +210,20 @@ class GuardrailList:
     def redact(
         self,
         redactor: Redactor,
-        values: list[Any],
+        values: list[T],
         request: Request,
         again: bool = False,
-    ) -> Steps[tuple[list[Any], Redaction]]:
+    ) -> Steps[tuple[list[T], Redaction]]:
         """Apply one redactor to `values`, and keep any new placeholders in its vault."""
+        vaults = request.run_context.vaults
         for _ in range(_CLASHES):
             redaction = yield from self.redaction(redactor, request, again)
-            withdrawn, work = (
-                request.run_context.vaults.withdrawn,
-                partial(redaction.apply_to_each, values),
-            )
+            withdrawn = vaults.withdrawn
+            work = partial(redaction.apply_to_each, values)
             redacted = yield from _with_redactor(redactor, work, request)
-            if request.run_context.vaults.placeholders:
-                yield from request.run_context.vaults.save()
-            if request.run_context.vaults.withdrawn == withdrawn:
+            if vaults.placeholders:
+                yield from vaults.save()
+            if vaults.withdrawn == withdrawn:
                 return redacted, redaction
         raise TimeoutError("other workers keep taking the same placeholders")
 
@@ -236,13 +269,28 @@ class GuardrailList:
         return scrub(error, partial(without, texts=quoted, run=_QUOTE))
 
 
+def _placeholders_for_tools(
+    redactor: Redactor, request: Request
+) -> Steps[list[tuple[Redactor, Placeholders]]]:
+    """For a model's answer, each `Restore` that names tools, with its placeholders."""
+    if request.source != "model" or request.tool_call or redactor.restores:
+        return []
+    found = []
+    for restorer in request.run_context.restorers:
+        if getattr(restorer, "tools", None):
+            known = yield from request.run_context.vaults.open(restorer)
+            if known is not None:
+                found.append((restorer, known))
+    return found
+
+
 def _removes_some(hider: Redactor) -> bool:
     """A mask or a hash cannot be undone, whether or not its redactor has a vault."""
     return hider.strategies != {"placeholder"}
 
 
 def _known_contacts(request: Request) -> Callable[[str, str], bool]:
-    """Tells the contact details that the model could read, or that the user may."""
+    """A test for the values that the model did not invent: it read them, or the user may."""
     prompt = cache(lambda: all_text(list(request.history)))
     edges = request.run_context.edges
 
@@ -255,7 +303,7 @@ def _known_contacts(request: Request) -> Callable[[str, str], bool]:
 
 
 def validate(guardrail: Guardrail, request: Request) -> Steps[Result]:
-    """Call one guardrail: hidden, off the event loop, within its time."""
+    """Call one guardrail within its timeout, off the event loop and out of the caller's stream."""
     if not guardrail.blocking and guardrail.timeout is None:
         result = guardrail.validate(request)
     else:
@@ -269,6 +317,7 @@ def validate(guardrail: Guardrail, request: Request) -> Steps[Result]:
 
 
 def _with_redactor(redactor: Redactor, work: Callable[[], T], request: Request) -> Steps[T]:
+    """Run `work`, which calls `redactor`, in the way that `validate` calls a guardrail."""
     if not (redactor.blocking or redactor.timeout or redactor.is_async):
         return work()
 
@@ -277,10 +326,11 @@ def _with_redactor(redactor: Redactor, work: Callable[[], T], request: Request) 
         return await asyncio.wrap_future(in_thread(work))
 
     call = Call(work, beside_the_loop if redactor.is_async else None, redactor.timeout)
-    return (yield from HiddenCall(request.config, judge=True).run(call))  # type: ignore[no-any-return]
+    result: T = yield from HiddenCall(request.config, judge=True).run(call)
+    return result
 
 
-def _as_guardrail(given: Any, factory: Factory | None) -> Guardrail:
+def _as_guardrail(given: object, factory: Factory | None) -> Guardrail:
     if isinstance(given, type):
         given = factory(given) if factory else given()
     if isinstance(given, Redactor) and type(given).find is Redactor.find and not given.is_async:

@@ -44,11 +44,11 @@ class ToolCalls:
     """What a request knows of its tool calls, by `key_of`."""
 
     cleared: set[tuple[GuardrailList, str]] = field(default_factory=set)
-    """By chain, those that were judged before the model's answer was handed back."""
+    """The calls that a list of guardrails passed before the model's answer was handed back."""
     approved: set[str] = field(default_factory=set)
-    """Those that a reviewer passed at that point."""
+    """The calls that a reviewer passed at that point."""
     screened: set[str | None] = field(default_factory=set)
-    """By id, those whose results have been checked."""
+    """The ids of the calls whose results have been checked."""
 
 
 def key_of(call: ToolCall) -> str:
@@ -102,41 +102,52 @@ def deny(failure: Failure, request: Request, verdict: Verdict) -> Steps[Verdict]
 
 
 def _placeholders_left(chain: GuardrailList, request: Request, final: str) -> Steps[list[str]]:
-    """Those that the model wrote, and that the tool would get in place of a value."""
+    """The placeholders that the model wrote, and that the tool would get in place of a value."""
     assert request.tool_call is not None
-    tool, text, run_context = request.tool_call["name"], request.text, request.run_context
+    tool = request.tool_call["name"]
+    text = request.text
+    run_context = request.run_context
     redactors = [
         r for r in run_context.redactors if r not in chain.redactors and not r.only_invented
     ]
     for redactor in redactors:
         try:
             if known := (yield from run_context.vaults.open(redactor)):
-                text, final = Respelling(known).text(text), Respelling(known).text(final)
+                text = Respelling(known).text(text)
+                final = Respelling(known).text(final)
         except Exception:  # with no vault to ask, the redactors' own names decide
             continue
     tables = [run_context.vaults.opened(each) for each in chain.restorers if each.covers(tool)]
     tables += request.config["configurable"].get(ENCLOSING_TAGS, ())
-    stuck = [
-        match[0]
-        for match in PLACEHOLDER.finditer(text)
-        if match[0] in final and not any(known and known.values.get(match[0]) for known in tables)
-        if not any(own.names(match[1]) for own in chain.redactors)
-        if _is_placeholder(match, redactors, request)
-    ]
-    masked = _MASK in text and _MASK in final and any("mask" in r.strategies for r in redactors)
-    return list(dict.fromkeys(stuck)) + [_MASK] * masked
+
+    def is_stuck(match: re.Match[str]) -> bool:
+        tag, entity = match.group(0, 1)
+        if tag not in final:
+            return False
+        will_be_restored = any(known and known.values.get(tag) for known in tables)
+        if will_be_restored or any(own.names(entity) for own in chain.redactors):
+            return False
+        return _is_placeholder(match, redactors, request)
+
+    stuck = list(dict.fromkeys(match[0] for match in PLACEHOLDER.finditer(text) if is_stuck(match)))
+    if _MASK in text and _MASK in final and any("mask" in r.strategies for r in redactors):
+        stuck.append(_MASK)
+    return stuck
 
 
 def _is_placeholder(match: re.Match[str], redactors: list[Redactor], request: Request) -> bool:
     """Whether a tag stands for a value, rather than being text such as `<API_KEY>` in a manual."""
     tag, entity, number = match.group(0, 1, 2)
-    run_context, edges = request.run_context, request.run_context.edges
+    run_context = request.run_context
+    edges = run_context.edges
     if any(each.names(entity) for each in redactors):
         return True
     if any(entity in known.highest for known in run_context.vaults.placeholders.values()):
         return True
-    if edges is None or is_token(tag):
-        return edges is not None
+    if edges is None:
+        return False
+    if is_token(tag):
+        return True
     if tag in edges.ledger.literal_tags and f'"{tag}"' not in request.text.replace('\\"', ""):
         return False  # a file that was read holds it, and it is not all that an argument says
     if not (edges.names(entity) or _PART.fullmatch(entity)):
@@ -155,7 +166,8 @@ def _placeholder_failure(stuck: list[str], chain: GuardrailList, request: Reques
         logger.warning(
             "a call of %r was denied because its arguments hold a placeholder. To give this tool "
             "real values, give the redactors a vault and add Restore(vault, tools=[%r])",
-            *[tool] * 2,
+            tool,
+            tool,
         )
     named = ", ".join(stuck[:5])
     why = f"{named} is a placeholder, and this tool has no access to the value behind it"

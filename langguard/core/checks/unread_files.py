@@ -2,11 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from langchain_core.messages import BaseMessage
 
-from langguard.core.redaction.attachments import Attachment, attachment_in, with_gaps
+from langguard.core.redaction.attachments import Attachment, Block, attachment_in, with_gaps
 from langguard.core.results import Outcome
 from langguard.core.support.language import in_language_of
 from langguard.core.support.messages import is_question, is_result, text_of
@@ -56,8 +56,8 @@ class Screening:
             if files
         ]
 
-    def screen(self, value: Any) -> Any:
-        """Blocks hold others, as a tool's result does in Anthropic's format."""
+    def screen(self, value: object) -> object:
+        """Screen content at any depth: in Anthropic's format, a tool's result holds more blocks."""
         if isinstance(value, list):
             return [self.screen(item) for item in value]
         if not isinstance(value, dict):
@@ -66,7 +66,7 @@ class Screening:
             return self._decide(attachment)
         return {key: self.screen(item) if key in _HOLDERS else item for key, item in value.items()}
 
-    def _decide(self, attachment: Attachment) -> Any:
+    def _decide(self, attachment: Attachment) -> Block:
         contents = attachment.contents()
         stopping = [gap for gap in contents.gaps if not self._passes(gap.reason)]
         if not stopping:

@@ -371,7 +371,7 @@ class InputCheck:
 
     @_entry_point
     def redact(
-        self, values: list[T], redactors: Sequence[Redactor] | None = None, **changes: object
+        self, values: list[T], /, redactors: Sequence[Redactor] | None = None, **changes: object
     ) -> Steps[list[T] | None]:
         """Redact without judging. Gives `None` if that failed. `changes` apply to the request."""
         checking = ChainCheck(self.chain, self.request.replace(**changes))
