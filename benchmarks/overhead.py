@@ -21,7 +21,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import PIIMiddleware
 from langchain_core.documents import Document
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, convert_to_messages
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
@@ -167,14 +167,19 @@ def known_system_prompt(pages):
         yield cpu_once(ask, [system, HumanMessage(f"{QUESTION} List {number}b.")]), without
 
 
-def resent_turns(pages):
+def resent_turns(pages, convert=list):
     model = Says(ANSWER)
     protected = protect(model)
-    history = transcript(2_000)  # as a client sends it, so the bare model has to convert it too
-    protected.invoke([*history, ("user", QUESTION)], THREAD)
+    history = convert(transcript(2_000))
+    protected.invoke([*history, HumanMessage(QUESTION)], THREAD)
     for number in count():
-        messages = [*history, ("user", f"And parcel {number}?")]
+        messages = [*history, HumanMessage(f"And parcel {number}?")]
         yield cpu_once(protected.invoke, messages, THREAD), cpu_once(model.invoke, messages)
+
+
+def resent_messages(pages):
+    """The bare model then has next to nothing to do."""
+    return resent_turns(pages, convert_to_messages)
 
 
 def unbroken_chinese(pages):
@@ -238,6 +243,7 @@ ROWS = {
     "passages": Row("20 passages that were checked before, beside new ones", repeated_passages, 9),
     "prompt": Row("A known 50 KB system prompt, beside none", known_system_prompt, 15),
     "resent": Row("2,000 resent turns, beside an instant model", resent_turns, 7),
+    "objects": Row("The same turns as ready-made message objects", resent_messages, 7),
     "chinese": Row("80,000 Chinese characters in one run, beside 8,000", unbroken_chinese, 5),
     "start": Row("Cold start, beside bare LangChain", cold_start),
     "memory": Row("Memory, beside bare LangChain", memory, 1, lambda size: f"{size / 1e6:.0f} MB"),
