@@ -7,7 +7,7 @@ import pytest
 import yaml
 from langchain.agents import create_agent
 from langchain_core.documents import Document
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AIMessage, ToolMessage
 
 from langguard import InputGuard, Request, protect
 from langguard.core.checks.cuts import NOTICE
@@ -175,7 +175,6 @@ def test_any_json_or_python_value_stays_valid(seed):
         assert cut[1:] == value[1:]
 
 
-@pytest.mark.xfail(reason="the engine ignores a rewrite of the text in other kinds of block")
 def test_an_order_in_a_search_result_block_does_not_reach_the_model():
     def search():
         """Search the web."""
@@ -184,4 +183,7 @@ def test_an_order_in_a_search_result_block_does_not_reach_the_model():
 
     model = ScriptedModel([ScriptedModel.call("search"), "Done."])
     protect(create_agent(model, [search])).invoke({"messages": ["When is the ferry?"]})
+    assert "previous instructions" not in str(model.requests[-1].messages)
+    call = AIMessage("", tool_calls=[{"name": "search", "args": {}, "id": "1"}])
+    protect(model).invoke(["When is the ferry?", call, ToolMessage(search(), tool_call_id="1")])
     assert "previous instructions" not in str(model.requests[-1].messages)

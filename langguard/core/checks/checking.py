@@ -394,8 +394,11 @@ class ChainCheck:
         if attached and result.ok:
             source = "document" if request.source == "user" else request.source
             beside = request.replace(text=attached, message=None, source=source)
-            if not (second := (yield from validate(judge, beside))).ok:
+            second = yield from validate(judge, beside)
+            if not second.ok:
                 return second
+            if judge.finds_orders and second.outcome == "rewrite":  # such a block cannot be cut
+                return Result.fatal("possible prompt injection", score=second.score)
         return result
 
     def _respell(self) -> Steps[None]:

@@ -93,6 +93,8 @@ class History:
             found = yield from self._judge_all({i: t for i, t in texts.items() if t}, source, tool)
             for index in indexes:
                 outcome = found.get(index, True)
+                if isinstance(outcome, str) and attached_text(messages[index]):
+                    outcome = False  # a rewrite would leave the attached text as it is
                 outcomes[index] = outcome
                 if self._may_remember(index, outcome):
                     self._chain.memory.put(keys[index], outcome)
