@@ -38,7 +38,8 @@ from langguard.host import interception, threads
 from langguard.host.outlets import mask_streams, mask_tracers
 from langguard.host.parts import parts_of
 from langguard.host.tasks import checkpointer_of, graph_config, in_graph, is_run_by_server
-from langguard.policy.policy import Policies, Policy
+from langguard.policy.per_request import Policies
+from langguard.policy.policy import Policy
 from langguard.review.decision import is_decision
 from langguard.runnables.input_guard import InputGuard
 

@@ -20,7 +20,8 @@ from langguard.core.verdict import Verdict
 from langguard.graph.boundary import require_lasting_values
 from langguard.graph.state import Route, StateFailure, values_of
 from langguard.host.tasks import Task
-from langguard.policy.policy import Policies, Policy
+from langguard.policy.per_request import Policies
+from langguard.policy.policy import Policy
 from langguard.runnables.base import StepRunnable
 from langguard.runnables.input_guard import InputGuard
 

@@ -29,7 +29,8 @@ from langguard.graph.turn import Turn
 from langguard.host import interception
 from langguard.host.parts import parts_of
 from langguard.middleware.model_step import respond
-from langguard.policy.policy import Policies, Policy, PolicyLike
+from langguard.policy.per_request import Policies, PolicyLike
+from langguard.policy.policy import Policy
 from langguard.runnables.base import StepRunnable
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import entry_points
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -18,20 +17,20 @@ from langguard.policy.options import optional, options_model, parameters
 GROUP = "langguard.guardrails"
 
 
-def builtins() -> dict[str, Callable[[], Any]]:
+def builtins() -> dict[str, Callable[[], type]]:
     """A loader for each file of `langguard.guardrails`, so that only those named are imported."""
     names = sorted(module.name for module in pkgutil.iter_modules(guardrails.__path__))
     return {name: partial(_builtin, name) for name in names if not name.startswith("_")}
 
 
-def _builtin(name: str) -> Any:
-    members = vars(import_module(f"{guardrails.__name__}.{name}"))
+def _builtin(name: str) -> type:
+    members: dict[str, type] = vars(import_module(f"{guardrails.__name__}.{name}"))
     return next(
         each for key, each in members.items() if key[0].isupper() and snake_case(key) == name
     )
 
 
-def find(name: str, own: Mapping[str, Any], place: Place) -> Any:
+def find(name: str, own: Mapping[str, object], place: Place) -> object:
     """The class or function called `name`. An installed package cannot replace a built-in."""
     if name in own:
         return own[name]

@@ -7,18 +7,32 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
 
 import yaml
+from pydantic import JsonValue
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _TAG = "tag:yaml.org,2002:"
 # Aliases can make a small file stand for a huge or endless value.
-_MAX_VALUES, _MAX_DEPTH = 200_000, 64
+_MAX_VALUES = 200_000
+_MAX_DEPTH = 64
 
 
 class PolicyError(ValueError):
-    """A mistake in a policy file. The message names the file, the line and the key."""
+    """A mistake in a policy file. The message names the file, the line and the key.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> from langguard import load_policy
+        >>> with TemporaryDirectory() as folder:
+        ...     path = Path(folder, "policy.yaml")
+        ...     _ = path.write_text("inptu: []")
+        ...     try:
+        ...         load_policy(path)
+        ...     except PolicyError as error:
+        ...         print(str(error).removeprefix(str(path)))
+        :1: inptu: unknown key 'inptu'. Did you mean 'input'?
+    """
 
 
 @dataclass(frozen=True)
@@ -45,7 +59,7 @@ class Place:
         return self.error(f"unknown {kind} {name!r}. {hint}")
 
 
-def read(path: Path) -> tuple[Any, Place]:
+def read(path: Path) -> tuple[JsonValue, Place]:
     """The file's data, in JSON's types, and the place of its top."""
     top = Place(path)
     try:
@@ -58,13 +72,15 @@ def read(path: Path) -> tuple[Any, Place]:
         raise top.error(f"not text at position {error.position}: save it as UTF-8") from None
     except (ValueError, OverflowError, RecursionError) as error:
         raise top.error(f"not YAML: {error}") from None
-    return node and _Reader().value(node, top), top
+    if node is None:
+        return None, top
+    return _Reader().value(node, top), top
 
 
 class _Reader(yaml.constructor.SafeConstructor):
     _count = 0
 
-    def value(self, node: yaml.Node, place: Place) -> Any:
+    def value(self, node: yaml.Node, place: Place) -> JsonValue:
         self._count += 1
         if self._count > _MAX_VALUES or len(place.keys) > _MAX_DEPTH:
             raise Place(place.file).error("holds too many values, or an alias that holds itself")
@@ -73,14 +89,15 @@ class _Reader(yaml.constructor.SafeConstructor):
         if isinstance(node, yaml.MappingNode) and kind == "map":
             return self._mapping(node, place)
         if isinstance(node, yaml.SequenceNode) and kind == "seq":
-            for index, item in enumerate(node.value if node.flow_style else ()):
-                _require_one_item(item, place / index)
+            if node.flow_style:
+                for index, item in enumerate(node.value):
+                    _require_one_item(item, place / index)
             return [self.value(item, place / index) for index, item in enumerate(node.value)]
         if isinstance(node, yaml.ScalarNode) and kind in ("str", "timestamp", "value"):
             return _expanded(node.value, place)
         if isinstance(node, yaml.ScalarNode) and kind in ("null", "bool", "int", "float"):
             try:
-                value = self.construct_object(node)
+                value: float | None = self.construct_object(node)
                 if value is None or math.isfinite(value):
                     return value
             except (ValueError, LookupError, OverflowError):
@@ -88,13 +105,14 @@ class _Reader(yaml.constructor.SafeConstructor):
             raise place.error(f"is not a usable {kind}")
         raise place.error(f"the tag {node.tag} is not supported. If this is text, quote it")
 
-    def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, Any]:
-        result: dict[str, Any] = {}
+    def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, JsonValue]:
+        result: dict[str, JsonValue] = {}
         for key, item in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise place.error("a key must be a name")
             here = place / _text(key.value, place)
-            earlier, here.lines[here.keys] = here.lines.get(here.keys), key.start_mark.line + 1
+            earlier = here.lines.get(here.keys)
+            here.lines[here.keys] = key.start_mark.line + 1
             if key.value in result:
                 raise here.error(f"is already set on line {earlier}")
             result[key.value] = self.value(item, here)
@@ -108,8 +126,11 @@ class _Reader(yaml.constructor.SafeConstructor):
 
 def _require_one_item(item: yaml.Node, place: Place) -> None:
     """A Chinese keyboard types `[a，b]`, which to YAML is a list of one."""
-    bare = isinstance(item, yaml.ScalarNode) and not item.style
-    if bare and (comma := re.search("[，、；]", item.value)) and item.value[-1] not in "。？！":
+    is_unquoted_text = isinstance(item, yaml.ScalarNode) and not item.style
+    if not is_unquoted_text:
+        return
+    is_sentence = item.value.endswith(("。", "？", "！"))
+    if not is_sentence and (comma := re.search("[，、；]", item.value)):
         raise place.error(
             f"the full-width {comma[0]!r} does not separate items. Write an ASCII comma, "
             "or put quotes around this if it is one item"

@@ -5,27 +5,36 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from langchain_core.language_models import LanguageModelInput
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import Runnable
+from pydantic import JsonValue
 
 from langguard.core.edges.disclosure import DisclosureOptions
-from langguard.core.guardrail import Function
+from langguard.core.guardrail import Function, Guardrail
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.vault import Vault
 from langguard.core.request import STAGES
 from langguard.core.run.context import Audit
 from langguard.policy import catalog
 from langguard.policy.document import Place, read
+from langguard.policy.guards import GUARDS, SectionGuard, SectionName
 from langguard.policy.options import construct, main_option, options_model, parameters, validate
-from langguard.policy.policy import GUARDS, Policy
+from langguard.policy.policy import Policy
 from langguard.policy.sections import SECTIONS, section_model, top_model
+
+T = TypeVar("T")
+ChatModel: TypeAlias = Runnable[LanguageModelInput, BaseMessage]
 
 
 def load_policy(
     path: str | PathLike[str],
     *,
-    model: Any = None,
-    factory: Callable[..., Any] | None = None,
-    guardrails: Mapping[str, Any] | None = None,
+    model: ChatModel | str | None = None,
+    factory: Callable[..., Guardrail] | None = None,
+    guardrails: Mapping[str, object] | None = None,
     audit: Audit | list[Audit] | None = None,
     vault: Vault | None = None,
 ) -> Policy:
@@ -42,21 +51,34 @@ def load_policy(
 
     Raises:
         PolicyError: For a mistake in the file.
+        OSError: If the file cannot be read.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     path = Path(folder, "policy.yaml")
+        ...     _ = path.write_text("output: [keywords: [Initech]]")
+        ...     policy = load_policy(path)
+        >>> policy.output.check("Ask Initech.").ok
+        False
     """
     data, top = read(Path(path))
     if not isinstance(data, dict) or not data:
         raise top.error("should be a mapping, with sections such as `input:` and `output:`")
     settings = validate(top_model(), data, top)
-    return _Loader(settings, top, model, factory, guardrails or {}, audit, vault).policy()
+    loader = _Loader(
+        settings, top, model=model, factory=factory, own=guardrails or {}, audit=audit, vault=vault
+    )
+    return loader.policy()
 
 
 @dataclass
 class _Loader:
     settings: dict[str, Any]
     top: Place
-    model: Any
-    factory: Callable[..., Any] | None
-    own: Mapping[str, Any]
+    model: ChatModel | str | None
+    factory: Callable[..., Guardrail] | None
+    own: Mapping[str, object]
     audit: Audit | list[Audit] | None
     vault: Vault | None
 
@@ -68,8 +90,12 @@ class _Loader:
 
             self.audit = self._built(JsonlAudit, self.settings["audit"], self.top / "audit")
         sections = {name: self._section(name) for name in SECTIONS}
-        guards = {name: guard for name, (guard, _) in sections.items() if guard is not None}
-        options = {name: options for name, (_, options) in sections.items()}
+        guards: dict[str, Any] = {
+            name: guard for name, (guard, _) in sections.items() if guard is not None
+        }
+        options: dict[str, dict[str, object]] = {
+            name: options for name, (_, options) in sections.items()
+        }
         shared = ("fallback", *DisclosureOptions.__annotations__)
         given = {name: self.settings[name] for name in shared if name in self.settings}
         policy = Policy(**guards, **given, vault=self.vault, options=options)
@@ -77,15 +103,18 @@ class _Loader:
         self._check_restore(policy)
         return policy
 
-    def _built(self, cls: type, given: Any, place: Place) -> Any:
+    def _built(self, cls: type[T], given: JsonValue, place: Place) -> T:
         return construct(cls, validate(options_model(cls), _spelled(cls, given), place), place)
 
-    def _section(self, name: str) -> tuple[Any, dict[str, Any]]:
+    def _section(self, name: SectionName) -> tuple[SectionGuard | None, dict[str, object]]:
         """The guard, or `None` if it is to have the default guardrails, and its options."""
-        section, place, kind = SECTIONS[name], self.top / name, GUARDS[name]
+        section = SECTIONS[name]
+        place = self.top / name
+        kind: type = GUARDS[name]
         given = self.settings.get(name, {})
         if isinstance(given, list):
-            options, listed = {"guardrails": given}, place
+            options = {"guardrails": given}
+            listed = place
         elif isinstance(given, dict):
             self._refuse_unlisted(given, kind, place)
             options = validate(section_model(kind), given, place)
@@ -98,42 +127,44 @@ class _Loader:
             for index, entry in enumerate(entries or ())
         ]
         shared = {key: self.settings[key] for key in section.inherits if key in self.settings}
-        for key, value in shared.items():
+        for key, value in shared.items():  # so that a mistake is reported on its own line
             construct(kind, {key: value}, self.top / key)
-        guard = construct(partial(kind, *built, audit=self.audit), shared | options, place)
+        build = partial(kind, *built, audit=self.audit)
+        guard: SectionGuard = construct(build, shared | options, place)
         if entries is None and name != "tool_calls":
             return None, {**shared, **options, "audit": self.audit}
         return guard, {}
 
-    def _refuse_unlisted(self, given: dict[str, Any], guard: type, place: Place) -> None:
+    def _refuse_unlisted(self, given: Mapping[str, object], guard: type, place: Place) -> None:
         for key in given:
             if key not in parameters(guard) and (key in self.own or key in catalog.builtins()):
                 raise (place / key).error(f"guardrails form a list: write `- {key}`")
 
-    def _guardrail(self, entry: Any, section: str, place: Place) -> Any:
-        if isinstance(entry, dict) and len(entry) > 1:
-            name, stray, *_ = entry
-            raise (place / stray).error(f"an entry names one guardrail: indent this under {name!r}")
-        if not entry or not isinstance(entry, str | dict):
-            raise place.error("should be a guardrail's name, or `name: {options}`")
-        name, given = (entry, None) if isinstance(entry, str) else next(iter(entry.items()))
-        found, place = catalog.find(name, self.own, place), place / name
+    def _guardrail(self, entry: JsonValue, section: SectionName, place: Place) -> Guardrail:
+        name, given = _name_and_options(entry, place)
+        found = catalog.find(name, self.own, place)
+        place = place / name
         _require_side(None if name in self.own else found, section, place)
+        build: Callable[..., Guardrail]
         if isinstance(found, type):
-            cls, build = found, partial(self.factory, found) if self.factory else found
+            cls = found
+            build = partial(self.factory, found) if self.factory else found
         elif callable(found):
-            cls, build = Function, partial(Function, found, name=name)
+            cls = Function
+            build = partial(Function, found, name=name)
         else:
             raise place.error(f"should be a class or a function, not {type(found).__name__}")
-        supplied = self.factory is not None and cls is not Function
-        known = catalog.guardrail_model(cls, lenient=supplied)
+        by_factory = self.factory is not None and cls is not Function
+        known = catalog.guardrail_model(cls, lenient=by_factory)
         options = validate(known, _spelled(cls, given), place)
         if "model" in parameters(cls):
             wanted = options.pop("model", _is_required(cls, "model"))
-            if wanted and not (wanted is True and supplied and self._default_model is None):
+            left_to_factory = wanted is True and by_factory and self._default_model is None
+            if wanted and not left_to_factory:
                 options["model"] = self._chat_model(wanted, place)
         if options.pop("vault", getattr(cls, "restores", False)):
-            options["vault"] = self.vault = self.vault or Vault.default()
+            self.vault = self.vault or Vault.default()
+            options["vault"] = self.vault
         built = construct(build, options, place)
         _require_side(None if name in self.own else built, section, place)
         if getattr(built, "only_tools", None) and "tools" in options:
@@ -141,10 +172,10 @@ class _Loader:
         return built
 
     @cached_property
-    def _default_model(self) -> Any:
+    def _default_model(self) -> ChatModel | str | None:
         return self.settings.get("model") if self.model is None else self.model
 
-    def _chat_model(self, wanted: Any, place: Place) -> Any:
+    def _chat_model(self, wanted: str | Literal[True], place: Place) -> ChatModel:
         model = self._default_model if wanted is True else wanted
         if model is None:
             raise place.error(
@@ -158,7 +189,7 @@ class _Loader:
             raise place.error(f"the model {model!r} could not be set up: {error}") from error
 
     @cached_property
-    def _connect(self) -> Callable[[str], Any]:
+    def _connect(self) -> Callable[[str], ChatModel]:
         from langchain.chat_models import init_chat_model
 
         return cache(init_chat_model)
@@ -176,8 +207,21 @@ class _Loader:
             )
 
 
-def _require_side(guardrail: Any, section: str, place: Place) -> None:
-    sides, side = getattr(guardrail, "sides", None), SECTIONS[section].side
+def _name_and_options(entry: JsonValue, place: Place) -> tuple[str, JsonValue]:
+    """Read an entry of a list of guardrails: `name`, or `name: options`."""
+    if not entry or not isinstance(entry, str | dict):
+        raise place.error("should be a guardrail's name, or `name: {options}`")
+    if isinstance(entry, str):
+        return entry, None
+    name, *strays = entry
+    if strays:
+        raise (place / strays[0]).error(f"an entry names one guardrail: indent this under {name!r}")
+    return name, entry[name]
+
+
+def _require_side(guardrail: object, section: SectionName, place: Place) -> None:
+    sides = getattr(guardrail, "sides", None)
+    side = SECTIONS[section].side
     if sides is not None and side not in sides:
         if isinstance(getattr(guardrail, "sources", None), tuple):
             source = next(source for source, stage in STAGES.items() if side in stage)
@@ -186,15 +230,15 @@ def _require_side(guardrail: Any, section: str, place: Place) -> None:
         raise place.error(f"does not work under `{section}:`. Move it to {fitting}")
 
 
-def _require_tools(section: str, place: Place) -> None:
+def _require_tools(section: SectionName, place: Place) -> None:
     if SECTIONS[section].side not in ("tool_call", "tool_result"):
         raise place.error(
             f"`{section}:` checks no tools. Move the guardrail to `tool_calls:` or `tool_results:`"
         )
 
 
-def _spelled(cls: type, given: Any) -> Any:
-    """Options in full, where `given` is none at all or only the main one's value."""
+def _spelled(cls: type, given: JsonValue) -> JsonValue:
+    """The options as a mapping. A file may also give none, or only the main one's value."""
     if given is None:
         return {}
     main = main_option(cls)

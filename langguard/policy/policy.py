@@ -1,42 +1,38 @@
-"""All the guards of an application, and the one place where their defaults are defined."""
+"""All the guards of an application, and the forms of them that each wiring needs."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping
 from copy import copy
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
-
-from langchain_core.runnables import RunnableConfig
+from typing import TYPE_CHECKING, Any, Unpack
 
 from langguard import guardrails
 from langguard.core.answers.answer_rules import Fallback
-from langguard.core.checks.guardrail_list import GuardrailLike, GuardrailList
+from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.checks.unread_files import OnUnreadable
 from langguard.core.edges.disclosure import Disclosure, DisclosureOptions
 from langguard.core.edges.noting import Keeping
-from langguard.core.edges.parts import is_credential
 from langguard.core.redaction.vault import Vault
-from langguard.core.run.context import Audit, RunContext
-from langguard.core.support.cache import LruCache
-from langguard.detectors.pii.builtin import ENTITIES
+from langguard.core.run.context import Audit
+from langguard.policy.defaults import before_the_model, default_guardrails, with_one_restore
+from langguard.policy.guards import (
+    BEFORE_THE_MODEL,
+    GUARDS,
+    Guardrails,
+    SectionGuard,
+    SectionName,
+    as_guard,
+    restorers_in,
+    restores_everything,
+    with_audit,
+    with_fallback,
+    with_guardrails,
+    with_vault,
+)
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard
 from langguard.tools.tool_guard import ToolGuard
 
 if TYPE_CHECKING:
     from langguard.tools.tool_rules import ToolRules
-
-Guardrails: TypeAlias = GuardrailLike | Sequence[GuardrailLike]
-
-GUARDS: dict[str, Any] = {
-    "input": InputGuard,
-    "documents": InputGuard,
-    "output": OutputGuard,
-    "tool_calls": ToolGuard,
-    "tool_results": InputGuard,
-}
-_BEFORE_THE_MODEL = ("input", "documents", "tool_results")
 
 
 class Policy:
@@ -47,7 +43,12 @@ class Policy:
     address or phone number that the model made up.
 
     Args:
-        input: A guard, or a list of guardrails; `[]` checks nothing. So are the next four.
+        input: Checks what users write. Like the next four, it is a guard or a list of
+            guardrails, and `[]` checks nothing.
+        documents: Keeps, redacts or drops each retrieved document.
+        output: Checks answers.
+        tool_calls: Decides on each tool call before it runs.
+        tool_results: Checks what tools give back.
         fallback: The wording of every refusal: text, or a function of the `Verdict`.
         vault: Keeps hidden values out of checkpoints, and credentials across restarts.
         audit: Where each request's record goes.
@@ -88,58 +89,81 @@ class Policy:
         **disclosure: Unpack[DisclosureOptions],
     ) -> None:
         self.disclosure = Disclosure().plus(**disclosure)
+        self._tool_rules: ToolRules | None = None
         sections = zip(GUARDS, (input, documents, output, tool_calls, tool_results), strict=True)
         guards = {name: as_guard(name, given) for name, given in sections if given is not None}
-        self.declared = tuple(name for name in GUARDS if name in guards)
-        used = [each for guard in guards.values() for each in guard.chain.replacers if each.vault]
-        self.vault = vault or next((each.vault for each in used), None) or Vault.default()
-        gives_all = "output" in guards and _gives_all(guards["output"], self.vault)
-        defaults = _defaults(
-            [name for name in GUARDS if name not in guards],
-            self.vault,
-            None if gives_all else self.vault,
-        )
-        guards |= {
-            name: GUARDS[name](*defaults[name], **options.get(name, {})) for name in defaults
-        }
+        self.declared = tuple(guards)
+        self.vault = vault or _first_vault(guards) or Vault.default()
+        guards |= self._default_guards(guards, options)
         for name, guard in guards.items():
-            vars(guard).update({"is_default": True} if name in defaults else {})
-            if unreadable and name in _BEFORE_THE_MODEL and not guard.chain.unreadable:
+            if unreadable and name in BEFORE_THE_MODEL and not guard.chain.unreadable:
                 guard = with_guardrails(guard, guard.guardrails, unreadable=unreadable)
-            setattr(self, name, _with_options(guard, fallback, audit))
+            setattr(self, name, with_fallback(with_audit(guard, audit), fallback))
         self.fallback = fallback or self.output.rules.fallback or self.input.fallback
         self._give_values_back()
 
+    def _default_guards(
+        self, declared: Mapping[SectionName, SectionGuard], options: Mapping[str, Mapping[str, Any]]
+    ) -> dict[SectionName, SectionGuard]:
+        """A guard for each section that is not among `declared`."""
+        vault_for_others: Vault | None = self.vault
+        if "output" in declared and restores_everything(declared["output"], self.vault):
+            vault_for_others = None  # or the user would be given other people's values
+        missing = [name for name in GUARDS if name not in declared]
+        defaults = default_guardrails(missing, self.vault, vault_for_others=vault_for_others)
+        guards: dict[SectionName, SectionGuard] = {}
+        for name, listed in defaults.items():
+            guard = GUARDS[name](*listed, **options.get(name, {}))
+            if not isinstance(guard, ToolGuard):  # which has no default guardrails
+                guard.is_default = True
+            guards[name] = guard
+        return guards
+
     @classmethod
-    def only(cls, **guards: Any) -> "Policy":
-        """A policy with no defaults."""
+    def only(cls, **guards: SectionGuard | Guardrails | None) -> "Policy":
+        """A policy with no defaults: a section that is left out checks nothing.
+
+        Example:
+            >>> Policy.only(input=[guardrails.Secrets()]).output.guardrails
+            ()
+        """
         sections: Any = {name: [] if guards.get(name) is None else guards[name] for name in GUARDS}
         policy = cls(**sections)
-        policy.output = OutputGuard() if guards.get("output") is None else policy.output
+        if guards.get("output") is None:
+            policy.output = OutputGuard()
         return policy
 
     @classmethod
     def irreversible(cls) -> "Policy":
-        """The defaults for a part on its own, whose numbers would clash with those of the model."""
-        before = _defaults(["documents"], Vault(), None)["documents"]
-        return cls.only(documents=before, tool_results=before)
+        """The defaults for a tool or a retriever that is protected by itself.
 
-    def replace(self, **guards: Any) -> "Policy":
-        """A copy with the guards that are given."""
+        They remove values for good, since numbered placeholders would clash with the model's.
+        """
+        listed = before_the_model(vault=None)
+        return cls.only(documents=listed, tool_results=listed)
+
+    def replace(self, **guards: SectionGuard | Guardrails | None) -> "Policy":
+        """A copy with the guards that are given, by the names of their sections.
+
+        Example:
+            >>> policy = Policy.only().replace(input=[guardrails.Keywords(["Initech"])])
+            >>> policy.input.check("Ask Initech.").ok
+            False
+        """
         other = copy(self)
-        vars(other).pop("tool_rules", None)
+        other._tool_rules = None
         for name, given in guards.items():
             if given is not None:
-                setattr(other, name, _with_options(as_guard(name, given), self.fallback, None))
+                guard = as_guard(name, given)  # type: ignore[call-overload]
+                setattr(other, name, with_fallback(guard, self.fallback))
         other._give_values_back()
         return other
 
     def _give_values_back(self) -> None:
-        """What the default input hides from the model, any output restores for the user."""
+        """The default input guard hides the user's values, so any output guard restores them."""
         chain = self.output.chain
-        if "is_default" not in vars(self.input) or chain.restorers:
-            return
-        self.output = with_guardrails(self.output, _with_restore(chain, self.vault))
+        if self.input.is_default and not chain.restorers:
+            self.output = with_guardrails(self.output, with_one_restore(chain, self.vault))
 
     def with_sources(self, has_sources: bool = True) -> "Policy":
         """A copy whose output guard, if it is the default one, also reads the documents.
@@ -154,7 +178,7 @@ class Policy:
         output = with_guardrails(
             self.output, [*redactors, guardrails.Grounded(mode="observe"), Citations(), restore]
         )
-        vars(output).pop("is_default")
+        output.is_default = False
         return self.replace(output=output)
 
     def at_edges(self, **options: Unpack[DisclosureOptions]) -> "Policy":
@@ -163,54 +187,60 @@ class Policy:
         Its guards leave values in the text, so only a wiring that guards those edges may use it.
         """
         other = self.replace()
-        other.disclosure = disclosure = self.disclosure.plus(**options)
-        for name in _BEFORE_THE_MODEL:
-            guard = getattr(self, name)
-            if disclosure.reveal or guard.is_default:
-                listed = [_with_vault(g, guard.chain, self.vault) for g in guard.guardrails]
-                setattr(other, name, with_guardrails(guard, listed))
-        own = [
-            other.input,
-            other.tool_results,
-            *[other.documents] * (not self.documents.is_default),
-        ]
-        vaults = [each.vault for guard in own for each in guard.chain.redactors if each.vault]
-        if not vaults:  # nothing is to be given back, so documents just lose their values
-            listed = [
-                _with_vault(g, other.documents.chain, None) for g in other.documents.guardrails
-            ]
-            other.documents = with_guardrails(other.documents, listed)
-            return other
-        vault = next((each for each in vaults if not each.is_default), self.vault)
-        restorers: list[Any] = [*self.output.chain.restorers, *self.tool_calls.chain.restorers]
-        if named := [tool for each in restorers for tool in each.tools]:
-            disclosure = disclosure.plus(reveal=named)
-        if any(each.typed_only and not each.is_default for each in self.output.chain.restorers):  # type: ignore[attr-defined]
-            disclosure = disclosure.plus(private=["*"])
-        other.disclosure = disclosure
-        shows_documents = _gives_all(self.output, vault) and not self.documents.is_default
-        for name in GUARDS:
-            guard = getattr(other, name)
-            listed = [g for g in guard.guardrails if g not in restorers]
-            if name == "output":
-                listed = _with_restore(guard.chain, vault)
-            section: Any = "tool_results" if name == "documents" and shows_documents else name
-            keeping = Keeping(section, vault, disclosure)
-            setattr(other, name, with_guardrails(guard, listed, keeping=keeping))
+        other.disclosure = self.disclosure.plus(**options)
+        for name in BEFORE_THE_MODEL:
+            guard: InputGuard = getattr(self, name)
+            if other.disclosure.reveal or guard.is_default:
+                setattr(other, name, with_vault(guard, self.vault))
+        if vaults := other._vaults_of_hidden_values():
+            vault = next((each for each in vaults if not each.is_default), self.vault)
+            other.disclosure = self._with_restore_options(other.disclosure)
+            other._keep_real_values(vault, written=self)
+        else:  # no value will be restored, so documents lose theirs for good
+            other.documents = with_vault(other.documents, None)
         return other
 
+    def _vaults_of_hidden_values(self) -> list[Vault]:
+        """The vaults whose values a tool or the user may get back."""
+        guards = [self.input, self.tool_results]
+        if not self.documents.is_default:
+            guards.append(self.documents)
+        return [each.vault for guard in guards for each in guard.chain.redactors if each.vault]
+
+    def _with_restore_options(self, disclosure: Disclosure) -> Disclosure:
+        """`Restore(tools=)` acts as `reveal`, and `Restore(typed_only=True)` as `private`."""
+        of_answers = restorers_in(self.output.chain)
+        of_calls = restorers_in(self.tool_calls.chain)
+        if named := [tool for each in (*of_answers, *of_calls) for tool in each.tools]:
+            disclosure = disclosure.plus(reveal=named)
+        if any(each.typed_only and not each.is_default for each in of_answers):
+            disclosure = disclosure.plus(private=["*"])
+        return disclosure
+
+    def _keep_real_values(self, vault: Vault, written: "Policy") -> None:
+        """Mark each guard to leave values in the text. This policy is a copy of `written`."""
+        restorers = [*written.output.chain.restorers, *written.tool_calls.chain.restorers]
+        shows_documents = (
+            restores_everything(written.output, vault) and not written.documents.is_default
+        )
+        for name in GUARDS:
+            guard: SectionGuard = getattr(self, name)
+            if name == "output":
+                listed = with_one_restore(guard.chain, vault)
+            else:
+                listed = [each for each in guard.guardrails if each not in restorers]
+            # Values in documents are removed, unless the user is to get them like a tool's.
+            section = "tool_results" if name == "documents" and shows_documents else name
+            keeping = Keeping(section, vault, self.disclosure)
+            setattr(self, name, with_guardrails(guard, listed, keeping=keeping))
+
     def revealing(self, **options: Unpack[DisclosureOptions]) -> "Policy":
-        """A copy for a tool on its own, which has placeholders restored if `reveal` names it."""
+        """A copy that keeps placeholders in place, and restores them for the tools in `reveal`."""
         other = self.replace()
         other.disclosure = self.disclosure.plus(**options)
         if not (tools := other.disclosure.reveal):
             return other
-        guards = {}
-        for name in _BEFORE_THE_MODEL:
-            guard = getattr(self, name)
-            guards[name] = with_guardrails(
-                guard, [self._reversible(name, g) for g in guard.guardrails]
-            )
+        guards = {name: self._reversible(name) for name in BEFORE_THE_MODEL}
         vaults = {each.vault for guard in guards.values() for each in guard.chain.redactors}
         restorers = [
             guardrails.Restore(each, tools=tools) for each in vaults | {self.vault} if each
@@ -218,22 +248,36 @@ class Policy:
         calls = with_guardrails(self.tool_calls, [*self.tool_calls.guardrails, *restorers])
         return other.replace(**guards, tool_calls=calls)
 
-    def _reversible(self, section: str, guardrail: Any) -> Any:
-        if _gives_all(self.output, self.vault) and section != "input":
-            return guardrail
-        return _with_vault(guardrail, getattr(self, section).chain, self.vault)
+    def _reversible(self, section: SectionName) -> InputGuard:
+        """The section's guard with a vault, unless the user would get other people's values."""
+        guard: InputGuard = getattr(self, section)
+        if section != "input" and restores_everything(self.output, self.vault):
+            return with_guardrails(guard, guard.guardrails)
+        return with_vault(guard, self.vault)
 
     @property
     def chains(self) -> list[GuardrailList]:
+        """The guardrails of each section."""
         return [self.input.chain, self.documents.chain, self.output.chain, *self.tool_rules.chains]
 
-    @cached_property
+    @property
     def tool_rules(self) -> "ToolRules":
+        """What a guarded tool checks before and after it runs."""
+        if self._tool_rules is None:
+            self._tool_rules = self._make_tool_rules()
+        return self._tool_rules
+
+    def _make_tool_rules(self) -> "ToolRules":
         from langguard.tools.tool_rules import ToolRules
 
-        # Arguments are restored as the tool runs, so that the state keeps the placeholders.
-        calls, results = self.tool_calls.chain, self.tool_results.chain
-        named = [r for r in self.output.chain.restorers if r.tools and r not in calls.guardrails]  # type: ignore[attr-defined]
+        calls = self.tool_calls.chain
+        results = self.tool_results.chain
+        # Where the state holds placeholders, a `Restore` that names tools acts as each one runs.
+        named = [
+            each
+            for each in restorers_in(self.output.chain)
+            if each.tools and each not in calls.guardrails
+        ]
         calls = calls.subset([*calls.guardrails, *named], audit=[*calls.sinks, *results.sinks])
         checks_results = results.guardrails or results.unreadable
         return ToolRules(
@@ -245,155 +289,6 @@ class Policy:
         return f"Policy({', '.join(f'{name}={listed}' for name, listed in names.items())})"
 
 
-def _defaults(
-    names: Collection[str], vault: Vault, for_others: Vault | None
-) -> dict[str, list[Any]]:
-    def redactors(vault: Vault | None) -> list[Any]:
-        return [guardrails.Secrets(vault=vault), guardrails.PII(keep_published=True, vault=vault)]
-
-    made: dict[Vault | None, list[Any]] = {}
-    defaults: dict[str, list[Any]] = {}
-    for name in names:
-        if name in _BEFORE_THE_MODEL:
-            own = vault if name == "input" else for_others
-            made[own] = made.get(own) or [guardrails.PromptInjection(), *redactors(own)]
-            defaults[name] = made[own]
-        elif name == "output":
-            defaults[name] = [*_for_answers(), _default_restore(vault)]
-        else:
-            defaults[name] = []
-    return defaults
-
-
-def _for_answers() -> list[Any]:
-    """A name or a street in an answer is nearly always one that belongs there."""
-    entities = [*filter(is_credential, ENTITIES), "EMAIL_ADDRESS", "PHONE_NUMBER"]
-    redactors = [guardrails.Secrets(), guardrails.PII(sorted(entities), keep_published=True)]
-    for redactor in redactors:
-        redactor.only_invented = True
-    return redactors
-
-
-def _default_restore(vault: Vault) -> Any:
-    restore = guardrails.Restore(vault, typed_only=True)
-    restore.is_default = True
-    return restore
-
-
-def _with_restore(chain: GuardrailList, vault: Vault) -> list[Any]:
-    """The chain's guardrails with one `Restore`, which names no tools."""
-    listed: list[Any] = list(chain.guardrails)
-    if chain.restorers:
-        first: Any = copy(chain.restorers[0])
-        first.tools = ()
-        listed[listed.index(chain.restorers[0])] = first
-        return [each for each in listed if each not in chain.restorers]
-    # As late as it can be, so that judges read placeholders, but before a schema validates.
-    place = len(listed)
-    for index, each in reversed(list(enumerate(listed))):
-        if each in chain.redactors:
-            break
-        place = index if each.parser else place
-    listed.insert(place, _default_restore(vault))
-    return listed
-
-
-def _with_vault(guardrail: Any, chain: GuardrailList, vault: Vault | None) -> Any:
-    """A redactor that has no vault is given `vault`. With `None`, one that has loses it."""
-    if guardrail not in chain.redactors or bool(guardrail.vault) == bool(vault):
-        return guardrail
-    guardrail = copy(guardrail)
-    object.__setattr__(guardrail, "vault", vault)  # it may be a frozen dataclass
-    return guardrail
-
-
-def _gives_all(output: Any, vault: Vault) -> bool:
-    """A `Restore` that gives back every value must not learn those of other people."""
-    return any(each.vault is vault and not each.typed_only for each in output.chain.restorers)
-
-
-def as_guard(section: str, given: Any) -> Any:
-    """The guard for `section` that `given` is, or that is made of its guardrails."""
-    kind = GUARDS[section]
-    if isinstance(given, kind):
-        return given
-    if isinstance(given, InputGuard | OutputGuard | ToolGuard):
-        raise TypeError(f"{section} takes {_a(kind)}, not {_a(type(given))}")
-    return kind(*given) if isinstance(given, list | tuple) else kind(given)
-
-
-def _a(kind: type) -> str:
-    return f"{'a' if kind is ToolGuard else 'an'} {kind.__name__}"
-
-
-def with_guardrails(guard: Any, listed: Sequence[Any], **options: Any) -> Any:
-    """A copy of `guard` with other guardrails."""
-    guard = copy(guard)
-    guard.chain = guard.chain.subset(listed, **options)
-    if hasattr(guard, "rules"):
-        guard.rules = replace(guard.rules, chain=guard.chain)
-    return guard
-
-
-def _with_options(guard: Any, fallback: Fallback | None, audit: Any) -> Any:
-    if audit:
-        sinks = [*guard.chain.sinks, *(audit if isinstance(audit, list) else [audit])]
-        guard = with_guardrails(guard, guard.guardrails, audit=sinks)
-    if fallback is not None and isinstance(guard, InputGuard) and guard.fallback is None:
-        guard = copy(guard)
-        guard.fallback = fallback
-    if fallback is not None and isinstance(guard, OutputGuard) and guard.rules.fallback is None:
-        guard = copy(guard)
-        guard.rules = replace(guard.rules, fallback=fallback)
-    return guard
-
-
-PolicyLike: TypeAlias = (
-    Policy | str | PathLike[str] | Callable[[RunnableConfig], Policy | str | PathLike[str]] | None
-)
-
-
-@dataclass
-class _Picked:
-    policies: dict[Any, Policy] = field(default_factory=dict)
-
-
-class Policies:
-    """The policy of each request: a fixed one, or the one that a function of its config picks.
-
-    Args:
-        adapt: Changes each policy once, before its first use.
-    """
-
-    def __init__(self, given: PolicyLike, adapt: Callable[[Policy], Policy] = lambda p: p) -> None:
-        self._adapt = adapt
-        self._seen: LruCache[Policy] = LruCache(10_000)
-        self._pick = given if callable(given) else None
-        self.fixed = None if callable(given) else adapt(Policy() if given is None else _read(given))
-
-    def __call__(self, config: RunnableConfig) -> Policy:
-        if self._pick is None:
-            assert self.fixed is not None
-            return self.fixed
-        picked = RunContext.of(config).part(_Picked).policies
-        if self not in picked:
-            given = self._pick(config)
-            picked[self] = self._seen.ensure(_key(given), lambda: self._adapt(_read(given)))
-        return picked[self]
-
-
-def _key(given: Any) -> Any:
-    return given if isinstance(given, Policy) else str(given)
-
-
-def _read(given: Any) -> Policy:
-    if isinstance(given, Policy):
-        return given
-    if isinstance(given, str | PathLike):
-        from langguard.policy.loader import load_policy
-
-        return load_policy(given)
-    raise TypeError(
-        "a policy is a Policy, the path of a YAML file, or a function of the run's config that "
-        f"gives one of those, not {type(given).__name__}"
-    )
+def _first_vault(guards: Mapping[SectionName, SectionGuard]) -> Vault | None:
+    vaults = (each.vault for guard in guards.values() for each in guard.chain.replacers)
+    return next(filter(None, vaults), None)

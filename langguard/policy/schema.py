@@ -7,12 +7,13 @@ from typing import Any
 
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core.core_schema import WithDefaultSchema
 
 from langguard.audit import JsonlAudit
 from langguard.core.redaction.vault import Vault
 from langguard.policy import catalog
+from langguard.policy.guards import GUARDS
 from langguard.policy.options import main_option, options_model
-from langguard.policy.policy import GUARDS
 from langguard.policy.sections import SECTIONS, section_model, top_model
 
 PATH = Path(__file__).with_name("policy.schema.json")
@@ -24,11 +25,12 @@ def generate() -> Schema:
     listed = {"type": "array", "items": {"$ref": "#/$defs/guardrail"}}
     top = _schema(top_model())
     for name in SECTIONS:
-        options = _schema(section_model(GUARDS[name]))
+        guard: type = GUARDS[name]
+        options = _schema(section_model(guard))
         options["properties"]["guardrails"] |= listed
         top["properties"][name]["anyOf"] = [listed, options]
-    for name, cls in {"audit": JsonlAudit, "vault": Vault}.items():
-        top["properties"][name] |= _spellings(cls, options_model(cls))
+    for key, cls in {"audit": JsonlAudit, "vault": Vault}.items():
+        top["properties"][key] |= _spellings(cls, options_model(cls))
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "langguard policy",
@@ -58,16 +60,21 @@ def _guardrail() -> Schema:
 
 
 def _spellings(cls: type, model: type[BaseModel]) -> Schema:
-    options, main = _schema(model), main_option(cls)
-    bare = [{"allOf": [options["properties"][main], {"not": {"type": "object"}}]}] if main else []
-    return {"anyOf": [options, *bare, *([] if "required" in options else [{"type": "null"}])]}
+    """The ways to give options: in full, as the main one's bare value, or not at all."""
+    options = _schema(model)
+    spellings = [options]
+    if main := main_option(cls):
+        spellings.append({"allOf": [options["properties"][main], {"not": {"type": "object"}}]})
+    if "required" not in options:
+        spellings.append({"type": "null"})
+    return {"anyOf": spellings}
 
 
 class _Terse(GenerateJsonSchema):
-    def field_title_should_be_set(self, schema: Any) -> bool:
+    def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
-    def default_schema(self, schema: Any) -> Any:
+    def default_schema(self, schema: WithDefaultSchema) -> Schema:
         return self.generate_inner(schema["schema"])  # the constructors hold the real defaults
 
 

@@ -7,10 +7,13 @@ from pydantic import BaseModel
 
 from langguard.core.checks.unread_files import OnUnreadable
 from langguard.core.verdict import Stage
+from langguard.policy.guards import SectionName
 from langguard.policy.options import model_of, optional, options_model
 
 
 class Section(NamedTuple):
+    """One of the five guards, as a file declares it."""
+
     about: str
     side: Stage
     inherits: tuple[str, ...] = ("max_chars",)
@@ -18,7 +21,7 @@ class Section(NamedTuple):
 
 
 _WITH_FILES = ("max_chars", "unreadable")
-SECTIONS = {
+SECTIONS: dict[SectionName, Section] = {
     "input": Section("Checks what users write.", "input", _WITH_FILES),
     "documents": Section("Keeps, redacts or drops each document.", "document"),
     "output": Section("Checks answers.", "output", ("max_chars", "max_retries")),

@@ -33,7 +33,7 @@ from langguard.graph.wrapped_nodes import WrappedNode, form_of, wrapped
 from langguard.host import interception, threads
 from langguard.host.parts import parts_of, response_format_of, schemas_of
 from langguard.host.tasks import Task, checkpointer_set_aside, graph_config, is_interrupt
-from langguard.policy.policy import Policies
+from langguard.policy.per_request import Policies
 from langguard.protection.step import Progress, Step, identity
 from langguard.review.answers import decide
 from langguard.review.review import Review

@@ -23,7 +23,7 @@ from langguard.core.support.steps import Flow, Steps, drive, in_context
 from langguard.core.verdict import Verdict
 from langguard.host import interception
 from langguard.host.outlets import mask_tracers
-from langguard.policy.policy import Policies
+from langguard.policy.per_request import Policies
 from langguard.review.answers import decide
 from langguard.review.review import Review
 from langguard.runnables.base import HidesInput

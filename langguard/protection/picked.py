@@ -15,7 +15,9 @@ from langguard.core.support.cache import LruCache
 from langguard.core.support.steps import Flow, in_context, passed_through
 from langguard.host.interception import AlreadyGuards
 from langguard.host.outlets import mask_streams, mask_tracers
-from langguard.policy.policy import Policies, Policy, with_guardrails
+from langguard.policy.guards import with_guardrails
+from langguard.policy.per_request import Policies
+from langguard.policy.policy import Policy
 from langguard.protection.graph import GraphProtection
 from langguard.protection.model import ProtectedModel
 from langguard.protection.step import Step

@@ -15,7 +15,8 @@ from langguard.core.guardrail import Tools
 from langguard.core.support.models import chat_model_in, parts_in
 from langguard.host.parts import picks_model
 from langguard.host.tasks import is_graph
-from langguard.policy.policy import Policies, Policy, PolicyLike
+from langguard.policy.per_request import Policies, PolicyLike
+from langguard.policy.policy import Policy
 from langguard.protection.graph import intercept, protect_graph
 from langguard.protection.model import ProtectedModel
 from langguard.protection.picked import (

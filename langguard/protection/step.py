@@ -37,7 +37,8 @@ from langguard.core.support.steps import (
 from langguard.core.verdict import Verdict
 from langguard.host import interception
 from langguard.host.tasks import is_graph, settings_of
-from langguard.policy.policy import Policies, Policy
+from langguard.policy.per_request import Policies
+from langguard.policy.policy import Policy
 from langguard.protection.model import ProtectedModel
 from langguard.runnables.other_models import GuardedCompletions, GuardedDecisions, check_sdk_call
 from langguard.runnables.structured import fits

@@ -1,6 +1,6 @@
 """What the package's runnables have in common."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing
 from typing import Any, ClassVar
 
@@ -59,7 +59,7 @@ class FlowRunnable(Runnable[Any, Any]):
 
     def astream(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
-    ) -> AsyncIterator[Any]:
+    ) -> AsyncGenerator[Any, None]:
         return steps.astream(self.flow(input, ensure_config(config), True, **kwargs))
 
 

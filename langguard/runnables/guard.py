@@ -1,7 +1,7 @@
 """What input and output guards share: a check with no model."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar, TypedDict
+from typing import Any, TypedDict
 
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, convert_to_messages
@@ -43,7 +43,7 @@ class Guard:
     """An ordered chain of guardrails."""
 
     chain: GuardrailList
-    is_default: ClassVar[bool] = False
+    is_default: bool = False
     """Whether it stands for a section that a policy left out."""
 
     @property

@@ -7,6 +7,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.base import coerce_to_runnable
+from pydantic import SkipValidation
 
 from langguard.core.answers.answer_rules import AnswerRules, Fallback, Settings
 from langguard.core.checks.guardrail_list import GuardrailLike, GuardrailList
@@ -37,6 +38,8 @@ class OutputGuard(Guard, HidesInput, FlowRunnable, PipeTarget):
         stream: What happens to a streamed answer if there are judges. `"hold"` sends it once it
             is accepted, and `"sentences"` sends each sentence once they have passed it.
     """
+
+    rules: SkipValidation[AnswerRules]
 
     def __init__(
         self,
@@ -69,7 +72,7 @@ class OutputGuard(Guard, HidesInput, FlowRunnable, PipeTarget):
 
     @property
     def max_retries(self) -> int:
-        return self.rules.max_retries  # type: ignore[no-any-return]
+        return self.rules.max_retries
 
     def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Flow[Any]:
         """Called by itself, the guard checks a finished answer and cannot ask again."""

@@ -19,7 +19,8 @@ from langguard.graph.rag.retrieval import CheckDocuments, RagState, Retrieve
 from langguard.graph.rag.search import Search
 from langguard.graph.state import GuardState, route_guard
 from langguard.graph.turn import Node, Turn
-from langguard.policy.policy import Policies, Policy, PolicyLike
+from langguard.policy.per_request import Policies, PolicyLike
+from langguard.policy.policy import Policy
 from langguard.runnables.input_guard import InputGuard
 from langguard.runnables.output_guard import OutputGuard
 

@@ -19,7 +19,7 @@ from langguard.graph.rag.search import Search
 from langguard.graph.state import GuardState, route_guard
 from langguard.graph.turn import Node, Turn
 from langguard.guardrails.prompt_injection import PromptInjection
-from langguard.policy.policy import Policies
+from langguard.policy.per_request import Policies
 
 _NOTHING_FOUND = (
     "Sorry, I found nothing in the documents that answers this.",
