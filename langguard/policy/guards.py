@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, Unpack, overload
 
 from langguard.core.answers.answer_rules import Fallback
-from langguard.core.checks.guardrail_list import GuardrailLike, GuardrailList
+from langguard.core.checks.guardrail_list import GuardrailLike, GuardrailList, ListOptions
 from langguard.core.guardrail import Guardrail
 from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.vault import Vault
@@ -56,7 +56,7 @@ def _with_article(kind: type) -> str:
     return f"{article} {kind.__name__}"
 
 
-def with_guardrails(guard: G, listed: Iterable[Guardrail], **options: Any) -> G:
+def with_guardrails(guard: G, listed: Iterable[Guardrail], **options: Unpack[ListOptions]) -> G:
     """A copy of `guard` with other guardrails. `options` are those of `GuardrailList`."""
     guard = copy(guard)
     guard.chain = guard.chain.subset(listed, **options)
