@@ -42,7 +42,7 @@ class _AnswerNode(Node):
         super().__init__("output", guard, OutputGuard)
 
     def rules(self, turn: Turn) -> AnswerRules:
-        return self.policies(turn.config).output.rules  # type: ignore[no-any-return]
+        return self.policies(turn.config).output.rules
 
     def new_answer(self, turn: Turn) -> Answer:
         answer = Answer(self.rules(turn), turn.request)

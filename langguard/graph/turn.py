@@ -149,7 +149,7 @@ class Turn:
 class Node(StepRunnable):
     """A node with one guard. In the prebuilt graph, it is given the policies of the whole."""
 
-    def __init__(self, section: str, guard: Any, kind: type) -> None:
+    def __init__(self, section: str, guard: Any, kind: type[Any]) -> None:
         if not isinstance(guard, kind):
             node, given = type(self).__name__, type(guard).__name__
             raise TypeError(f"{node} takes an {kind.__name__}, not {given}")

@@ -43,8 +43,6 @@ class Guard:
     """An ordered chain of guardrails."""
 
     chain: GuardrailList
-    is_default: bool = False
-    """Whether it stands for a section that a policy left out."""
 
     @property
     def guardrails(self) -> tuple[Guardrail, ...]:

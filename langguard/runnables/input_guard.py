@@ -42,6 +42,8 @@ class InputGuard(Guard, ChecksInput):
         self.chain.require_side("an InputGuard", "input", "document", "tool_result")
         self.fallback = fallback
         self.variables = {variables} if isinstance(variables, str) else variables
+        self.is_default = False
+        """Whether it stands for a section that a policy left out."""
 
     def wrap(self, retriever: Any) -> GuardedRetriever:
         """Guard a retriever, or a function that returns documents. Traces show what is kept."""

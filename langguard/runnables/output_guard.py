@@ -58,6 +58,9 @@ class OutputGuard(Guard, HidesInput, FlowRunnable, PipeTarget):
         again = max_retries, backoff, retry_settings
         rules = AnswerRules(chain, *again, fallback, inline_review, stream == "sentences")
         super().__init__(chain=chain, rules=rules)
+        # Not a Pydantic field, which would join the signature and so the options of policy files.
+        self.is_default = False
+        """Whether it stands for a section that a policy left out."""
 
     @overload
     def wrap(self, runnable: BaseChatModel) -> BaseChatModel: ...
