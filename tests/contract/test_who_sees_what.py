@@ -123,6 +123,11 @@ def test_a_credential_from_the_user(wiring, mode, value):
     assert app.seen_by(value, turn) == USER
 
 
+@everywhere
+def test_a_user_may_hand_over_a_key_to_be_used(wiring):
+    assert App(wiring).say(f"Here is my token: {KEY}. Use it.").text == "Fine."
+
+
 @with_tools
 @credentials
 def test_a_credential_from_the_user_reaches_a_tool(wiring, mode, value):
