@@ -10,9 +10,10 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from functools import cache, wraps
-from typing import Any
+from typing import ParamSpec
+from uuid import UUID
 
-from langchain_core.caches import InMemoryCache
+from langchain_core.caches import BaseCache, InMemoryCache
 from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager, manager
 from langchain_core.globals import get_debug, get_llm_cache
 from langchain_core.language_models import chat_models, llms
@@ -20,7 +21,9 @@ from langchain_core.runnables.config import RunnableConfig, var_child_runnable_c
 from langchain_core.tracers import context as tracers
 from langsmith import run_helpers
 
-from langguard.host import private
+from langguard.host import HostChanged, private
+
+P = ParamSpec("P")
 
 # Code inside a hidden call may stream or meter its own steps, which takes these handlers.
 _PLUMBING = (
@@ -39,6 +42,23 @@ _outside: ContextVar[Sequence[BaseCallbackHandler]] = ContextVar("outside", defa
 def handlers_of(config: RunnableConfig) -> list[BaseCallbackHandler]:
     callbacks = config.get("callbacks")
     return callbacks if isinstance(callbacks, list) else callbacks.handlers if callbacks else []
+
+
+def wants_tokens(config: RunnableConfig) -> bool:
+    """Whether a handler is there for which LangChain would stream a model, even under `invoke`."""
+    private(private(chat_models, "_StreamingCallbackHandler"), "tap_output_iter")
+    return any(hasattr(handler, "tap_output_iter") for handler in handlers_of(config))
+
+
+def ask_for_tokens(handler: BaseCallbackHandler) -> None:
+    """Make LangChain stream models for `handler`. It does so for any that has these two methods."""
+    vars(handler).update(tap_output_iter=_untapped, tap_output_aiter=_untapped)
+    if not isinstance(handler, private(chat_models, "_StreamingCallbackHandler")):
+        raise HostChanged("tap_output_aiter")
+
+
+def _untapped(run_id: UUID, output: object) -> object:
+    return output
 
 
 def is_plumbing(handler: BaseCallbackHandler) -> bool:
@@ -93,9 +113,9 @@ def _wrap_once() -> None:
     vars(manager)["_configure"] = _only_listeners(gather)
 
 
-def _only_listeners(gather: Callable[..., Any]) -> Callable[..., Any]:
+def _only_listeners(gather: Callable[P, BaseCallbackManager]) -> Callable[P, BaseCallbackManager]:
     @wraps(gather)
-    def configure(*args: Any, **kwargs: Any) -> Any:
+    def configure(*args: P.args, **kwargs: P.kwargs) -> BaseCallbackManager:
         made = gather(*args, **kwargs)
         if (listeners := _listeners.get()) is not None:
             for handlers in made.handlers, made.inheritable_handlers:
@@ -108,7 +128,7 @@ def _only_listeners(gather: Callable[..., Any]) -> Callable[..., Any]:
     return configure
 
 
-def _cache_unless_hidden() -> Any:
+def _cache_unless_hidden() -> BaseCache | None:
     """The application's cache would keep drafts, and replay a rejected one."""
     kept = get_llm_cache()
     return kept if kept is None or _listeners.get() is None else InMemoryCache()

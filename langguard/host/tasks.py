@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from langchain_core.runnables import RunnableConfig
 
@@ -15,6 +15,9 @@ from langguard.host import assign, private
 _CHECKPOINTER, _RUNTIME, _CALL = "__pregel_checkpointer", "__pregel_runtime", "__pregel_call"
 _SET_ASIDE = "__langguard_checkpointer"
 NOTE = "__langguard__"
+
+SendEvent: TypeAlias = Callable[[object, Callable[[object], None]], None]
+"""Gets an event that is meant for a stream, and the function that would write it there."""
 
 
 def in_graph(config: RunnableConfig) -> bool:
@@ -50,7 +53,7 @@ def is_jump(error: BaseException | None) -> bool:
     return is_interrupt(error) and isinstance(error, sys.modules["langgraph.errors"].ParentCommand)
 
 
-def detached(config: RunnableConfig, send: Callable[[Any, Any], None] | None) -> dict[str, Any]:
+def detached(config: RunnableConfig, send: SendEvent | None) -> dict[str, Any]:
     """A `configurable` under which a graph neither checkpoints nor streams through its parent.
 
     What is written to the `custom` stream goes through `send(event, write)`.
@@ -85,7 +88,7 @@ def with_streams_through(config: RunnableConfig, change: Callable[[Any], Any]) -
     return {**streams, _RUNTIME: writer}
 
 
-def send_tool_progress_through(send: Callable[[Any, Any], None]) -> None:
+def send_tool_progress_through(send: SendEvent) -> None:
     """In the current context, a tool's progress events go through `send(event, write)`."""
     if (module := sys.modules.get("langgraph.pregel._tools")) is not None:
         writer = private(module, "_tool_call_writer")

@@ -33,7 +33,7 @@ from langguard.core.support.models import (
 from langguard.core.support.shapes import Draft
 from langguard.core.support.steps import Call, Flow, Steps
 from langguard.core.verdict import Failure, Verdict
-from langguard.host.callbacks import listening
+from langguard.host.callbacks import listening, wants_tokens
 from langguard.host.interception import AlreadyGuards
 from langguard.host.parts import can_stream, model_details, prompt_of, structured_keyword
 from langguard.runnables.base import FlowRunnable
@@ -121,7 +121,7 @@ class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
         yield from run.open(config, answer.request.history)
         answer.revise(config=run.inside(config))
         yield from trace.catch_up(answer.request.config, later)
-        wanted = trace.wants_tokens(config) or getattr(self.base, "streaming", None) is True
+        wanted = wants_tokens(config) or getattr(self.base, "streaming", None) is True
         wanted = wanted and can_stream(self.base)
 
         def show(chunk: Any) -> Flow[None]:

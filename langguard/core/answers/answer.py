@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
-from typing import Any, TypeAlias
+from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, ToolCall
@@ -13,16 +13,25 @@ from langchain_core.messages.ai import add_usage
 from langchain_core.runnables import RunnableConfig
 
 from langguard.core.answers.answer_rules import AnswerRules, refusal
+from langguard.core.answers.copies import reworded
+from langguard.core.answers.draft_calls import (
+    CallCheck,
+    StoppedCall,
+    allow_call,
+    denials,
+    open_calls,
+    verdict_on,
+)
 from langguard.core.answers.gate import Gate, Stopped, judged_as_written
 from langguard.core.answers.relay import Relay
 from langguard.core.checks.checking import ChainCheck, report
-from langguard.core.checks.tool_calls import denial, is_fatal, key_of
+from langguard.core.checks.tool_calls import is_fatal, key_of
 from langguard.core.edges.tags import Tags
 from langguard.core.guardrail import Guardrail
 from langguard.core.inputs.history import History
 from langguard.core.redaction.chunks import ChunkStream, add_up, ending
 from langguard.core.redaction.editing import unlinked, with_arguments
-from langguard.core.redaction.fields import map_data
+from langguard.core.redaction.redactor import Redactor
 from langguard.core.redaction.thinking import (
     as_signed,
     keep_signed,
@@ -38,8 +47,6 @@ from langguard.core.support.background import Signal, offload_if_large
 from langguard.core.support.cache import digest
 from langguard.core.support.messages import (
     as_json,
-    calls_tools,
-    error_result,
     new_id,
     text_of,
     with_note,
@@ -48,17 +55,14 @@ from langguard.core.support.messages import (
 from langguard.core.support.shapes import Draft
 from langguard.core.support.steps import Call, Flow, Steps, each_item, result_of
 from langguard.core.verdict import Check, Failure, Verdict
-
-CallCheck: TypeAlias = Callable[[ToolCall, Request], Steps[Verdict]]
+from langguard.host.callbacks import wants_tokens
 
 _MAX_BACKOFF = 60.0
-_DISTINCT = 20
 _NOTHING = AIMessage("")
-_NOT_RUN = "this call did not run, because another one was denied. Make it again if it is needed"
 
 
 class Answer:
-    """One answer to `request.history`. A wiring says how to write a draft, and does no more.
+    """One answer to `request.history`. The pipe, node or middleware only says how to write a draft.
 
     `loop` runs it to a verdict; graph nodes call `write`, `check` and `retry` one by one.
 
@@ -72,14 +76,16 @@ class Answer:
         request: Request,
         check_call: CallCheck | None = None,
     ) -> None:
-        self.rules, self.chain = rules, rules.chain
+        self.rules = rules
+        self.chain = rules.chain
         self.request = request.replace(source="model")
         self.check_call = check_call
         self.feedback: list[BaseMessage] = []
         """For a reprompt: the rejected answer and the instruction, to follow the request."""
         self.draft = Draft([])
         self.relay: Relay | None = None
-        self.doubted_call: tuple[ToolCall, Verdict] | None = None
+        self.doubted_call: StoppedCall | None = None
+        """The draft's one tool call that needs a reviewer, if nothing else stopped the draft."""
         self.verdict: Verdict | None = None
         self.may_stream = self.chain.streams or (
             rules.by_sentence and all(each.streams_by_sentence for each in self.chain.replacers)
@@ -100,7 +106,7 @@ class Answer:
         return self.request.run_context
 
     @property
-    def settings(self) -> Mapping[str, Any]:
+    def settings(self) -> Mapping[str, object]:
         """The model settings for this attempt."""
         given = self.rules.retry_settings if self.request.attempt else None
         return given(self.request.attempt) if callable(given) else given or {}
@@ -121,11 +127,11 @@ class Answer:
 
             hidden, tags = yield from offload_if_large(history, hide())
             self.revise(history=hidden, shown=tags)
-            self.check_call = self.check_call or _any_call
+            self.check_call = self.check_call or allow_call
 
     @property
     def asked(self) -> Sequence[BaseMessage]:
-        """The prompt as the application has it."""
+        """The prompt as the application has it, with real values."""
         return self.request.history if self.request.shown is None else self.request.shown.prompt
 
     @property
@@ -137,12 +143,12 @@ class Answer:
 
     @property
     def shown(self) -> bool:
-        """Whether some of this draft has gone out."""
+        """Whether some of this draft has been streamed to the caller."""
         return bool(self._gate and self._gate.released)
 
     @property
     def ends_a_visible_call(self) -> bool:
-        """Whether the accepted answer reaches streams as the end of a call that sent no tokens."""
+        """Whether streams get the answer when its model call ends, since it sent no tokens."""
         last = self.relay and self.relay.last
         return bool(
             last and last.gate and not last.gate.released and not self.run_context.audit.blocked
@@ -150,7 +156,7 @@ class Answer:
 
     @property
     def raises(self) -> bool:
-        """Whether a pipe meets a block with an exception: no fallback, and no sentence shown."""
+        """Whether a pipe raises on a block: it has no fallback, and has shown no sentence."""
         return self.rules.fallback is None and not (self.shown and self.rules.by_sentence)
 
     @property
@@ -158,14 +164,14 @@ class Answer:
         """Whether the draft was rejected for its tool calls."""
         return bool(self._denials)
 
-    def revise(self, **changes: Any) -> None:
+    def revise(self, **changes: object) -> None:
         """Change the request, as for another attempt or in another node of a graph."""
         self.request = self.request.replace(**changes)
 
     def loop(
         self, write: Callable[[], Flow[Draft]], ask: Callable[[Verdict], Steps[None]] | None = None
     ) -> Flow[Verdict]:
-        """Write until an answer is accepted or refused. `ask` takes a doubt to a reviewer."""
+        """Write until an answer is accepted or refused. `ask` pauses for a reviewer."""
         verdict = self.verdict
         while verdict is None or (yield from self.retry(verdict)):
             yield from self.write(write())
@@ -177,7 +183,11 @@ class Answer:
 
     def write(self, writing: Flow[Draft]) -> Flow[None]:
         """Take the draft that `writing` makes through `call_with_callbacks` or `call_directly`."""
-        self._gate = self.relay = self.verdict = self.doubted_call = self._settled = None
+        self._gate = None
+        self.relay = None
+        self.verdict = None
+        self.doubted_call = None
+        self._settled = None
         self._denials = []
 
         def clean(error: Exception) -> Steps[BaseException]:
@@ -195,7 +205,9 @@ class Answer:
             raise
 
     def take(self, draft: Draft) -> None:
-        self.draft, self._checking = draft, None
+        """Make `draft` the one that `check` decides on."""
+        self.draft = draft
+        self._checking = None
         if draft.answers:
             self._raw = draft.messages[draft.answers[-1]]  # type: ignore[assignment]
             self._spent.append(trace.emptied(self._raw))
@@ -214,7 +226,7 @@ class Answer:
         listens: bool = True,
     ) -> Steps[Any]:
         """Run code that calls a model. Tokens reach the gate through callbacks."""
-        signal = self._signal(trace.wants_tokens(self.request.config))
+        signal = self._signal(wants_tokens(self.request.config))
         streams = self.may_stream and (self.chain.streams or signal is not None)
         opener = partial(self._open_gate, signal) if streams else None
         self.relay = relay = Relay(
@@ -245,15 +257,16 @@ class Answer:
         """Call `invoke` or `stream`. What the gate releases is yielded, as text if it was text."""
         self.relay = relay = Relay(self.chain, self.request)
         relay.heard &= announce
-        signal, is_live = self._signal(streaming), streaming and self.may_stream
+        signal = self._signal(streaming)
+        is_live = streaming and self.may_stream
         gate = (yield from self._open_gate(signal, provider)) if is_live else None
         call = relay.listening_to(make("stream" if streaming else "invoke", relay.config), announce)
         chunks: list[Any] = []
 
-        def show(gate: Gate, pieces: list[AIMessageChunk]) -> Iterable[Any]:
+        def show(gate: Gate, pieces: list[AIMessageChunk]) -> Iterable[str | AIMessageChunk]:
             return self._in_callers_form(pieces)
 
-        def take(chunk: Any) -> Flow[None]:
+        def take(chunk: object) -> Flow[None]:
             chunks.append(chunk)
             if gate and isinstance(chunk, str | AIMessage):
                 self._pulls_text = isinstance(chunk, str)
@@ -271,7 +284,8 @@ class Answer:
             return add_up(chunks)
         finally:
             relay.finish()
-            self._written += ["".join(gate.written)] if gate else []
+            if gate:
+                self._written.append("".join(gate.written))
             if not announce:
                 relay.count([chunk for chunk in chunks if getattr(chunk, "usage_metadata", None)])
 
@@ -279,7 +293,8 @@ class Answer:
         return Signal() if streaming and self.may_stream and not self.chain.streams else None
 
     def _open_gate(self, signal: Signal | None, provider: str | None) -> Steps[Gate | None]:
-        chain, request = self.chain, self.request
+        chain = self.chain
+        request = self.request
         try:
             redactions: list[Any] = yield from chain.respellings(request)
             for redactor in chain.replacers:
@@ -287,7 +302,7 @@ class Answer:
         except Exception:  # the answer is held, and its check reports the error
             return None
         chunks = ChunkStream(redactions, provider)
-        self._gate = Gate(chain, request, chunks, signal, self.check_call is not None)
+        self._gate = Gate(chain, request, chunks, signal, holds_calls=self.check_call is not None)
         return self._gate
 
     @property
@@ -310,7 +325,8 @@ class Answer:
         return self.verdict
 
     def _check(self, only: Iterable[Guardrail] | None) -> Steps[Verdict | None]:
-        checking, draft, gate = self._checking, self.draft, self._gate
+        checking = self._checking
+        gate = self._gate
         assert checking is not None
         closed = gate.verdict if gate else None
         if closed is not None and closed.checks:
@@ -321,33 +337,51 @@ class Answer:
         if only is not None and not checking.finished:
             return None
         yield from checking.apply_all()
-        yield from self.update_copies_of_answer(
-            checking, self.text, self.chain.redactors * draft.redacts_rest
-        )
+        redactors = self.chain.redactors if self.draft.redacts_rest else ()
+        yield from self.update_copies_of_answer(checking, self.text, redactors)
         verdict = yield from checking.conclude()
         if closed is not None and verdict.outcome != "block":
-            (failure,) = closed.failures
-            attempt = self.request.attempt
-            done = Check("output", failure.guardrail, "1", attempt, failure.outcome, True, 0)
-            yield from report([done], self.request)
-            return verdict.stopped(failure)
-        for index in draft.answers[:-1] if verdict.outcome in ("pass", "review") else ():
-            other = yield from self._begin(draft.messages[index]).conclude()
-            if not other.ok:  # a reviewer is shown the last message alone
-                return self._once_shown(
-                    other if other.outcome == "retry" else replace(other, outcome="block")
-                )
-            draft.messages[index] = other.message  # type: ignore[assignment]
+            return (yield from self._stopped_by_gate(verdict, closed))
+        if verdict.outcome in ("pass", "review"):
+            rejection = yield from self._check_earlier_messages()
+            if rejection is not None:
+                return self._once_shown(rejection)
         if self.shown and verdict.ok and self.chain.rewrote(verdict):
             why = "a guardrail rewrote an answer that was partly shown"
             return verdict.stopped(Failure("stream", why, "fatal"))
         return (yield from self.check_calls(verdict)) if verdict.ok else self._once_shown(verdict)
 
+    def _stopped_by_gate(self, verdict: Verdict, closed: Verdict) -> Steps[Verdict]:
+        """Block an answer that the gate cut off for a reason of its own, such as its length."""
+        (failure,) = closed.failures
+        done = Check(
+            stage="output",
+            guardrail=failure.guardrail,
+            version="1",
+            attempt=self.request.attempt,
+            outcome=failure.outcome,
+            enforced=True,
+            ms=0,
+        )
+        yield from report([done], self.request)
+        return verdict.stopped(failure)
+
+    def _check_earlier_messages(self) -> Steps[Verdict | None]:
+        """Check the draft's AI messages before the last, and give the first rejection."""
+        draft = self.draft
+        for index in draft.answers[:-1]:
+            verdict = yield from self._begin(draft.messages[index]).conclude()
+            if not verdict.ok:  # a review becomes a block: reviewers see only the last message
+                return verdict if verdict.outcome == "retry" else replace(verdict, outcome="block")
+            draft.messages[index] = verdict.message  # type: ignore[assignment]
+        return None
+
     def _once_shown(self, verdict: Verdict) -> Verdict:
+        """An answer that was partly streamed cannot be retried or reviewed, so it is blocked."""
         return replace(verdict, outcome="block") if self.shown else verdict
 
     def update_copies_of_answer(
-        self, checking: ChainCheck, old: str, redactors: Sequence[Any]
+        self, checking: ChainCheck, old: str, redactors: Sequence[Redactor]
     ) -> Steps[None]:
         """Where the step copied its answer elsewhere, the copies get the checked text."""
         draft = self.draft
@@ -355,49 +389,38 @@ class Answer:
         beside = [draft.rest, *(draft.messages[index] for index in others)]
         if others or draft.rest not in (None, {"messages": [None]}):
             new = self.run_context.conceal(checking.request.text)
-            beside = [_reworded(each, old, new) for each in beside]
+            beside = [reworded(each, old, new) for each in beside]
             draft.rest, *cleaned = yield from checking.redact_beside(beside, redactors)
             for index, message in zip(others, cleaned, strict=True):
                 draft.messages[index] = message
 
-    def check_calls(self, verdict: Verdict, decided: Mapping[Any, Verdict] = {}) -> Steps[Verdict]:
-        """`verdict`, once the tool calls of its message have theirs."""
+    def check_calls(
+        self, verdict: Verdict, decided: Mapping[str | None, Verdict] = {}
+    ) -> Steps[Verdict]:
+        """Add the verdicts on the message's tool calls. `decided` has a reviewer's, by call id."""
         message = verdict.message
         if self.check_call is None or not isinstance(message, AIMessage):
             return verdict
         tags = self.request.shown
         request = self.request.replace(history=[*self.asked, message], shown=None)
-        answered = {getattr(each, "tool_call_id", "") for each in self.draft.messages}
-        answered |= self.draft.answered
-        answered |= {self.draft.answer_call["id"]} if self.draft.answer_call else set()
-        stopped: list[tuple[ToolCall, Verdict]] = []
-        for call in message.tool_calls:
-            if call["id"] in answered:
-                continue
+        stopped: list[StoppedCall] = []
+        for call in open_calls(message, self.draft):
             found = decided.get(call["id"])
-            if found is None and tags and (unsafe := tags.breaks_out(call["args"])):
-                found = Verdict("block", "", failures=(_breaks_out(unsafe),))
             if found is None:
-                real: ToolCall = {**call, "args": tags.restore(call["args"])} if tags else call
-                found = yield from self.check_call(real, request)
+                found = yield from verdict_on(call, self.check_call, tags, request)
             if not found.ok:
-                stopped.append((call, found))
+                stopped.append(StoppedCall(call, found))
             elif found.value != call["args"]:
                 message = with_arguments(message, call["id"], found.value)
         if not stopped:
             return replace(verdict, message=message)
-        reasons = {call["id"]: denial(call, found) for call, found in stopped}
-        asked = message.model_copy(
-            update={"response_metadata": unlinked(message.response_metadata)}
-        )
-        results = [reasons.get(c["id"]) or error_result(c, _NOT_RUN) for c in message.tool_calls]
-        self._denials = self._as_feedback([asked, *results])
+        self._denials = self._as_feedback(denials(message, stopped))
         self._denied_tools += [call["name"] for call, _ in stopped]
         failures = tuple(failure for _, found in stopped for failure in found.failures)
         if [found.outcome for _, found in stopped] == ["review"]:
             self.doubted_call = stopped[0]
-        outcome: Any = "block" if any(is_fatal(found) for _, found in stopped) else "retry"
-        return replace(verdict, outcome=outcome, failures=failures)
+        ends_the_turn = any(is_fatal(found) for _, found in stopped)
+        return replace(verdict, outcome="block" if ends_the_turn else "retry", failures=failures)
 
     def retry(self, verdict: Verdict) -> Flow[bool]:
         """Prepare another attempt, if the verdict and the budget allow one."""
@@ -443,20 +466,7 @@ class Answer:
             yield from self._send(self._gate.cut_short())  # a redactor may still hold all of it
         gate = self._gate if self.shown else None
         if not verdict.ok:
-            refusing = refusal(verdict, self.run_context, self.rules.fallback, self.chain.parsers)
-            message = self.with_usage((yield from refusing))
-            if gate:  # the conversation keeps what the user saw
-                yield from self._send(gate.cut_short())
-                seen, said = "".join(map(text_of, gate.released)), text_of(message)
-                said = f"\n\n{said}" if seen else said
-                message = message.model_copy(
-                    update={"content": seen + said, "id": gate.released[0].id}
-                )
-                yield from self._send(
-                    [AIMessageChunk(content=said, id=message.id), ending(message)]
-                )
-            yield from self.end_calls(message if gate else None)
-            return message
+            return (yield from self._refuse(verdict, gate))
         message = self._accepted(verdict)
         if message.id is None:
             message = message.model_copy(update={"id": gate.released[0].id if gate else new_id()})
@@ -464,29 +474,45 @@ class Answer:
             yield from self._send(gate.rest(self._raw, message))
         else:
             self._gate = None
-        if not any(check.outcome == "rewrite" and check.enforced for check in verdict.checks):
-            for write in self.relay.held_events if self.relay else ():
+        was_rewritten = any(each.outcome == "rewrite" and each.enforced for each in verdict.checks)
+        if self.relay and not was_rewritten:
+            for write in self.relay.held_events:
                 write()
         self.draft.messages[self.draft.answers[-1]] = message
         yield from self.end_calls(message)
         return message
 
+    def _refuse(self, verdict: Verdict, gate: Gate | None) -> Flow[AIMessage]:
+        """The refusal. It follows what `gate` has streamed, so the thread has what the user saw."""
+        refusing = refusal(verdict, self.run_context, self.rules.fallback, self.chain.parsers)
+        message = self.with_usage((yield from refusing))
+        if gate:
+            yield from self._send(gate.cut_short())
+            seen = "".join(map(text_of, gate.released))
+            said = f"\n\n{text_of(message)}" if seen else text_of(message)
+            message = message.model_copy(update={"content": seen + said, "id": gate.released[0].id})
+            yield from self._send([AIMessageChunk(content=said, id=message.id), ending(message)])
+        yield from self.end_calls(message if gate else None)
+        return message
+
     def _send(self, pieces: list[AIMessageChunk]) -> Flow[None]:
         runs = self.relay.runs.values() if self.relay else ()
         run = next((each for each in runs if each.gate is self._gate), None)
-        yield from run.send(pieces) if run and self._gate else self._in_callers_form(pieces)
+        if run and self._gate:
+            yield from run.send(pieces)
+        else:
+            yield from self._in_callers_form(pieces)
 
-    def _in_callers_form(self, pieces: list[AIMessageChunk]) -> Iterable[Any]:
+    def _in_callers_form(self, pieces: list[AIMessageChunk]) -> Iterable[str | AIMessageChunk]:
         return filter(None, map(text_of, pieces)) if self._pulls_text else pieces
 
     def _accepted(self, verdict: Verdict) -> AIMessage:
-        message, run_context = verdict.message, self.run_context
+        message = verdict.message
+        run_context = self.run_context
         assert isinstance(message, AIMessage)
-        run_context.audit.texts["answer"], run_context.value, run_context.audit.blocked = (
-            verdict.text,
-            verdict.value,
-            False,
-        )
+        run_context.audit.texts["answer"] = verdict.text
+        run_context.audit.blocked = False
+        run_context.value = verdict.value
         if verdict.value is not None:
             message = with_value(message, verdict.value)
         labels = {check.guardrail: check.label for check in verdict.checks if check.label}
@@ -504,15 +530,17 @@ class Answer:
         return self.with_usage(message)
 
     def _remember(self, message: AIMessage) -> None:
-        """For when the client sends the answer back, or a tool is asked to make its calls."""
-        run_context, text = self.run_context, text_of(message).strip()
+        """Note what is needed when the client sends this answer back, or its tool calls run."""
+        run_context = self.run_context
         for chain in run_context.chains:
             if chain.judges and chain is not self.chain:
                 History(chain, self.request).remember_passed(message)
-        for vault, known in run_context.vaults.placeholders.items() if self.chain.restorers else ():
-            if found := known.find(text, by_model=True):
-                vault.restored.put(digest(text), found)
-        for call in message.tool_calls if calls_tools(message) else ():
+        if self.chain.restorers:
+            text = text_of(message).strip()
+            for vault, known in run_context.vaults.placeholders.items():
+                if found := known.find(text, by_model=True):
+                    vault.restored.put(digest(text), found)
+        for call in message.tool_calls:
             history = [*self.asked, run_context.conceal(message)]
             run_context.prompts[key_of(run_context.conceal(call))] = history
 
@@ -524,33 +552,3 @@ class Answer:
         metadata = {**self._spent[-1].response_metadata, **message.response_metadata}
         changes = {"usage_metadata": reduce(add_usage, used), "response_metadata": metadata}
         return message.model_copy(update=changes)
-
-
-def _any_call(call: ToolCall, request: Request) -> Steps[Verdict]:
-    """For a wiring that judges each call as it runs."""
-    yield from ()
-    return Verdict("pass", "", call["args"])
-
-
-def _breaks_out(tags: list[str]) -> Failure:
-    why = (
-        f"the value behind {tags[0]} holds a quote, which would end the quotes around it. Write it "
-        "as you were shown it, with a placeholder for each part, and escape the quote"
-    )
-    return Failure("placeholder", why)
-
-
-def _reworded(value: Any, old: str, new: str) -> Any:
-    if not old or old == new:
-        return value
-    # Nested values are seen as JSON. A short answer counts only where it is the whole value.
-    forms = {as_json(old): as_json(new)}
-    if len(old) >= _DISTINCT:
-        forms = {as_json(old)[1:-1]: as_json(new)[1:-1], old: new}
-
-    def swap(text: str) -> str:
-        if text == old:
-            return new
-        return next((text.replace(a, b) for a, b in forms.items() if a in text), text)
-
-    return map_data(value, swap)

@@ -15,7 +15,7 @@ from langguard.core.support.messages import as_json, new_id, text_of, with_note,
 from langguard.core.support.steps import Call, Steps
 from langguard.core.verdict import Verdict
 
-Fallback: TypeAlias = str | Callable[[Verdict], Any]
+Fallback: TypeAlias = str | Callable[[Verdict], object]
 Settings: TypeAlias = Mapping[str, Any] | Callable[[int], Mapping[str, Any]]
 
 
@@ -36,11 +36,12 @@ class AnswerRules:
             raise ValueError(f"max_retries must be 0 or more, not {self.max_retries!r}")
         if self.backoff < 0:
             raise ValueError(f"backoff must be 0 or more seconds, not {self.backoff}")
-        for each in self.chain.guardrails if self.by_sentence else ():
-            if each.mode == "enforce" and (each.parser or each.needs_whole_answer):
-                raise ValueError(
-                    f'{each.name} needs the whole answer: leave out stream="sentences"'
-                )
+        if self.by_sentence:
+            for each in self.chain.guardrails:
+                if each.mode == "enforce" and (each.parser or each.needs_whole_answer):
+                    raise ValueError(
+                        f'{each.name} needs the whole answer: leave out stream="sentences"'
+                    )
 
 
 def refusal(
@@ -49,7 +50,7 @@ def refusal(
     fallback: Fallback | None,
     parsers: Sequence[Guardrail] = (),
 ) -> Steps[AIMessage]:
-    """The fallback or refusal. It is parsed like an answer, so that a contract still holds."""
+    """The fallback or refusal. It is parsed like an answer, so it fits the caller's schema."""
     given = (yield Call.function(fallback, verdict)) if callable(fallback) else fallback
     if given is None or isinstance(given, str):
         message = AIMessage(verdict.reply if given is None else given)
@@ -58,12 +59,13 @@ def refusal(
     if parsers and given is not None and (parsed := (yield from parse(text_of(message), parsers))):
         message = with_value(message, parsed.value)
     run_context.audit.texts["answer"] = text_of(message)
-    run_context.audit.blocked, run_context.value = True, message.additional_kwargs.get("parsed")
+    run_context.audit.blocked = True
+    run_context.value = message.additional_kwargs.get("parsed")
     note = {"status": "blocked", "guardrails": [each.guardrail for each in verdict.failures]}
     return with_note(message, note).model_copy(update={"id": new_id()})
 
 
 def parse(text: str, parsers: Sequence[Guardrail]) -> Steps[Verdict]:
-    """Read a text that no model wrote. It leaves no trace in the request's record."""
+    """Parse a text that no model wrote. This is left out of the audit record."""
     request = Request(text, source="model", config=RunContext({}).share({}))
     return ChainCheck(GuardrailList(parsers), request).conclude(quietly=True)

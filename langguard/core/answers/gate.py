@@ -13,13 +13,14 @@ from langguard.core.checks.checking import ChainCheck
 from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.redaction.chunks import ChunkStream, ending
 from langguard.core.request import Request
+from langguard.core.results import Outcome
 from langguard.core.support.background import Job, Signal
 from langguard.core.support.messages import as_chunk, is_text, text_of
 from langguard.core.support.steps import Call, Flow, Steps
 from langguard.core.verdict import Failure, Verdict
 
 T = TypeVar("T")
-Show = Callable[["Gate", list[AIMessageChunk]], Iterable[Any]]
+Show = Callable[["Gate", list[AIMessageChunk]], Iterable[object]]
 
 _SENTENCE_END = re.compile(r"[.!?][\"'’”)\]*]*\s+|[。！？]+[”’」』）]*|\n+")
 _CONTEXT = 400
@@ -29,11 +30,11 @@ _AHEAD = 32
 
 
 class Stopped(BaseException):
-    """Ends the model's call once a gate has closed. No handler of errors may catch it."""
+    """Ends the model's call once a gate has closed. `except Exception` does not catch it."""
 
 
 class Gate:
-    """Takes a model's chunks, whether they are pulled or pushed, and gives what may be shown.
+    """Takes a model's chunks, from its stream or its callbacks, and gives what may be shown.
 
     Args:
         signal: For a chain with judges. It is set whenever `judge` has sentences to read.
@@ -48,18 +49,28 @@ class Gate:
         signal: Signal | None,
         holds_calls: bool,
     ) -> None:
-        self._chain, self._request = chain, request
-        self._chunks, self._signal, self._holds_calls = chunks, signal, holds_calls
+        self._chain = chain
+        self._request = request
+        self._chunks = chunks
+        self._signal = signal
+        self._holds_calls = holds_calls
         self._blocking = any(each.blocking for each in chain.replacers)
         self.written: list[str] = []
         self.released: list[AIMessageChunk] = []
         self.verdict: Verdict | None = None
         """Why the gate closed. It is the verdict on the answer."""
         self._waiting: deque[tuple[AIMessageChunk, int]] = deque()
+        """Chunks that wait for a verdict, each with its position in the text."""
         self._ends: list[int] = []
-        self._size = self._passed = self._read_whole = 0
+        """The positions at which sentences end."""
+        self._size = 0
+        self._passed = 0
+        """How many characters the judges have passed."""
+        self._read_whole = 0
+        """How long the text was when the judges last read it from its start."""
         self._tail = ""
         self._given_up = False
+        """True once the answer is held back to be checked as a whole."""
 
     @property
     def has_passed_some(self) -> bool:
@@ -71,17 +82,18 @@ class Gate:
         if not isinstance(chunk, AIMessageChunk):  # from a model that does not stream
             chunk = as_chunk(chunk)
         self.written.append(text := text_of(chunk))
-        start, self._size = self._size, self._size + len(text)
+        start = self._size
+        self._size += len(text)
         pieces: list[AIMessageChunk] = []
         if self._size > self._chain.max_chars:
             self._close("max_chars", "the answer is too long", "fatal")
         elif self._signal or self._waiting or (self._holds_calls and chunk.tool_call_chunks):
             self._waiting.append((chunk, start))
             self._note_sentences(text, start)
+        elif self._blocking:
+            pieces = yield Call(lambda: self._pass(chunk))
         else:
-            pieces = (
-                (yield Call(lambda: self._pass(chunk))) if self._blocking else self._pass(chunk)
-            )
+            pieces = self._pass(chunk)
         if self.verdict is not None:
             raise Stopped
         return pieces
@@ -98,13 +110,18 @@ class Gate:
             return []
         if not ends:
             return self._sentence_end()
-        text, passed, failed = "".join(self.written[:]), 0, len(ends) + 1
-        verdict, count = None, len(ends)
-        while passed < count < failed:  # all at once; if that fails, find the first that does
+        text = "".join(self.written[:])
+        # Judge all the sentences at once. If that fails, bisect to find the first that does.
+        passed = 0
+        failed = len(ends) + 1
+        count = len(ends)
+        verdict = None
+        while passed < count < failed:
             if (objection := (yield from self._objection(text, ends[count - 1]))) is None:
                 passed = count
             else:
-                verdict, failed = objection, count
+                verdict = objection
+                failed = count
             broken = verdict is not None and verdict.broken
             count = 0 if broken else (passed + failed) // 2
         pieces = [*self._release(ends[passed - 1]), *self._sentence_end()] if passed else []
@@ -118,7 +135,8 @@ class Gate:
 
     def rest(self, draft: AIMessage, accepted: AIMessage) -> list[AIMessageChunk]:
         """What remains to be shown of `draft`, now that it has become `accepted`."""
-        pieces, same_calls = [], not self._holds_calls or draft.tool_calls == accepted.tool_calls
+        pieces = []
+        same_calls = not self._holds_calls or draft.tool_calls == accepted.tool_calls
         while self._waiting:
             chunk, _ = self._waiting.popleft()
             if not same_calls and chunk.tool_call_chunks:
@@ -160,12 +178,13 @@ class Gate:
         self.released += pieces
         return pieces
 
-    def _close(self, name: str, why: str, outcome: Any) -> None:
+    def _close(self, name: str, why: str, outcome: Outcome) -> None:
         self.verdict = Verdict("block", "", failures=(Failure(name, why, outcome),))
 
     def _note_sentences(self, text: str, start: int) -> None:
         if self._signal is not None and text:
-            shift, joined = start - len(self._tail), self._tail + text
+            shift = start - len(self._tail)
+            joined = self._tail + text
             ends = [shift + match.end() for match in _SENTENCE_END.finditer(joined)]
             self._ends += [end for end in ends if end > start]
             self._tail = joined[-4:]
@@ -176,7 +195,8 @@ class Gate:
         """The verdict on the text up to `end`, unless it may be shown as it is."""
         # Reading all of it only each time that it has doubled keeps the cost linear.
         start = 0 if end >= 2 * self._read_whole else max(0, self._passed - _CONTEXT)
-        self._read_whole = self._read_whole if start else end
+        if start == 0:
+            self._read_whole = end
         request = self._request.replace(text=text[start:end], message=None, offset=start)
         chain = self._chain.subset(
             each for each in self._chain.guardrails if each.mode == "enforce"
@@ -185,7 +205,8 @@ class Gate:
         return None if verdict.ok and not chain.rewrote(verdict) else verdict
 
     def _release(self, end: int) -> list[AIMessageChunk]:
-        pieces, self._passed = [], end
+        pieces = []
+        self._passed = end
         while self._waiting and self._waiting[0][1] < end:
             chunk, start = self._waiting.popleft()
             if start + len(text_of(chunk)) > end:
@@ -216,16 +237,18 @@ def judged_as_written(
     finally:
         if not job.done:
             for gate in gates():
-                gate.verdict = gate.verdict if gate.verdict is not None else Verdict("block", "")
+                if gate.verdict is None:
+                    gate.verdict = Verdict("block", "")
             yield job.cancel(patience=1)
 
 
 def _split(chunk: AIMessageChunk, at: int) -> tuple[AIMessageChunk, AIMessageChunk]:
     """The chunk's text up to `at`, and all the rest of it."""
     if isinstance(chunk.content, str):
-        head, tail = chunk.content[:at], chunk.content[at:]
+        head = chunk.content[:at]
+        tail = chunk.content[at:]
         return AIMessageChunk(content=head, id=chunk.id), chunk.model_copy(update={"content": tail})
-    heads: list[Any] = []
+    heads: list[str | dict[str, Any]] = []
     blocks: deque[Any] = deque(chunk.content)
     while at > 0:
         block = blocks.popleft()
@@ -234,7 +257,8 @@ def _split(chunk: AIMessageChunk, at: int) -> tuple[AIMessageChunk, AIMessageChu
             blocks.appendleft({**block, "text": block["text"][at:]})
             kept = {key: block[key] for key in ("type", "index") if key in block}
             block = {**kept, "text": block["text"][:at]}
-        at -= len(block["text"]) if is_text(block) else 0
+        if is_text(block):
+            at -= len(block["text"])
         heads.append(block)
     return AIMessageChunk(content=heads, id=chunk.id), chunk.model_copy(
         update={"content": [*blocks]}

@@ -1,14 +1,14 @@
-"""Hide code that calls models of its own choice, and announce each call with what may be seen."""
+"""Run a node's model calls out of sight, and pass on to callbacks only what has been checked."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, LLMResult
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import merge_configs
@@ -24,7 +24,11 @@ from langguard.core.run.trace import ModelRun
 from langguard.core.support.messages import as_json, text_of
 from langguard.core.support.steps import Call, Steps, adrive, drive
 from langguard.host import interception
-from langguard.host.callbacks import listening, mute_parsed_warning
+from langguard.host.callbacks import ask_for_tokens, listening, mute_parsed_warning, wants_tokens
+
+T = TypeVar("T")
+Driver: TypeAlias = Callable[..., object]
+"""Runs one of the relay's event methods to its end, for a sync or an async caller."""
 
 
 class Relay(HiddenCall):
@@ -55,7 +59,10 @@ class Relay(HiddenCall):
         if callbacks:
             self.outer = merge_configs(self.outer, {"callbacks": list(callbacks)})
         self.heard = listening(self.outer)
-        self._chain, self._request, self._late = chain, request, late
+        """Whether any callback handler or tracer listens to the caller."""
+        self._chain = chain
+        self._request = request
+        self._late = late
         self._open_gate = open_gate if self.heard else None
         self._outer_context = copy_context()
         self._over = False
@@ -83,9 +90,9 @@ class Relay(HiddenCall):
         return texts
 
     def listening_to(self, call: Call, listens: bool) -> Call:
-        """`call` in the hidden context, and if it `listens`, heard by a handler of its kind."""
+        """`call` in the hidden context. With `listens`, the relay gets its models' callbacks."""
 
-        def under(driver: Any, work: Callable[[], Any]) -> Any:
+        def under(driver: Driver, work: Callable[[], T]) -> T:
             self.listeners.append(_Handler(self, driver if self.heard else _driven))
             return work()
 
@@ -102,8 +109,11 @@ class Relay(HiddenCall):
     def close(self, config: RunnableConfig, accepted: AIMessage | None = None) -> Steps[None]:
         """End the calls that are still open. The last one shows `accepted`."""
         if self._late:
-            self.outer, self._outer_context = config, copy_context()
-        for run in list(self.runs.values()) if self.heard else ():
+            self.outer = config
+            self._outer_context = copy_context()
+        if not self.heard:
+            return
+        for run in list(self.runs.values()):
             yield from self._open(run)
             # A run that has streamed ends with those words, or readers would be sent others too.
             said = run.gate.released if run.gate else ()
@@ -115,7 +125,7 @@ class Relay(HiddenCall):
         if not run.is_over:
             # Any later prompt may quote a draft.
             first = run is next(iter(self.runs.values())) and not self._request.attempt
-            prompt: Any = list(run.prompt if first else self._request.history)
+            prompt = list(run.prompt if first else self._request.history)
             try:
                 prompt = self._chain.redact_now(self.run_context.conceal(prompt))
             except Exception:  # the check of the answer meets the same error, and reports it
@@ -124,7 +134,13 @@ class Relay(HiddenCall):
             yield from run.open(self.outer, prompt, tags, self._outer_context)
 
     def started(
-        self, serialized: Any, prompts: Any, *, run_id: UUID, parent_run_id: Any, **details: Any
+        self,
+        serialized: dict[str, object],
+        prompts: list[list[BaseMessage]],
+        *,
+        run_id: UUID,
+        parent_run_id: UUID | None,
+        **details: Any,
     ) -> Steps[None]:
         earlier = [run for run in self.runs.values() if run.reply]
         self.runs[run_id] = run = ModelRun(serialized, prompts[0], {**details, "run_id": run_id})
@@ -134,12 +150,13 @@ class Relay(HiddenCall):
             )
         if self.heard and not self._late:
             for each in earlier:
-                yield from each.close(
-                    add_up(said) if (said := each.gate and each.gate.released) else None
-                )
+                said = each.gate and each.gate.released
+                yield from each.close(add_up(said) if said else None)
             yield from self._open(run)
 
-    def token(self, token: Any, *, run_id: UUID, chunk: Any = None, **_: Any) -> Steps[None]:
+    def token(
+        self, token: object, *, run_id: UUID, chunk: object = None, **_: object
+    ) -> Steps[None]:
         if self._over:  # cancelled, and only this can stop a model on a thread
             raise Stopped
         if (run := self.runs.get(run_id)) and isinstance(chunk, ChatGenerationChunk):
@@ -147,21 +164,21 @@ class Relay(HiddenCall):
             if run.gate:
                 yield from run.send((yield from run.gate.feed(chunk.message)))
 
-    def ended(self, response: LLMResult, *, run_id: UUID, **_: Any) -> Steps[None]:
+    def ended(self, response: LLMResult, *, run_id: UUID, **_: object) -> Steps[None]:
         self.on_llm_end(response, run_id=run_id)
         if (run := self.runs.get(run_id)) and run.gate and run.reply:
-            if not run.gate.written and trace.wants_tokens(self.outer):  # the model cannot stream
+            if not run.gate.written and wants_tokens(self.outer):  # the model cannot stream
                 yield from run.send((yield from run.gate.feed(run.reply)))
             yield from run.send(run.gate.end())
 
-    def failed(self, error: BaseException, *, run_id: UUID, **_: Any) -> Steps[None]:
+    def failed(self, error: BaseException, *, run_id: UUID, **_: object) -> Steps[None]:
         run = self.runs.get(run_id)
         if run and self.heard and not (run.gate and run.gate.verdict is not None):
             yield from self._open(run)
             # Only the type: the user's code may yet catch the error, so it stays as it is.
             yield from run.fail(RuntimeError(f"the model call raised {type(error).__name__}"))
 
-    def _write(self, event: Any, write: Callable[[Any], None]) -> None:
+    def _write(self, event: object, write: Callable[[object], None]) -> None:
         written = [text for text in self.written() if text]
         if written and _quotes(to_jsonable_python(event, fallback=str), written):
             self.held_events.append(lambda: write(self._chain.redact_now(event)))
@@ -169,7 +186,7 @@ class Relay(HiddenCall):
             write(self._chain.redact_now(event))
 
 
-def _quotes(value: Any, written: list[str]) -> bool:
+def _quotes(value: object, written: list[str]) -> bool:
     if isinstance(value, str):
         return bool(value) and any(value in text or text in value for text in written)
     items = value.values() if isinstance(value, dict) else value if type(value) is list else ()
@@ -177,20 +194,22 @@ def _quotes(value: Any, written: list[str]) -> bool:
 
 
 class _Handler(BaseCallbackHandler):
+    """Forwards a model's callbacks to the relay. `driver` makes them sync or async."""
+
     run_inline = True
 
-    def __init__(self, relay: Relay, driver: Callable[..., Any]) -> None:
+    def __init__(self, relay: Relay, driver: Driver) -> None:
         events = "on_chat_model_start", "on_llm_new_token", "on_llm_end", "on_llm_error"
         methods = relay.started, relay.token, relay.ended, relay.failed
         vars(self).update(zip(events, (partial(driver, each) for each in methods), strict=True))
-        if trace.wants_tokens(relay.outer):  # LangChain streams a model for a handler with these
-            self.tap_output_iter = self.tap_output_aiter = lambda run_id, output: output
+        if wants_tokens(relay.outer):
+            ask_for_tokens(self)
 
 
-def _driven(method: Callable[..., Steps[None]], *args: Any, **kwargs: Any) -> None:
+def _driven(method: Callable[..., Steps[None]], *args: object, **kwargs: object) -> None:
     drive(method(*args, **kwargs))
 
 
-async def _awaited(method: Callable[..., Steps[None]], *args: Any, **kwargs: Any) -> None:
+async def _awaited(method: Callable[..., Steps[None]], *args: object, **kwargs: object) -> None:
     with suppress(Stopped):  # LangChain cannot pass it on, and a task can be cancelled instead
         await adrive(method(*args, **kwargs))

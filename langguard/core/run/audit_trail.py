@@ -23,6 +23,8 @@ _SEVERITY = get_args(Outcome)
 
 
 class AuditTrail:
+    """Collects one request's audit record while the request runs."""
+
     def __init__(self, thread_id: str | None) -> None:
         self.id = os.urandom(16).hex()
         self.thread_id = thread_id

@@ -84,14 +84,11 @@ class RunContext:
         invocation = task.invocation if task else None
         while invocation and (run_context := invocation.notes.get(CONTEXT_KEY)) is None:
             invocation = invocation.parent
-        return (
-            run_context
-            if isinstance(run_context, RunContext) and run_context.audit.status is None
-            else None
-        )
+        is_running = isinstance(run_context, RunContext) and run_context.audit.status is None
+        return run_context if is_running else None
 
     def share(self, config: RunnableConfig) -> RunnableConfig:
-        """Inside the engine, every config has been through this."""
+        """`config` with this context in it. Every config that the engine passes on has one."""
         return configured(config, {CONTEXT_KEY: self})
 
     @staticmethod
@@ -99,7 +96,7 @@ class RunContext:
         return config["configurable"][CONTEXT_KEY]  # type: ignore[no-any-return]
 
     def part(self, kind: type[T]) -> T:
-        """The request's one instance of `kind`, for what a wiring has to keep in mind."""
+        """The request's one instance of `kind`, in which a guard keeps state of its own."""
         return self._parts.get(kind) or self._parts.setdefault(kind, kind())  # type: ignore[no-any-return]
 
     def join(self, *chains: "GuardrailList") -> None:
@@ -122,7 +119,7 @@ class RunContext:
 
     @property
     def redactors(self) -> list[Redactor]:
-        """Those that change texts, which is all but the hiders."""
+        """Those that change the text itself, rather than only hide values from models."""
         return list({id(r): r for chain in self.chains for r in chain.removers}.values())
 
     @property
@@ -134,7 +131,7 @@ class RunContext:
         return self.vaults.conceal(value, self.restorers) if self.vaults.placeholders else value
 
     def cache_scope(self, by_guards: bool) -> str:
-        """A node's result holds only for the same values behind its placeholders."""
+        """A key that keeps requests with other guards or values from sharing a node's cache."""
         values = [dict(known.values) for known in list(self.vaults.placeholders.values()) if known]
         if not (by_guards or self.edges or self.audit.blocked or (values and self.restorers)):
             return ""
@@ -148,7 +145,7 @@ class RunContext:
         return hmac.digest(PROCESS_KEY, same.encode(), "sha256").hex()
 
     def finish(self, error: BaseException | None = None) -> Steps[None]:
-        """Write the record, once. A sink that fails is reported and costs the request nothing."""
+        """Write the audit record, once. A sink that fails is logged, and the request goes on."""
         if self.is_over:
             return
         if error is None or isinstance(error, GuardrailError):

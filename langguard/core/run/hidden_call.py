@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
 
@@ -17,7 +17,7 @@ from langguard.core.run.trace import ModelRun
 from langguard.core.support.steps import Call, Flow, Steps, result_of
 from langguard.host import interception
 from langguard.host.callbacks import handlers_of, hide_from_callbacks
-from langguard.host.tasks import detached, is_interrupt
+from langguard.host.tasks import SendEvent, detached, is_interrupt
 
 T = TypeVar("T")
 Clean = Callable[[Exception], Steps[BaseException]]
@@ -27,7 +27,7 @@ _JUDGE = "langguard_judge"
 
 
 class HiddenCall(BaseCallbackHandler):
-    """It is the only handler that hears of the call, and notes each model that answers in it.
+    """The only callback handler that hears of a hidden call. It notes each model's reply.
 
     Args:
         config: The caller's.
@@ -41,12 +41,13 @@ class HiddenCall(BaseCallbackHandler):
     def __init__(
         self,
         config: RunnableConfig,
-        send: Callable[[Any, Any], None] | None = None,
+        send: SendEvent | None = None,
         *,
         judge: bool = False,
         listens: bool = True,
     ) -> None:
-        self.outer, self._judge = config, judge
+        self.outer = config
+        self._judge = judge
         self.run_context = run_context = RunContext.of(config)
         self.runs: dict[UUID, ModelRun] = {}
         configurable = detached(config, send)
@@ -58,7 +59,11 @@ class HiddenCall(BaseCallbackHandler):
             trace.LATER: None,
         }
         self.listeners: list[BaseCallbackHandler] = [self] if listens else []
-        hidden: Any = {**config, "callbacks": self.listeners, "configurable": configurable}
+        hidden: RunnableConfig = {
+            **config,
+            "callbacks": self.listeners,
+            "configurable": configurable,
+        }
         hidden.pop("run_id", None)
         hidden.pop("run_name", None)
         self.config: RunnableConfig = hidden
@@ -85,7 +90,8 @@ class HiddenCall(BaseCallbackHandler):
             visible["callbacks"] = self.outer.get("callbacks")
         given = config.get("configurable", {})
         if _COUNTED in given:
-            outer, hidden = self.outer["configurable"], self.config["configurable"]
+            outer = self.outer["configurable"]
+            hidden = self.config["configurable"]
             own = {k: v for k, v in given.items() if k not in hidden or hidden[k] is not v}
             visible["configurable"] = outer | own
         return visible
@@ -98,14 +104,21 @@ class HiddenCall(BaseCallbackHandler):
         finally:
             answered = [run for run in self.runs.values() if run.reply]
             self.count([r.reply for r in answered if _JUDGE not in (r.details.get("tags") or ())])
-            yield from trace.announce_usage(self.outer, answered, *[_JUDGE] * self._judge)
+            tags = [_JUDGE] if self._judge else []
+            yield from trace.announce_usage(self.outer, answered, *tags)
 
     def count(self, replies: list[Any]) -> None:
         if self._counts:
             self.run_context.audit.count(replies, judge=self._judge)
 
     def on_chat_model_start(  # type: ignore[override]
-        self, serialized: Any, messages: Any, *, run_id: UUID, parent_run_id: Any, **details: Any
+        self,
+        serialized: dict[str, object],
+        messages: list[list[BaseMessage]],
+        *,
+        run_id: UUID,
+        parent_run_id: UUID | None,
+        **details: Any,
     ) -> None:
         self.runs[run_id] = ModelRun(serialized, messages[0], details)
 

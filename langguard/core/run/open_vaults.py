@@ -1,4 +1,4 @@
-"""The placeholders of one request, in wirings that put them into the text itself."""
+"""The placeholders of one request, for guards that put them into the text itself."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress

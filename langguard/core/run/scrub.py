@@ -32,7 +32,8 @@ def without(message: str, texts: Iterable[str], run: int) -> str:
     for text in texts:
         if len(text) >= run // 2:
             message = message.replace(text, _GAP)
-        kept, start = [], 0
+        kept = []
+        start = 0
         while start < len(message):
             end = start + run
             if end > len(message) or message[start:end] not in text:
@@ -86,7 +87,7 @@ def scrub(error: BaseException, clean: Clean, seen: frozenset[int] = frozenset()
 
 
 def _clear_locals(error: BaseException) -> None:
-    """Error reporters print them. Clearing a frame that is waiting to go on would end it."""
+    """Error reporters print local variables. Suspended frames are kept: clearing ends them."""
     for frame, _ in traceback.walk_tb(error.__traceback__):
         is_suspended = frame.f_code.co_code[frame.f_lasti] == _YIELD
         if frame.f_globals.get("__name__") not in _DRIVERS and not is_suspended:
@@ -101,7 +102,7 @@ def _shows_only_its_fields(error: BaseException) -> bool:
     )
 
 
-def _cleaned(value: Any, clean: Clean, seen: frozenset[int]) -> Any:
+def _cleaned(value: object, clean: Clean, seen: frozenset[int]) -> object:
     if isinstance(value, enum.Enum | int | float | type):
         return value
     if isinstance(value, str):
@@ -120,7 +121,7 @@ def _cleaned(value: Any, clean: Clean, seen: frozenset[int]) -> Any:
     return None
 
 
-def _bodiless(response: Any) -> Any:
+def _bodiless(response: Any) -> object:
     """An HTTP response with its status and headers. LangChain copies the body into traces."""
     response = copy.copy(response)
     vars(response).pop("_text", None)

@@ -1,13 +1,13 @@
-"""Tell callbacks what may be told: runs, verdicts and token usage."""
+"""Report runs, verdicts and token usage to the caller's callbacks, with no unchecked text."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import Context, copy_context
 from dataclasses import dataclass, field
 from functools import partial
 from inspect import iscoroutinefunction
 from typing import Any, TypeVar
 
-from langchain_core.callbacks import CallbackManager
+from langchain_core.callbacks import BaseRunManager, CallbackManager
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, LLMResult
 from langchain_core.runnables.config import (
@@ -20,7 +20,7 @@ from langchain_core.runnables.config import (
 from langguard.core.support.messages import as_chunk
 from langguard.core.support.steps import Call, Flow, Steps
 from langguard.core.verdict import Check
-from langguard.host.callbacks import handlers_of, listening
+from langguard.host.callbacks import listening, wants_tokens
 
 T = TypeVar("T")
 
@@ -33,12 +33,7 @@ LATER = "__langguard_announce_later"
 """The `configurable` key of a list that takes announcements made before the trace has begun."""
 
 
-def wants_tokens(config: RunnableConfig) -> bool:
-    """Whether a handler is there for which LangChain would stream a model."""
-    return any(hasattr(handler, "tap_output_iter") for handler in handlers_of(config))
-
-
-def start(config: RunnableConfig, event: str, *args: Any, **kwargs: Any) -> Call:
+def start(config: RunnableConfig, event: str, *args: object, **kwargs: object) -> Call:
     """Send `event` through a sync or an async callback manager, whichever drives the steps."""
     return Call(
         lambda: getattr(get_callback_manager_for_config(config), event)(*args, **kwargs),
@@ -46,7 +41,7 @@ def start(config: RunnableConfig, event: str, *args: Any, **kwargs: Any) -> Call
     )
 
 
-def tell(manager: Any, event: str, *args: Any, **kwargs: Any) -> Call:
+def tell(manager: BaseRunManager | None, event: str, *args: object, **kwargs: object) -> Call:
     """Send `event` through the run manager that `start` returned."""
     bound = partial(getattr(manager, event), *args, **kwargs)
     if iscoroutinefunction(bound):
@@ -59,7 +54,7 @@ def tell(manager: Any, event: str, *args: Any, **kwargs: Any) -> Call:
 
 
 def result_of(message: AIMessage) -> LLMResult:
-    usage: Any = message.usage_metadata or {}
+    usage: Mapping[str, object] = message.usage_metadata or {}
     tokens = {
         "prompt_tokens": usage.get("input_tokens", 0),
         "completion_tokens": usage.get("output_tokens", 0),
@@ -81,15 +76,16 @@ def emptied(message: AIMessage | None) -> AIMessage:
 class ModelRun:
     """A model call that happened out of sight, and its stand-in in the caller's trace."""
 
-    serialized: Any = field(default_factory=dict)
+    serialized: Mapping[str, object] = field(default_factory=dict)
     prompt: Sequence[BaseMessage] = ()
     details: dict[str, Any] = field(default_factory=dict)
     """The keywords of `on_chat_model_start`."""
     tokens: list[str] = field(default_factory=list)
     reply: AIMessage | None = None
     gate: Any = None
+    """The `Gate` that its tokens go through, if they are streamed."""
     is_over: bool = False
-    _manager: Any = None
+    _manager: BaseRunManager | None = None
     _context: Context | None = None
 
     def open(
@@ -104,7 +100,7 @@ class ModelRun:
         # Tracers read the caller's context, and end a run in the one in which they began it.
         self._context = context.copy() if context else copy_context()
         details = dict(self.details)
-        own: Any = {
+        own: RunnableConfig = {
             "tags": [*(details.pop("tags", None) or ()), *tags],
             "metadata": {**config.get("metadata", {}), **(details.pop("metadata", None) or {})},
         }
@@ -112,14 +108,17 @@ class ModelRun:
         (self._manager,) = yield begin.within(self._context)
 
     def send(self, chunks: Iterable[AIMessageChunk]) -> Steps[None]:
-        for chunk in chunks if self._manager and not self.is_over else ():
+        if not self._manager or self.is_over:
+            return
+        for chunk in chunks:
             token = ChatGenerationChunk(message=chunk)
             yield self._tell("on_llm_new_token", chunk.content, chunk=token)
 
     def close(self, shown: AIMessage | None = None) -> Steps[None]:
         """End the run with `shown`, and with the tokens that this call took."""
         if self._manager and not self.is_over:
-            self.is_over, spent = True, emptied(self.reply)
+            self.is_over = True
+            spent = emptied(self.reply)
             usage = {"usage_metadata": spent.usage_metadata}
             yield self._tell(
                 "on_llm_end", result_of(shown.model_copy(update=usage) if shown else spent)
@@ -132,12 +131,14 @@ class ModelRun:
 
     def inside(self, config: RunnableConfig) -> RunnableConfig:
         """`config` for what is to appear under this run, so that a trace stays one tree."""
-        run, callbacks = self._manager, CallbackManager([], parent_run_id=self._manager.run_id)
+        run = self._manager
+        assert run is not None
+        callbacks = CallbackManager([], parent_run_id=run.run_id)
         callbacks.set_handlers(run.handlers)
         callbacks.add_metadata(run.inheritable_metadata)
         return patch_config(config, callbacks=callbacks)
 
-    def _tell(self, event: str, *args: Any, **kwargs: Any) -> Call:
+    def _tell(self, event: str, *args: object, **kwargs: object) -> Call:
         return tell(self._manager, event, *args, **kwargs).within(self._context)
 
 
@@ -165,7 +166,8 @@ def announce_checks(config: RunnableConfig, checks: Sequence[Check]) -> Steps[No
     """Send each verdict as a custom event, and all as one run, since tracers ignore such events."""
     if checks and not _postponed(config, announce_checks, checks) and listening(config):
         verdicts = [{**check._asdict(), "entities": dict(check.entities)} for check in checks]
-        context, name = copy_context(), f"langguard.{checks[0].stage}"
+        context = copy_context()
+        name = f"langguard.{checks[0].stage}"
         run = yield start(config, "on_chain_start", None, {}, name=name).within(context)
         inside = patch_config(config, callbacks=run.get_child())
         for verdict in verdicts:
@@ -173,7 +175,8 @@ def announce_checks(config: RunnableConfig, checks: Sequence[Check]) -> Steps[No
         yield tell(run, "on_chain_end", {"verdicts": verdicts}).within(context)
 
 
-def _postponed(config: RunnableConfig, announce: Any, *args: Any) -> bool:
+def _postponed(config: RunnableConfig, announce: Callable[..., Steps[None]], *args: object) -> bool:
+    """Keep the announcement for `catch_up`, if the trace has not begun yet."""
     later = config.get("configurable", {}).get(LATER)
     if later is not None:
         later.append((announce, args))
@@ -192,7 +195,7 @@ def traced(
     kind: str,
     begin: Call,
     flow: Callable[[RunnableConfig], Flow[T]],
-    ending: Callable[[], dict[str, Any]] = dict,
+    ending: Callable[[], Mapping[str, object]] = dict,
 ) -> Flow[T]:
     """Run `flow` inside the run that `begin` starts. `ending` gives keywords for its last event."""
     run = yield begin
@@ -208,11 +211,15 @@ def traced(
 
 
 def chain_run(
-    config: RunnableConfig, name: str, shown: list[Any], flow: Callable[[RunnableConfig], Flow[T]]
+    config: RunnableConfig,
+    name: str,
+    shown: Sequence[object],
+    flow: Callable[[RunnableConfig], Flow[T]],
 ) -> Flow[T]:
     """`flow` as a traced chain. Its input, `shown[0]`, is reported at the end, once checked."""
     if not listening(config):
         return flow(config)
-    name, run_id = config.get("run_name") or name, config.get("run_id")
+    name = config.get("run_name") or name
+    run_id = config.get("run_id")
     begin = start(config, "on_chain_start", None, DEFERRED_INPUT, name=name, run_id=run_id)
     return traced(config, "chain", begin, flow, lambda: {"inputs": shown[0]})

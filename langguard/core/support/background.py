@@ -16,8 +16,10 @@ from langguard.core.support.steps import Call, Steps, adrive, drive, in_thread, 
 
 T = TypeVar("T")
 
-# In characters. The built-ins take a few milliseconds for the first.
-_INLINE, _LARGE, _PER_ITEM = 3_000, 100_000, 20
+# In characters. The built-in guardrails take a few milliseconds for `_INLINE` of them.
+_INLINE = 3_000
+_LARGE = 100_000
+_PER_ITEM = 20
 
 
 class Job(Generic[T]):
@@ -29,7 +31,7 @@ class Job(Generic[T]):
 
     @classmethod
     def start(cls, steps: Steps[T]) -> Steps["Job[T]"]:
-        async def as_task() -> Any:
+        async def as_task() -> asyncio.Task[T]:
             return asyncio.ensure_future(adrive(steps))
 
         return cls((yield Call(lambda: in_thread(partial(drive, steps)), as_task)))
@@ -59,7 +61,7 @@ class Signal:
 
     def __init__(self) -> None:
         self._event = threading.Event()
-        self._wake: Callable[[], Any] = lambda: None
+        self._wake: Callable[[], object] = lambda: None
 
     def set(self) -> None:
         self._event.set()
@@ -77,7 +79,7 @@ class Signal:
         self._event.clear()
 
 
-def offload_if_large(value: Any, steps: Steps[T]) -> Steps[T]:
+def offload_if_large(value: object, steps: Steps[T]) -> Steps[T]:
     """`steps`, which work on `value`. If that is much, an async caller has a thread do it.
 
     Large values share one thread, so that they cannot crowd out short checks.
@@ -87,7 +89,7 @@ def offload_if_large(value: Any, steps: Steps[T]) -> Steps[T]:
 
 
 def _off_loop(steps: Steps[T], workers: int) -> Steps[T]:
-    def advance(resume: Callable[[Any], Call], value: Any) -> tuple[Call | None, Any]:
+    def advance(resume: Callable[[Any], Call], value: object) -> tuple[Call | None, Any]:
         try:
             return resume(value), None
         except StopIteration as done:
@@ -106,9 +108,10 @@ def _off_loop(steps: Steps[T], workers: int) -> Steps[T]:
             work = partial(advance, steps.throw, error)
 
 
-def _size(value: Any) -> int:
+def _size(value: object) -> int:
     """Roughly how much text `value` holds, counted no further than `_LARGE`."""
-    size, waiting = 0, [value]
+    size = 0
+    waiting = [value]
     while waiting and size < _LARGE:
         item = waiting.pop()
         if isinstance(item, str | bytes):

@@ -1,10 +1,10 @@
-"""Memory that levels off."""
+"""A bounded cache, and keys that hold no text."""
 
 import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class LruCache(Generic[T]):
         with self._lock:
             return self._entries.pop(key, None)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[int]]:
         return LruCache, (self._size,)
 
     def __len__(self) -> int:

@@ -14,7 +14,7 @@ STAND_IN = "[Attached file"
 """How the text that stands for an attached file begins."""
 
 
-def is_text(block: Any) -> bool:
+def is_text(block: str | Mapping[str, Any]) -> bool:
     """Whether a content block is the message's own words, in any provider's spelling."""
     return isinstance(block, str) or (
         isinstance(block.get("text"), str)
@@ -68,7 +68,7 @@ def turn_start(messages: Sequence[BaseMessage]) -> int:
 
 
 def without_stray_refusals(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-    """A refusal whose question was taken out breaks the order of roles that providers demand."""
+    """Drop each refusal whose question is gone: providers demand that roles alternate."""
     kept: list[BaseMessage] = []
     for message in messages:
         refusal = message.type == "ai" and note_of(message).get("status") == "blocked"
@@ -78,7 +78,7 @@ def without_stray_refusals(messages: Sequence[BaseMessage]) -> list[BaseMessage]
 
 
 def with_calls_closed(messages: Sequence[BaseMessage], why: str) -> list[BaseMessage]:
-    """Providers refuse a conversation that goes on before a tool call is answered."""
+    """Add an error result for each unanswered tool call, as providers demand one."""
     answered = {each.tool_call_id for each in messages if isinstance(each, ToolMessage)}
     result: list[BaseMessage] = []
     waiting: list[ToolCall] = []
@@ -100,7 +100,7 @@ def without_orphans(messages: Sequence[Any]) -> list[BaseMessage | None]:
     return [m if {getattr(m, "tool_call_id", None), *ids} <= whole else None for m, ids in pairs]
 
 
-def error_result(call: ToolCall, why: str, **fields: Any) -> ToolMessage:
+def error_result(call: ToolCall, why: str, **fields: object) -> ToolMessage:
     return ToolMessage(
         f"Error: {why}", tool_call_id=call["id"] or "", name=call["name"], status="error", **fields
     )
@@ -119,13 +119,13 @@ def note_of(message: BaseMessage) -> Mapping[str, Any]:
     return message.response_metadata.get("langguard") or {}
 
 
-def with_note(message: AIMessage, note: Mapping[str, Any]) -> AIMessage:
+def with_note(message: AIMessage, note: Mapping[str, object]) -> AIMessage:
     """Tell the caller what the guard did, under `response_metadata["langguard"]`."""
     metadata = {**message.response_metadata, "langguard": dict(note)}
     return message.model_copy(update={"response_metadata": metadata})
 
 
-def with_value(message: AIMessage, value: Any) -> AIMessage:
+def with_value(message: AIMessage, value: object) -> AIMessage:
     """Carry a parsed value where LangChain's own structured output does."""
     extra = {key: item for key, item in message.additional_kwargs.items() if key != "parsed"}
     if value is not None:
@@ -133,11 +133,11 @@ def with_value(message: AIMessage, value: Any) -> AIMessage:
     return message.model_copy(update={"additional_kwargs": extra})
 
 
-def as_json(value: Any) -> str:
+def as_json(value: object) -> str:
     return to_json(value, by_alias=True, fallback=str).decode()
 
 
-def reparse(like: Any, text: str) -> Any:
+def reparse(like: object, text: str) -> Any:
     """Read `text` as a value of the same type as `like`. Raises `ValueError` if it is not one."""
     if isinstance(like, BaseModel):
         return type(like).model_validate_json(text, by_alias=True, by_name=True)
@@ -146,7 +146,7 @@ def reparse(like: Any, text: str) -> Any:
     return _retyped(like, json.loads(text))
 
 
-def _retyped(like: Any, value: Any) -> Any:
+def _retyped(like: object, value: object) -> object:
     """A JSON `value` with the types that its parts have in `like`."""
     if isinstance(like, Mapping) and isinstance(value, dict):
         keys = {str(key): key for key in like}
@@ -158,5 +158,5 @@ def _retyped(like: Any, value: Any) -> Any:
         return getattr(like, "_make", type(like))(map(_retyped, like, value))
     if type(like) is not type(value) and json.loads(as_json(like)) == value:
         return like
-    run_context = isinstance(like, BaseModel) or dataclasses.is_dataclass(like)
-    return reparse(like, json.dumps(value)) if run_context else value
+    has_fields = isinstance(like, BaseModel) or dataclasses.is_dataclass(like)
+    return reparse(like, json.dumps(value)) if has_fields else value

@@ -1,12 +1,13 @@
 """See through the wrappers that LangChain puts around a chat model."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.globals import get_llm_cache
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import (
+    Runnable,
     RunnableAssign,
     RunnableParallel,
     RunnableSequence,
@@ -18,8 +19,10 @@ from langchain_core.runnables.configurable import DynamicRunnable
 from langguard.host.callbacks import handlers_of
 from langguard.host.parts import structured_keyword
 
+T = TypeVar("T")
 
-def wrapped_by(runnable: object) -> list[Any]:
+
+def wrapped_by(runnable: object) -> Sequence[Runnable[Any, Any]]:
     """The runnables that `runnable` hands its input to."""
     if isinstance(runnable, RunnableBindingBase):
         return [runnable.bound]
@@ -30,7 +33,7 @@ def wrapped_by(runnable: object) -> list[Any]:
     return list(runnable.steps__.values()) if isinstance(runnable, RunnableParallel) else []
 
 
-def parts_in(runnable: Any) -> list[Any]:
+def parts_in(runnable: object) -> Sequence[Runnable[Any, Any]]:
     if isinstance(runnable, RunnableAssign):
         return [runnable.mapper]
     return runnable.steps if type(runnable) is RunnableSequence else wrapped_by(runnable)
@@ -56,7 +59,7 @@ def is_structured(runnable: object) -> bool:
 
 
 def own_callbacks(runnable: object) -> list[BaseCallbackHandler]:
-    """The handlers that a hidden call keeps from `runnable`. They hear what others may."""
+    """The handlers set on `runnable` itself. Like any others, they get only checked text."""
     found = [handler for each in parts_in(runnable) for handler in own_callbacks(each)]
     if isinstance(runnable, RunnableBindingBase):
         found += handlers_of(runnable.config)
@@ -65,13 +68,13 @@ def own_callbacks(runnable: object) -> list[BaseCallbackHandler]:
     return list({id(handler): handler for handler in found}.values())
 
 
-def uncached(runnable: Any) -> Any:
-    """A cache would keep drafts, and replay a rejected one."""
+def uncached(runnable: T) -> T:
+    """`runnable` with its models' cache off. A cache would replay a rejected draft."""
     off = {"cache": False}
     return _with_fields(runnable, lambda m: off if m.cache or get_llm_cache() is not None else {})
 
 
-def with_settings(runnable: Any, settings: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+def with_settings(runnable: T, settings: Mapping[str, object]) -> tuple[T, dict[str, Any]]:
     """A model with `settings`, and those of them that have to be keywords of the call.
 
     A setting goes into the model's field where it has one, since Ollama takes no such keywords.
@@ -85,20 +88,22 @@ def with_settings(runnable: Any, settings: Mapping[str, Any]) -> tuple[Any, dict
     }
 
 
-def _with_fields(runnable: Any, fields: Callable[[BaseChatModel], dict[str, Any]]) -> Any:
-    def swap(part: Any) -> Any:
-        changes = fields(part) if isinstance(part, BaseChatModel) else None
-        return part.model_copy(update=changes) if changes else part
+def _with_fields(runnable: T, fields: Callable[[BaseChatModel], Mapping[str, object]]) -> T:
+    def swap(part: object) -> object:
+        if isinstance(part, BaseChatModel) and (changes := fields(part)):
+            return part.model_copy(update=changes)
+        return part
 
-    return with_parts(runnable, swap)
+    swapped: T = with_parts(runnable, swap)
+    return swapped
 
 
-def with_parts(runnable: Any, swap: Callable[[Any], Any]) -> Any:
+def with_parts(runnable: Any, swap: Callable[[Any], object]) -> Any:
     """A copy of a chain in which each part that holds no others went through `swap`."""
     if not (inner := parts_in(runnable)):
         return swap(runnable)
     new = [with_parts(each, swap) for each in inner]
-    changes: dict[str, Any]
+    changes: dict[str, object]
     if all(a is b for a, b in zip(new, inner, strict=True)):
         return runnable
     if type(runnable) is RunnableSequence:

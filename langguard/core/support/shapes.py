@@ -1,7 +1,7 @@
 """Open a caller's value into messages, and close it again in the caller's own form."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
@@ -26,10 +26,11 @@ QUESTION_KEYS = ("question", "input", "query", "prompt")
 """Where a state or a chain's input usually has the user's words, if not in `messages`."""
 ANSWER_KEYS = ("answer", "output", "result", "response", "generation")
 
-Path = tuple[Any, ...]
+Path = tuple[Hashable, ...]
+"""The keys and indexes that lead to a value inside another."""
 
 
-def documents_in(variables: Mapping[str, Any]) -> list[Document]:
+def documents_in(variables: Mapping[str, object]) -> list[Document]:
     found = []
     for key, value in variables.items():
         for item in value if isinstance(value, list | tuple) else [value]:
@@ -42,12 +43,13 @@ def documents_in(variables: Mapping[str, Any]) -> list[Document]:
     return found
 
 
-def are_documents(value: Any) -> bool:
-    listed = isinstance(value, list | tuple) and len(value) > 0
-    return listed and all(isinstance(item, Document) for item in value)
+def are_documents(value: object) -> bool:
+    if not isinstance(value, list | tuple):
+        return False
+    return len(value) > 0 and all(isinstance(item, Document) for item in value)
 
 
-def fields_of(value: Any) -> Mapping[Any, Any] | None:
+def fields_of(value: object) -> Mapping[Any, Any] | None:
     """A mapping, a Pydantic model or a dataclass as a mapping. Anything else gives `None`."""
     if isinstance(value, BaseModel) and not isinstance(value, BaseMessage | Document):
         return dict(value)
@@ -56,7 +58,7 @@ def fields_of(value: Any) -> Mapping[Any, Any] | None:
     return value if isinstance(value, Mapping) else None
 
 
-def updated(value: Any, changes: Mapping[Any, Any]) -> Any:
+def updated(value: object, changes: Mapping[Any, object]) -> Any:
     """A copy of a list, a mapping, a Pydantic model or a dataclass, with `changes`."""
     if isinstance(value, list | tuple):
         return type(value)([changes.get(index, item) for index, item in enumerate(value)])
@@ -70,11 +72,11 @@ def updated(value: Any, changes: Mapping[Any, Any]) -> Any:
     return value
 
 
-def messages_in(value: Any, *, texts_too: bool = False) -> list[BaseMessage]:
+def messages_in(value: object, *, texts_too: bool = False) -> list[BaseMessage]:
     """The conversation that `value` is, in any spelling. Empty if it is none."""
     if isinstance(value, PromptValue):
         return value.to_messages()
-    items = value if isinstance(value, list) else [value]
+    items: list[Any] = value if isinstance(value, list) else [value]
     if isinstance(value, tuple) and not (len(value) == 2 and isinstance(value[0], str)):
         items = list(value)
     kinds = BaseMessage | Mapping | tuple | list | (str if texts_too else BaseMessage)
@@ -86,7 +88,7 @@ def messages_in(value: Any, *, texts_too: bool = False) -> list[BaseMessage]:
         return []
 
 
-def spelled_like(given: Any, before: Sequence[BaseMessage], after: Sequence[Any]) -> Any:
+def spelled_like(given: object, before: Sequence[BaseMessage], after: Sequence[Any]) -> Any:
     """`after` in the form of `given`, from which `before` was made.
 
     A `None` in `after` is a message that is left out, and those past the end of `before` are new.
@@ -104,9 +106,12 @@ def spelled_like(given: Any, before: Sequence[BaseMessage], after: Sequence[Any]
     return [*old, *(_spelled(given[-1], None, new) for new in after[len(before) :])]
 
 
-def _spelled(item: Any, before: BaseMessage | None, after: BaseMessage) -> Any:
-    if after is before or isinstance(item, BaseMessage):
-        return item if after is before else after
+def _spelled(item: Any, before: BaseMessage | None, after: BaseMessage) -> object:
+    """`after`, written as `item` was: a message, a string, a `(role, content)` pair or a dict."""
+    if after is before:
+        return item
+    if isinstance(item, BaseMessage):
+        return after
     if before is not None and vars(after) == {**vars(before), "content": after.content}:
         if isinstance(item, str):
             return after.content
@@ -126,14 +131,14 @@ def _spelled(item: Any, before: BaseMessage | None, after: BaseMessage) -> Any:
     return {key: item[key] if key in ("role", "type") else known.get(key) for key in item}
 
 
-def question_key(variables: Mapping[str, Any]) -> str | None:
+def question_key(variables: Mapping[str, object]) -> str | None:
     texts = [k for k, item in variables.items() if isinstance(item, str) and k not in DOCUMENT_KEYS]
     chats = [k for k, item in variables.items() if (c := messages_in(item)) and c[-1].type != "ai"]
     keys = "messages", *QUESTION_KEYS, *chats, *texts
     return next((key for key in keys if key in variables), None)
 
 
-def conversation_of(value: Any) -> list[BaseMessage]:
+def conversation_of(value: object) -> list[BaseMessage]:
     """What a runnable that is given `value` is being asked."""
     if isinstance(value, Mapping) and not {"role", "content"} <= value.keys():
         return conversation_of(value[key]) if (key := question_key(value)) else []
@@ -141,7 +146,9 @@ def conversation_of(value: Any) -> list[BaseMessage]:
 
 
 def with_feedback(
-    value: Any, feedback: Sequence[BaseMessage], prepare: Callable[[Any], Any] | None = None
+    value: object,
+    feedback: Sequence[BaseMessage],
+    prepare: Callable[[list[BaseMessage]], Sequence[BaseMessage]] | None = None,
 ) -> Any:
     """An input with the rejected answer and the instruction after it, in the same shape."""
     if isinstance(value, str):
@@ -161,7 +168,7 @@ def with_feedback(
 
 @dataclass(repr=False)
 class Draft:
-    """What one step produced: every message in it, and the rest, which has gaps for them."""
+    """A node's or runnable's output, split into its messages and the rest, with `None` for each."""
 
     messages: list[BaseMessage]
     rest: Any = None
@@ -176,7 +183,7 @@ class Draft:
     @classmethod
     def of(
         cls,
-        output: Any,
+        output: object,
         skip: Callable[[BaseMessage], bool] = lambda message: False,
         *,
         by_key: bool = False,
@@ -187,7 +194,8 @@ class Draft:
         for path, message, like in _find(draft.rest, (), by_key):
             if not skip(message):
                 found.append((path, message, like))
-                draft.answered = set() if message.type == "ai" else draft.answered
+                if message.type == "ai":
+                    draft.answered = set()
             draft.answered.add(getattr(message, "tool_call_id", ""))
         draft.messages = [message for _, message, _ in found]
         draft.places = [(path, like) for path, _, like in found]
@@ -195,7 +203,7 @@ class Draft:
         return draft
 
     @classmethod
-    def of_value(cls, value: Any) -> "Draft":
+    def of_value(cls, value: object) -> "Draft":
         """A value that holds no message, read as JSON."""
         return cls([AIMessage(as_json(value))], None, [((), [value])])
 
@@ -214,7 +222,7 @@ class Draft:
         return _put(self.rest, values)
 
 
-def _with_messages_read(value: Any) -> Any:
+def _with_messages_read(value: object) -> object:
     """`value`, with what a graph would turn into messages turned into them."""
     if isinstance(value, list):
         return [_with_messages_read(item) for item in value]
@@ -230,7 +238,7 @@ def _with_messages_read(value: Any) -> Any:
     return value
 
 
-def _find(value: Any, path: Path, by_key: bool) -> Iterator[tuple[Path, BaseMessage, Any]]:
+def _find(value: Any, path: Path, by_key: bool) -> Iterator[tuple[Path, BaseMessage, str | None]]:
     if isinstance(value, BaseMessage):
         yield path, message_chunk_to_message(value), None
     elif isinstance(value, str):
@@ -245,10 +253,11 @@ def _find(value: Any, path: Path, by_key: bool) -> Iterator[tuple[Path, BaseMess
                 yield from _find(item, (*path, key), by_key)
 
 
-def _put(value: Any, items: Sequence[tuple[Sequence[Any], Any]]) -> Any:
+def _put(value: object, items: Sequence[tuple[Sequence[Hashable], object]]) -> object:
+    """A copy of `value`, with each item at its path."""
     if not items or not items[0][0]:
         return items[0][1] if items else value
-    below: dict[Any, list[Any]] = {}
+    below: dict[Hashable, list[tuple[Sequence[Hashable], object]]] = {}
     for (key, *path), item in items:
         below.setdefault(key, []).append((path, item))
     children: Any = value if isinstance(value, list | tuple) else fields_of(value)

@@ -18,19 +18,20 @@ _END = object()
 class Call(NamedTuple):
     """Work that may block, in its sync form, its async form or both."""
 
-    run: Callable[[], Any] | None
-    arun: Callable[[], Awaitable[Any]] | None = None
+    run: Callable[[], object] | None
+    arun: Callable[[], Awaitable[object]] | None = None
     timeout: float | None = None
     context: Context | None = None
 
     @classmethod
-    def method(cls, target: Any, name: str, /, *args: Any, **kwargs: Any) -> "Call":
+    def method(cls, target: object, name: str, /, *args: object, **kwargs: object) -> "Call":
         """Call `target.name` or `target.aname`, as LangChain pairs them."""
-        run, arun = getattr(target, name, None), getattr(target, f"a{name}", None)
+        run = getattr(target, name, None)
+        arun = getattr(target, f"a{name}", None)
         return cls(run and partial(run, *args, **kwargs), arun and partial(arun, *args, **kwargs))
 
     @classmethod
-    def function(cls, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> "Call":
+    def function(cls, function: Callable[..., Any], /, *args: object, **kwargs: object) -> "Call":
         """Call a user's function, whether it is sync or async."""
         bound = partial(function, *args, **kwargs)
         forms = function, type(function).__call__
@@ -41,6 +42,7 @@ class Call(NamedTuple):
 
 
 Steps: TypeAlias = Generator[Call, Any, T]
+"""A generator that yields each `Call`, is sent its result, and returns a `T`."""
 Flow: TypeAlias = Generator[Any, Any, T]
 """Steps that also yield output: whatever is not a `Call` goes to the reader of the stream."""
 
@@ -60,62 +62,73 @@ class Abandoned(BaseException):
 def drive(steps: Steps[T]) -> T:
     """Run `steps` to its end, blocking on each call."""
     resume: Callable[[Any], Call] = steps.send
-    value = None
+    value: object = None
     while True:
         try:
             call = resume(value)
         except StopIteration as done:
             return done.value  # type: ignore[no-any-return]
         try:
-            resume, value = steps.send, perform(call)
+            value = perform(call)
+            resume = steps.send
         except BaseException as error:
-            resume, value = steps.throw, error
+            value = error
+            resume = steps.throw
 
 
 async def adrive(steps: Steps[T]) -> T:
     """Run `steps` to its end, keeping the event loop free."""
     resume: Callable[[Any], Call] = steps.send
-    value = None
+    value: object = None
     while True:
         try:
             call = resume(value)
         except StopIteration as done:
             return done.value  # type: ignore[no-any-return]
         try:
-            resume, value = steps.send, await aperform(call)
+            value = await aperform(call)
+            resume = steps.send
         except BaseException as error:
-            resume, value = steps.throw, error
+            value = error
+            resume = steps.throw
 
 
-def stream(flow: Flow[Any]) -> Generator[Any, None, None]:
-    resume: Callable[[Any], Any] = flow.send
-    value: Any = None
+def stream(flow: Flow[object]) -> Generator[Any, None, None]:
+    """Run `flow`, blocking on each call, and yield its output."""
+    resume: Callable[[Any], object] = flow.send
+    value: object = None
     while True:
         try:
             step = resume(value)
         except (StopIteration, Abandoned):
             return
         try:
-            resume, value = flow.send, perform(step) if type(step) is Call else (yield step)
+            value = perform(step) if type(step) is Call else (yield step)
+            resume = flow.send
         except BaseException as error:
-            resume, value = flow.throw, Abandoned() if type(error) is GeneratorExit else error
+            value = Abandoned() if type(error) is GeneratorExit else error
+            resume = flow.throw
 
 
-async def astream(flow: Flow[Any]) -> AsyncGenerator[Any, None]:
-    resume: Callable[[Any], Any] = flow.send
-    value: Any = None
+async def astream(flow: Flow[object]) -> AsyncGenerator[Any, None]:
+    """Run `flow`, keeping the event loop free, and yield its output."""
+    resume: Callable[[Any], object] = flow.send
+    value: object = None
     while True:
         try:
             step = resume(value)
         except (StopIteration, Abandoned):
             return
         try:
-            resume, value = flow.send, await aperform(step) if type(step) is Call else (yield step)
+            value = await aperform(step) if type(step) is Call else (yield step)
+            resume = flow.send
         except BaseException as error:
-            resume, value = flow.throw, Abandoned() if type(error) is GeneratorExit else error
+            value = Abandoned() if type(error) is GeneratorExit else error
+            resume = flow.throw
 
 
 def perform(call: Call) -> Any:
+    """Make `call` for a sync caller, even if it has only an async form."""
     run, _, timeout, context = call
     if run is None:
         # A thread of its own, because the caller may be inside a running loop.
@@ -126,8 +139,9 @@ def perform(call: Call) -> Any:
 
 
 async def aperform(call: Call) -> Any:
+    """Make `call` for an async caller. One with only a sync form runs on a thread."""
     run, arun, timeout, context = call
-    work: Awaitable[Any]
+    work: Awaitable[object]
     if arun is not None:
         work = arun() if context is None else _within(context, context.run(arun))
     elif timeout is None:
@@ -144,20 +158,22 @@ async def aperform(call: Call) -> Any:
 
 
 @types.coroutine
-def _within(context: Context, work: Awaitable[T]) -> Generator[Any, Any, T]:
+def _within(context: Context, work: Awaitable[T]) -> Generator[object, object, T]:
     """Await `work` in `context`, without the cost of a task for every streamed chunk."""
     steps = work.__await__()
-    resume: Callable[[Any], Any] = steps.send
-    value = None
+    resume: Callable[[Any], object] = steps.send
+    value: object = None
     while True:
         try:
             pending = context.run(resume, value)
         except StopIteration as done:
             return done.value  # type: ignore[no-any-return]
         try:
-            resume, value = steps.send, (yield pending)
+            value = yield pending
+            resume = steps.send
         except BaseException as error:
-            resume, value = steps.throw, error
+            value = error
+            resume = steps.throw
 
 
 async def on_worker(
@@ -189,29 +205,31 @@ def in_thread(work: Callable[[], T], context: Context | None = None) -> Future[T
     return future
 
 
-def passed_through(flow: Flow[T], handle: Callable[[Any], Iterable[Any]]) -> Flow[T]:
+def passed_through(flow: Flow[T], handle: Callable[[Any], Iterable[object]]) -> Flow[T]:
     """Run `flow`, and in place of each piece of its output, yield from what `handle` gives."""
-    resume: Callable[[Any], Any] = flow.send
-    value: Any = None
+    resume: Callable[[Any], object] = flow.send
+    value: object = None
     while True:
         try:
             step = resume(value)
         except StopIteration as done:
             return done.value  # type: ignore[no-any-return]
         try:
-            resume, value = flow.send, None
+            value = None
+            resume = flow.send
             if type(step) is Call:
                 value = yield step
             else:
                 yield from handle(step)
         except BaseException as error:
-            resume, value = flow.throw, error
+            value = error
+            resume = flow.throw
 
 
 def in_context(context: Context, flow: Flow[T]) -> Flow[T]:
     """Run `flow`, and those of its calls that name no other, in `context`."""
-    resume: Callable[[Any], Any] = flow.send
-    value: Any = None
+    resume: Callable[[Any], object] = flow.send
+    value: object = None
     while True:
         try:
             step = context.run(resume, value)
@@ -220,15 +238,17 @@ def in_context(context: Context, flow: Flow[T]) -> Flow[T]:
         if type(step) is Call and step.context is None:
             step = step.within(context)
         try:
-            resume, value = flow.send, (yield step)
+            value = yield step
+            resume = flow.send
         except BaseException as error:
-            resume, value = flow.throw, error
+            value = error
+            resume = flow.throw
 
 
-def each_item(call: Call, handle: Callable[[Any], Iterable[Any]]) -> Flow[None]:
+def each_item(call: Call, handle: Callable[[Any], Iterable[object]]) -> Flow[None]:
     """Pull the stream that `call` opens, and yield from what `handle` makes of each item."""
 
-    async def start() -> Any:
+    async def start() -> object:
         assert call.arun is not None
         return call.arun()
 
