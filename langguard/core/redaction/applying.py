@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from copy import copy
-from typing import Any
+from typing import Any, Protocol, Self
 
 from langchain_core.messages import BaseMessage
 
@@ -22,6 +22,13 @@ _MAY_BEGIN_ONE = re.compile(
 )
 
 
+class TextRedaction(Protocol):
+    """What redacts the strings of a message: its text, and the fields beside the text."""
+
+    def text(self, text: str) -> str: ...
+    def beside(self, tool: str | None) -> "TextRedaction | None": ...
+
+
 class Redaction:
     """Joins a redactor to the thread's placeholders, and keeps count of what it replaces.
 
@@ -32,7 +39,7 @@ class Redaction:
         remembered: Where findings are kept by digest, for texts that will come again.
         is_left: Whether known values of an entity are left to a later redactor, which finds those.
         stays: Whether a value of an entity is to be left alone.
-        clean_texts: Those that have had this very search, earlier in the request.
+        clean_texts: The texts that this same search has already cleaned in this request.
     """
 
     def __init__(
@@ -42,7 +49,7 @@ class Redaction:
         *,
         typed: bool = False,
         for_tools: Sequence[tuple[Redactor, Placeholders]] = (),
-        remembered: LruCache[Any] | None = None,
+        remembered: LruCache[list[Finding]] | None = None,
         is_left: Callable[[str], bool] = lambda entity: False,
         stays: Callable[[str, str], bool] | None = None,
         clean_texts: set[str] | None = None,
@@ -54,7 +61,9 @@ class Redaction:
         self.placeholders = placeholders if isinstance(placeholders, Placeholders) else None
         self._may_stay = stays
         self.lookbehind = redactor.lookbehind
-        self.typed, self._for_tools, self._remembered = typed, for_tools, remembered
+        self.typed = typed
+        self._for_tools = for_tools
+        self._remembered = remembered
         self.any_value = not getattr(redactor, "typed_only", False)
         self._entities: dict[str, int] = {}
         self._is_left = is_left
@@ -64,7 +73,7 @@ class Redaction:
 
     def findings(self, text: str) -> list[Finding]:
         redactor = self.redactor
-        findings: Any
+        findings: list[Finding] | None
         if self._remembered is None:
             findings = redactor.findings(text)
         elif (findings := self._remembered.get(key := (id(redactor), digest(text)))) is None:
@@ -73,10 +82,11 @@ class Redaction:
             findings = [f for f in findings if not stays(f.entity, text[f.start : f.end])]
         if self._blocks and not self._rejections:
             blocked = [f for f in findings if redactor.strategy_for(f.entity) == "block"]
-            self._rejections += [redactor.rejection(blocked, text)] if blocked else []
-        if findings and self._learns and self.placeholders:  # which they may overlap
+            if blocked:
+                self._rejections.append(redactor.rejection(blocked, text))
+        if findings and self._learns and self.placeholders:  # a known value may overlap a finding
             return [*findings, *self.placeholders.find(text)]
-        return findings  # type: ignore[no-any-return]
+        return findings
 
     def settled(self, text: str) -> int:
         return self.redactor.settled(text)
@@ -124,7 +134,7 @@ class Redaction:
         self._clean_texts.add(redacted)
         return redacted
 
-    def apply(self, value: Any) -> Any:
+    def apply(self, value: object) -> Any:
         """Redact a text, a message, a document or plain data."""
         return self.apply_to_each([value])[0]
 
@@ -143,11 +153,16 @@ class Redaction:
             (values[index],) = self.walk([values[index]], known)
         return values
 
-    def walk(self, values: list[Any], finder: Any) -> list[Any]:
-        def beside(tool: str | None) -> Redact | None:
-            return (other := finder.beside(tool)) and other.text  # type: ignore[no-any-return]
+    def walk(self, values: Sequence[object], finder: TextRedaction) -> list[Any]:
+        """Pass every string in `values` through `finder`."""
 
-        by_user, redact_text, result = self.typed, finder.text, []
+        def beside(tool: str | None) -> Redact | None:
+            other = finder.beside(tool)
+            return other.text if other else None
+
+        by_user = self.typed
+        redact_text = finder.text
+        result = []
         for value in values:
             if isinstance(value, BaseMessage):
                 self.typed = by_user and is_question(value)
@@ -161,13 +176,13 @@ class Redaction:
         return self._rejections[0] if self._rejections else self.replaced()
 
     def replaced(self) -> Result:
-        """What was replaced so far, as a result for the record."""
+        """What was replaced so far, as a result for the audit record."""
         return (
             Result("rewrite", entities=dict(self._entities)) if self._entities else Result.success()
         )
 
 
-def reserve(placeholders: Placeholders, values: list[Any]) -> tuple[list[int], list[int]]:
+def reserve(placeholders: Placeholders, values: Sequence[Any]) -> tuple[list[int], list[int]]:
     """Keep new placeholders clear of those in `values`. Gives what `split_plain` made of them."""
     plain, others = split_plain(values)
     for value in _joined(values, plain), *(values[index] for index in others):
@@ -175,12 +190,14 @@ def reserve(placeholders: Placeholders, values: list[Any]) -> tuple[list[int], l
     return plain, others
 
 
-def _joined(messages: list[Any], indexes: list[int]) -> str:
+def _joined(messages: Sequence[Any], indexes: list[int]) -> str:
     """One search of a long history is much quicker than one for each message."""
     return "\n".join(messages[index].content for index in indexes)
 
 
 class _WithoutDetector:
+    """The base of the finders that go by a thread's placeholders, and call no redactor."""
+
     lookbehind = 1
 
     def __init__(self, placeholders: Restorable) -> None:
@@ -192,7 +209,7 @@ class _WithoutDetector:
     def cleared(self, text: str, start: int) -> None:
         return None
 
-    def beside(self, tool: str | None) -> Any:
+    def beside(self, tool: str | None) -> Self:
         return self
 
     def text(self, text: str) -> str:

@@ -155,7 +155,8 @@ def attachment_in(block: Block) -> Attachment | None:
         return None
     if "text" in (block.get("source_type"), _at(block, ("source", "type"))):
         return None  # its text is in plain sight
-    for keys in (*_NESTED, *_BARE) if is_known else _NESTED:
+    places = (*_NESTED, *_BARE) if is_known else _NESTED
+    for keys in places:
         if keys == ("id",) and block.get("source_type") != "id":
             continue
         if isinstance(payload := _at(block, keys), str | bytes) and payload:

@@ -4,14 +4,15 @@ import dataclasses
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from langguard.core.redaction.attachments import attachment_in, guarded_block
+from langguard.core.redaction.attachments import Block, attachment_in, guarded_block
 from langguard.core.support.messages import as_json, is_text
 
-Path = tuple[Any, ...]
+Path: TypeAlias = tuple["str | Item", ...]
+"""Where a string stands in a chunk: keys, and the items of lists."""
 Leaf = Callable[[Path | None, str], str]
 
 _IDENTIFIERS = frozenset({"type", "id", "index", "name", "role", "status", "phase", "namespace"})
@@ -30,7 +31,9 @@ class Item:
     type: str | None = dataclasses.field(compare=False)
 
 
-def map_provider(value: Any, path: Path | None, leaf: Leaf, data: Callable[[Any], Any]) -> Any:
+def map_provider(
+    value: object, path: Path | None, leaf: Leaf, data: Callable[[object], object]
+) -> Any:
     """Pass each string of a provider's structure through `leaf`, and users' data through `data`.
 
     `leaf` gets the string's path if later chunks can continue it, and otherwise `None`.
@@ -62,7 +65,7 @@ def _unless_payload(payload: str | bytes, leaf: Leaf, path: Path | None, text: s
     return text if text is payload else leaf(path, text)
 
 
-def _item_path(path: Path | None, item: Any) -> Path | None:
+def _item_path(path: Path | None, item: object) -> Path | None:
     if not path or not isinstance(item, dict):
         return None
     if item.get("index") is None and item.get("type") not in ("reasoning", "thinking"):
@@ -70,7 +73,8 @@ def _item_path(path: Path | None, item: Any) -> Path | None:
     return (*path, Item(item.get("index"), item.get("type")))
 
 
-def is_opaque(block: dict[str, Any], key: str, item: Any) -> bool:
+def is_opaque(block: Block, key: str, item: object) -> bool:
+    """Whether a block's field is an id, a signature or media, which must not be changed."""
     if key in _IDENTIFIERS or key in _FORMATS or key.endswith("_id"):
         return isinstance(item, str) and "@" not in item and " " not in item
     if key in _PAYLOADS or key == "logprobs" or "signature" in key or key.startswith("encrypted"):

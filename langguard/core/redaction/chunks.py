@@ -4,13 +4,14 @@ import re
 from collections import deque
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, Protocol
 
-from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.messages import AIMessage, AIMessageChunk, ToolCallChunk
 
+from langguard.core.redaction.attachments import Block
 from langguard.core.redaction.blocks import Item, Path, map_provider
 from langguard.core.redaction.fields import map_data
-from langguard.core.redaction.text import TextStream
+from langguard.core.redaction.text import Finder, TextStream
 from langguard.core.support.messages import is_text
 
 _EVERY_CHUNK = frozenset({"model_provider", "output_version"})
@@ -18,10 +19,16 @@ _ENDINGS = frozenset({"finish_reason", "stop_reason", "stopReason", "done_reason
 _UNFINISHED = re.compile(r"@|(?:\d\D?){7}|[A-Za-z0-9]{16}")
 
 
+class ChunkFinder(Finder, Protocol):
+    """A finder for an answer's text, which also gives those for the fields beside the text."""
+
+    def beside(self, tool: str | None) -> Finder | None: ...
+
+
 class _Field:
     """One growing string, passing through each redactor in turn."""
 
-    def __init__(self, redactions: Sequence[Any]) -> None:
+    def __init__(self, redactions: Sequence[Finder | None]) -> None:
         self._streams = [TextStream(each) for each in redactions if each is not None]
 
     @property
@@ -50,21 +57,23 @@ class ChunkStream:
     Metadata, usage and citations' positions depend on the whole answer, so `ending` has them.
     """
 
-    def __init__(self, redactions: Sequence[Any], provider: str | None = None) -> None:
+    def __init__(self, redactions: Sequence[ChunkFinder], provider: str | None = None) -> None:
         self._redactions = redactions
         self._text = _Field(redactions)
-        self._owed: deque[tuple[dict[str, Any], str]] = deque()
+        self._owed: deque[tuple[Block, str]] = deque()
         """The text blocks whose words are still held, and those words."""
         self._fields: dict[Path, _Field] = {}
         self._tools: dict[int, str] = {}
         self._id: str | None = None
         # A real provider says how its answer ended. All but Ollama also name themselves.
-        self._by_provider, self._ended = provider == "ollama", False
+        self._by_provider = provider == "ollama"
+        self._ended = False
 
     def feed(self, chunk: AIMessageChunk) -> AIMessageChunk | None:
         """Return what `chunk` releases, if anything."""
         content: Any = chunk.content
-        metadata, self._id = chunk.response_metadata, chunk.id
+        metadata = chunk.response_metadata
+        self._id = chunk.id
         self._by_provider |= "model_provider" in metadata
         if _is_bare(chunk):
             text = self._text.feed(content)
@@ -103,11 +112,12 @@ class ChunkStream:
         text = self._text.feed("", last=True)
         if self._by_provider and not self._ended and _UNFINISHED.search(text):
             text = "…"  # the connection was cut, perhaps in the middle of a value
-        parts += [{"content": self._in_blocks(text) if self._owed else text}] if text else []
+        if text:
+            parts.append({"content": self._in_blocks(text) if self._owed else text})
         return [AIMessageChunk(**part, id=self._id) for part in parts]
 
-    def _blocks(self, blocks: list[Any]) -> list[Any]:
-        result: list[Any] = []
+    def _blocks(self, blocks: list[str | Block]) -> list[str | Block]:
+        result: list[str | Block] = []
         for block in blocks:
             if isinstance(block, str):
                 result.append(self._text.feed(block))
@@ -116,11 +126,10 @@ class ChunkStream:
             if not is_text(block):
                 result += self._side([block], ("content",))
                 continue
-            identity = {key: block[key] for key in ("type", "index") if key in block}
-            before, index = (
-                self._owed[-1][0].get("index") if self._owed else None,
-                block.get("index"),
-            )
+            identity: Block = {key: block[key] for key in ("type", "index") if key in block}
+            before = self._owed[-1][0].get("index") if self._owed else None
+            index = block.get("index")
+            # Another block stands between the two, so no finding can span them.
             if isinstance(index, int) and isinstance(before, int) and index > before + 1:
                 result += self._in_blocks(self._text.feed("", last=True))
                 self._text = _Field(self._redactions)
@@ -131,9 +140,9 @@ class ChunkStream:
             result += [*released, {**self._side({**block, "text": None}, None), "text": text}]
         return result
 
-    def _in_blocks(self, text: str) -> list[dict[str, Any]]:
+    def _in_blocks(self, text: str) -> list[Block]:
         """Give released text to the blocks that it came in, since a citation covers a block."""
-        blocks: list[dict[str, Any]] = []
+        blocks: list[Block] = []
         while text and self._owed:
             identity, words = self._owed.popleft()
             if words.startswith(text):
@@ -142,32 +151,35 @@ class ChunkStream:
                 self._owed.appendleft((identity, words))
                 self._keep_last(self._text.held)
             else:
-                blocks += [{**identity, "text": words}] if words else []
+                if words:
+                    blocks.append({**identity, "text": words})
                 text = text[len(words) :]
                 continue
             blocks.append({**identity, "text": text})
             break
-        merged = groupby(blocks, lambda block: block.get("index"))
-        return [
-            {**run[0], "text": "".join(b["text"] for b in run)} for _, g in merged if (run := [*g])
-        ]
+        runs = [list(run) for _, run in groupby(blocks, lambda block: block.get("index"))]
+        return [{**run[0], "text": "".join(block["text"] for block in run)} for run in runs]
 
     def _keep_last(self, size: int) -> None:
-        owed, self._owed = self._owed, deque()
+        """Cut the owed words down to the last `size` characters, which are those still held."""
+        owed = self._owed
+        self._owed = deque()
         while owed and (size > 0 or not self._owed):
             identity, words = owed.pop()
             self._owed.appendleft((identity, words[max(0, len(words) - size) :]))
             size -= len(words)
 
-    def _tool_call(self, call: Any) -> Any:
-        index, tool = call.get("index"), call.get("name") or ""
+    def _tool_call(self, call: ToolCallChunk) -> ToolCallChunk:
+        index = call.get("index")
+        tool = call.get("name") or ""
         path = None
         if index is not None:
             tool = self._tools.setdefault(index, tool)
             path = ("tool_call_chunks", Item(index, "tool_call_chunk"), "args")
-        return {**call, "args": self._leaf(path, call["args"], tool)} if call.get("args") else call
+        args = call.get("args")
+        return {**call, "args": self._leaf(path, args, tool)} if args else call
 
-    def _side(self, value: Any, path: Path | None) -> Any:
+    def _side(self, value: object, path: Path | None) -> Any:
         return map_provider(
             value, path, self._leaf, lambda data: map_data(data, lambda t: self._leaf(None, t))
         )
@@ -186,7 +198,7 @@ class ChunkStream:
 
 def ending(message: AIMessage) -> AIMessageChunk:
     """The last chunk of the accepted `message`, with all that a `ChunkStream` left out."""
-    late: list[Any] = [
+    late: list[str | Block] = [
         {"type": block["type"], "text": "", "index": block["index"], **kept}
         for block in message.content
         if isinstance(block, dict) and is_text(block) and "index" in block
@@ -211,8 +223,11 @@ def add_up(chunks: Sequence[Any]) -> Any:
         fewer: list[AIMessageChunk] = []  # LangChain merges field by field; bare text needs none
         for bare, group in groupby(chunks, _is_bare):
             run: list[Any] = list(group)
-            text = {"content": "".join([each.content for each in run])} if bare else None
-            fewer += [run[0].model_copy(update=text)] if bare else run
+            if bare:
+                text = "".join([each.content for each in run])
+                fewer.append(run[0].model_copy(update={"content": text}))
+            else:
+                fewer += run
         return fewer[0] + fewer[1:]
     total = chunks[0]
     for chunk in chunks[1:]:

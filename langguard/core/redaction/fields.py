@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from pydantic import BaseModel, ValidationError
 
+from langguard.core.redaction.attachments import Block
 from langguard.core.redaction.blocks import map_provider
 from langguard.core.redaction.editing import edited, with_block_text
 from langguard.core.support.messages import block_text, is_text
@@ -29,7 +30,7 @@ PLAIN_METADATA = frozenset(
 )
 
 
-def map_data(value: Any, redact: Redact) -> Any:
+def map_data(value: object, redact: Redact) -> Any:
     """Redact anything. What does not change is returned as the same object."""
     if isinstance(value, str):
         return value if (new := redact(value)) == value else new
@@ -53,7 +54,7 @@ def map_data(value: Any, redact: Redact) -> Any:
     return value
 
 
-def _map_model(value: BaseModel, redact: Redact) -> Any:
+def _map_model(value: BaseModel, redact: Redact) -> BaseModel:
     """A model keeps its type even if its validators would refuse a placeholder."""
     old = value.model_dump(by_alias=True, round_trip=True, warnings=False)
     if (new := map_data(old, redact)) is old:
@@ -64,13 +65,13 @@ def _map_model(value: BaseModel, redact: Redact) -> Any:
     return value.model_copy(update=_map_fields(dict(value), redact))
 
 
-def _map_fields(fields: dict[str, Any], redact: Redact) -> dict[str, Any]:
+def _map_fields(fields: Mapping[str, object], redact: Redact) -> dict[str, object]:
     """The fields whose values change. Their names are the program's own, and stay."""
     new = {name: _map_pair(name, item, redact)[1] for name, item in fields.items()}
     return {name: item for name, item in new.items() if item is not fields[name]}
 
 
-def _map_collection(value: Any, redact: Redact) -> Any:
+def _map_collection(value: Any, redact: Redact) -> object:
     if (new := _map_json(value, redact)) is not None:
         return new
     if isinstance(value, Mapping):
@@ -83,8 +84,11 @@ def _map_collection(value: Any, redact: Redact) -> Any:
     return value._make(items) if hasattr(value, "_make") else type(value)(items)
 
 
-def _map_json(value: Any, redact: Redact) -> Any:
-    """Redact JSON data as one text: that is one search, and keys serve as cues for values."""
+def _map_json(value: object, redact: Redact) -> Any:
+    """Redact JSON data as one text: that is one search, and keys serve as cues for values.
+
+    Gives `None` for data that does not survive the trip through JSON.
+    """
     try:
         old = json.dumps(value, ensure_ascii=False)
     except (TypeError, ValueError):
@@ -97,18 +101,22 @@ def _map_json(value: Any, redact: Redact) -> Any:
         return None
 
 
-def _map_pair(key: Any, item: Any, redact: Redact) -> tuple[Any, Any]:
+def _map_pair(key: object, item: object, redact: Redact) -> tuple[object, object]:
+    """Redact one entry of a mapping. A string is read with its key, which may say what it is."""
     if isinstance(item, str) and (pair := _map_json({key: item}, redact)):
         ((key, item),) = pair.items()
         return key, item
     # Read alone, a key such as "mark" would pass for a name.
-    (key,) = (isinstance(key, str) and _map_json({key: None}, redact)) or [map_data(key, redact)]
+    if isinstance(key, str) and (pair := _map_json({key: None}, redact)):
+        (key,) = pair
+    else:
+        key = map_data(key, redact)
     return key, map_data(item, redact)
 
 
-def _keep_all(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
+def _keep_all(pairs: Sequence[tuple[object, object]]) -> dict[object, object]:
     """Two keys may become the same placeholder; neither value is lost."""
-    result: dict[Any, Any] = {}
+    result: dict[object, object] = {}
     for key, item in pairs:
         result[f"{key} {len(result) + 1}" if key in result else key] = item
     return result
@@ -123,22 +131,23 @@ def map_message(
     beside the text. Where it gives none, they stay as they are.
     """
     fields = vars(message)
-    content, extra = fields["content"], fields["additional_kwargs"]
-    metadata = fields["response_metadata"]
+    content = fields["content"]
     if type(content) is str and is_plain(fields):
         return (
             message if (text := redact(content)) == content else edited(message, {"content": text})
         )
+    extra = fields["additional_kwargs"]
+    metadata = fields["response_metadata"]
     for_sides = beside(None) if beside else redact
 
-    def side(value: Any) -> Any:
+    def side(value: object) -> Any:
         if for_sides is None or not value:
             return value
         return map_provider(
             value, None, lambda _, text: for_sides(text), lambda data: map_data(data, for_sides)
         )
 
-    new: dict[str, Any] = {
+    new: dict[str, object] = {
         "content": redact(content) if isinstance(content, str) else _blocks(content, redact, side),
         "additional_kwargs": side(extra),
         "response_metadata": {
@@ -154,17 +163,15 @@ def map_message(
                 for call in fields[field]
             ]
     elif isinstance(message, ToolMessage):
-        if (
-            for_sides
-            and (artifact := map_data(message.artifact, for_sides)) is not message.artifact
-        ):
+        artifact = map_data(message.artifact, for_sides) if for_sides else message.artifact
+        if artifact is not message.artifact:
             message = message.model_copy(update={"artifact": artifact})  # arrays do not answer `==`
     elif for_sides and message.name and for_sides(message.name) != message.name:
         new["name"] = None  # providers refuse a placeholder as a name
     return edited(message, changes) if (changes := _changed(message, new)) else message
 
 
-def split_plain(values: list[Any]) -> tuple[list[int], list[int]]:
+def split_plain(values: Sequence[object]) -> tuple[list[int], list[int]]:
     """The indexes of the messages that hold one text with no escape in it, and of the rest."""
     plain: list[int] = []
     others: list[int] = []
@@ -188,7 +195,7 @@ def is_plain(fields: dict[str, Any]) -> bool:
     )
 
 
-def _call(call: Any, redact: Redact | None) -> Any:
+def _call(call: Mapping[str, object], redact: Redact | None) -> Mapping[str, object]:
     if redact is None:
         return call
     return {
@@ -197,8 +204,11 @@ def _call(call: Any, redact: Redact | None) -> Any:
     }
 
 
-def _blocks(blocks: list[Any], redact: Redact, side: Callable[[Any], Any]) -> list[Any]:
-    result: list[Any] = []
+def _blocks(
+    blocks: list[str | Block], redact: Redact, side: Callable[[object], Block]
+) -> list[str | Block]:
+    """Redact content blocks: their text with `redact`, and all else in them with `side`."""
+    result: list[str | Block] = []
     for of_text, group in groupby(blocks, is_text):
         if not of_text:
             result += map(side, group)
@@ -210,10 +220,11 @@ def _blocks(blocks: list[Any], redact: Redact, side: Callable[[Any], Any]) -> li
         texts = [redact(block_text(block)) for block in run]
         # Neighbouring text blocks read as one text, so a finding may span them.
         if len(run) > 1 and (whole := redact("".join(texts))) != "".join(texts):
-            run, texts = run[:1], [whole]
+            run = run[:1]
+            texts = [whole]
         result += map(with_block_text, run, texts)
     return result
 
 
-def _changed(model: BaseModel, fields: dict[str, Any]) -> dict[str, Any]:
+def _changed(model: BaseModel, fields: Mapping[str, object]) -> dict[str, object]:
     return {name: new for name, new in fields.items() if new != getattr(model, name)}

@@ -25,7 +25,8 @@ class FileMemory:
         is_text = isinstance(payload, str)
         data = payload.encode(errors="surrogatepass") if isinstance(payload, str) else payload
         secret = hashlib.sha512(hashlib.sha256(data).digest() + bytes([is_text]) + purpose).digest()
-        name, cipher = secret[:32], AESGCM(secret[32:])
+        name = secret[:32]
+        cipher = AESGCM(secret[32:])
         with self._lock:
             if sealed := self._entries.get(name):
                 self._entries.move_to_end(name)

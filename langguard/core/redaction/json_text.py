@@ -15,11 +15,12 @@ _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
 class Unescaped:
-    """A text with its JSON escapes decoded, and the way between the two."""
+    """A text with its JSON escapes decoded, which converts indexes between the two forms."""
 
     def __init__(self, raw: str, *, complete: bool) -> None:
         # Where each escape ends, in the raw text and in the decoded one.
-        self._raw, self._decoded = [0], [0]
+        self._raw = [0]
+        self._decoded = [0]
         parts = []
         for escape in _ESCAPE.finditer(raw):
             code = escape.group()[1:]
@@ -51,7 +52,9 @@ class Position:
     def __init__(self) -> None:
         self.passed: list[str] = []
         """Text up to the point. It is read only when a replacement asks."""
-        self._depth, self._in_string, self._recent = 0, False, ""
+        self._depth = 0
+        self._in_string = False
+        self._recent = ""
 
     def _catch_up(self) -> None:
         text = "".join(self.passed)

@@ -50,7 +50,8 @@ class KnownIndex(Generic[T]):
             return
         any_case = entity in _ANY_CASE and not value.isalpha()
         entry = _Entry(item, entity == "PERSON" and is_ordinary_word(value))
-        (self._any_case if any_case else self._exact).setdefault(key_of(entity, value), entry)
+        entries = self._any_case if any_case else self._exact
+        entries.setdefault(key_of(entity, value), entry)
         lengths = self._lengths.get(first[0], frozenset())
         if len(value) not in lengths:
             self._lengths[first[0]] = lengths | {len(value)}

@@ -67,7 +67,7 @@ class Restorable:
 
 
 class Placeholders(Restorable):
-    """Those that pipes and guard nodes put into a thread. None is ever issued twice."""
+    """The placeholders that pipes and guard nodes put into a thread. None is issued twice."""
 
     def __init__(self, highest: Mapping[str, int] = {}) -> None:
         super().__init__(highest)

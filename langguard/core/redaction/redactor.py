@@ -35,16 +35,35 @@ class RedactorOptions(Options, total=False):
 
 
 class Redactor(Guardrail):
-    """Implement `find` or `afind`; side fields, JSON, documents and `guard_graph` come free.
+    r"""A guardrail that finds parts of a text and replaces them. Implement `find` or `afind`.
 
-    Answers stream live once the class declares `alphabet` or implements `settled`. Until then
-    they are held whole.
+    A guard applies it to every text that it meets: messages, tool arguments, metadata, JSON and
+    documents. Answers stream live once the class declares `alphabet` or implements `settled`.
+    Until then they are held whole.
 
     Args:
         strategy: What a finding becomes, for all entities or by entity: `<ENTITY>`, asterisks,
             `<ENTITY_digest>`, or a blocked request.
         hash_key: The secret behind the `"hash"` strategy.
         vault: Numbers the placeholders and keeps their values for `Restore`.
+        **options: The options of every `Guardrail`, such as `name` and `mode`.
+
+    Raises:
+        ValueError: If a strategy is unknown, or is `"hash"` and there is no `hash_key`.
+        TypeError: If `vault` is not a `Vault`, or an option is unknown.
+
+    Example:
+        >>> import re
+        >>> from langguard import Finding, Redactor
+        >>> class Tickets(Redactor):
+        ...     alphabet = r"[A-Z0-9-]"
+        ...
+        ...     def find(self, text):
+        ...         return [Finding(*m.span(), "TICKET") for m in re.finditer(r"HR-\d+", text)]
+        >>> Tickets().redact("See HR-2041.")
+        'See <TICKET>.'
+        >>> Tickets(strategy="mask").redact("See HR-2041.")
+        'See *******.'
     """
 
     strategy: Strategy | Mapping[str, Strategy] = "placeholder"
@@ -72,7 +91,8 @@ class Redactor(Guardrail):
         if vault is not None and not isinstance(vault, Vault):
             raise TypeError(f"vault takes a Vault(), not {vault!r}")
         self.strategy = strategy or self.strategy
-        self.hash_key, self.vault = hash_key or self.hash_key, vault or self.vault
+        self.hash_key = hash_key or self.hash_key
+        self.vault = vault or self.vault
         for each in self.strategies:
             require_choice("strategy", each, Strategy)
         if "hash" in self.strategies and not self.hash_key:
@@ -85,10 +105,11 @@ class Redactor(Guardrail):
         return _wait(partial(self.afind, text))
 
     async def afind(self, text: str) -> Iterable[Finding]:
+        """The async form of `find`. Implement it if the search calls an async client."""
         return await asyncio.to_thread(self.find, text)
 
     def settled(self, text: str) -> int:
-        """How much of a stream that so far ends with `text` is past changing.
+        """How many characters of `text`, the stream so far, no later chunk can affect.
 
         Whatever follows, the findings that start before this index are those of `find(text)`.
         """
@@ -102,6 +123,7 @@ class Redactor(Guardrail):
         return None
 
     def replacement(self, entity: str, value: str) -> str:
+        """The text to put in place of `value`. Override it for a format of your own."""
         strategy = self.strategy_for(entity)
         if strategy == "mask":
             return "*" * len(value)
@@ -151,13 +173,17 @@ class Redactor(Guardrail):
         return entity in getattr(self, "entities", ()) or entity in vars(self).get("_named", ())
 
     def note_name(self, entity: str) -> None:
+        """Remember that this redactor has replaced an `entity`, for `names`."""
         vars(self).setdefault("_named", set()).add(entity)
 
     def redact(self, text: str) -> str:
+        """`text` with each finding replaced. Outside a guard, placeholders have no numbers."""
         return redact(self, text)
 
     def validate(self, request: Request) -> Result:
-        redactor, text = self.for_request(request), request.text
+        """Check `request.text` alone: a rewrite if anything is replaced, or a rejection."""
+        redactor = self.for_request(request)
+        text = request.text
         findings = redactor.findings(text)
         if blocked := [found for found in findings if self.strategy_for(found.entity) == "block"]:
             return redactor.rejection(blocked, text)
@@ -176,16 +202,19 @@ class Redactor(Guardrail):
         return [_checked(each, len(text)) for each in found]
 
     def strategy_for(self, entity: str) -> Strategy:
+        """The strategy for `entity`. One that a mapping leaves out gets `"placeholder"`."""
         strategy = self.strategy
         return strategy if isinstance(strategy, str) else strategy.get(entity, "placeholder")
 
     @property
     def strategies(self) -> set[Strategy]:
+        """Every strategy that this redactor may use."""
         strategy = self.strategy
         return {strategy} if isinstance(strategy, str) else {"placeholder", *strategy.values()}
 
     @property
     def is_async(self) -> bool:
+        """Whether the search is a coroutine."""
         return type(self).afind is not Redactor.afind or inspect.iscoroutinefunction(self.find)
 
     @property
@@ -195,7 +224,7 @@ class Redactor(Guardrail):
 
     @property
     def streams_by_sentence(self) -> bool:
-        """Whether it may, if the text is judged up to there first."""
+        """Whether text may be released early, if each sentence is checked before it goes."""
         declared = self.alphabet is not None or type(self).settled is not Redactor.settled
         plain = self.timeout is None and self.on_error == "block" and not self.is_async
         # A vault learns values as it goes, and must hide them in the text before as well.

@@ -5,11 +5,11 @@ import hashlib
 import hmac
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NotRequired, TypedDict, cast
 
 from cryptography.fernet import Fernet, InvalidToken
-from langgraph.store.base import BaseStore, GetOp, Item, PutOp, SearchOp
+from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, SearchOp
 
 from langguard.core.support.steps import Call, Steps
 
@@ -19,9 +19,26 @@ _YEAR = 365 * 24 * 3600
 _PAGE = 30_000
 
 
+class SealedItem(TypedDict):
+    """What the store holds for one placeholder, or for a batch of tokens."""
+
+    format: int
+    time: float
+    """When it was last written, in seconds since the epoch."""
+    sealed: str
+    typed: NotRequired[bool]
+    """Whether the user wrote the value."""
+    lasting: NotRequired[bool]
+    """Whether it was written with no expiry."""
+
+
 class StoredThread:
+    """One thread's placeholders and tokens in a store."""
+
     def __init__(self, store: BaseStore, key: bytes, ttl: float | None, thread_id: str) -> None:
-        self._store, self._key, self._ttl = store, key, ttl
+        self._store = store
+        self._key = key
+        self._ttl = ttl
         # Hashed, because stores match by prefix and forbid some characters.
         self._name = hashlib.sha256(thread_id.encode()).hexdigest()
         self._namespace = "langguard", "vault", self._name
@@ -30,12 +47,12 @@ class StoredThread:
         self.can_expire = store.supports_ttl
         self._expiry = expiry(store, ttl and ttl * 2)
 
-    def read(self) -> Steps[tuple[dict[str, Any], Counter[str]]]:
+    def read(self) -> Steps[tuple[dict[str, SealedItem], Counter[str]]]:
         """The items by key, and by entity, the highest number that was ever issued."""
         search = _search(self._namespace)
         items, counts = yield from store_batch(self._store, [search, GetOp(_COUNTS, self._name)])
         items = yield from self._whole(self._namespace, items)
-        return {item.key: item.value for item in items}, Counter(counts and counts.value["highest"])
+        return _by_key(items), Counter(counts and counts.value["highest"])
 
     def claim(self, wanted: Mapping[str, str | None]) -> Steps[tuple[dict[str, int], list[str]]]:
         """Ask for placeholders. Gives those that are lost, and all that anyone has asked for.
@@ -45,7 +62,7 @@ class StoredThread:
         """
         keys = {p: f"{p} {self._digest(json.dumps([p, v]).encode())}" for p, v in wanted.items()}
         note = {"format": FORMAT}
-        claims = [PutOp(self._claims, key, note, False, **self._expiry) for key in keys.values()]
+        claims = [self._put(self._claims, key, note) for key in keys.values()]
         yield from store_batch(self._store, claims)
         found = yield from self._whole(self._claims)
         rivals = defaultdict(set)
@@ -54,19 +71,20 @@ class StoredThread:
         lost = {p: sorted(rivals[p]).index(key) for p, key in keys.items() if len(rivals[p]) > 1}
         return lost, [*rivals]
 
-    def write(self, items: Mapping[str, Any], highest: Counter[str]) -> Steps[None]:
-        writes = [PutOp(self._namespace, *item, False, **self._expiry) for item in items.items()]
+    def write(self, items: Mapping[str, SealedItem], highest: Counter[str]) -> Steps[None]:
+        writes = [self._put(self._namespace, key, item) for key, item in items.items()]
         # The counts outlive the values, so that no number is used again after they expire.
         counts = {"format": FORMAT, "highest": dict(highest)}
         lasting = expiry(self._store, self._ttl and self._ttl + _YEAR)
-        counting = PutOp(_COUNTS, self._name, counts, False, **lasting)
+        counting = PutOp(_COUNTS, self._name, counts, index=False, **lasting)
         yield from store_batch(self._store, [*writes, counting])
 
-    def read_tokens(self) -> Steps[dict[str, Any]]:
-        return {item.key: item.value for item in (yield from self._whole(self._tokens))}
+    def read_tokens(self) -> Steps[dict[str, SealedItem]]:
+        items = yield from self._whole(self._tokens)
+        return _by_key(items)
 
-    def write_tokens(self, items: Mapping[str, Any]) -> Steps[None]:
-        writes = [PutOp(self._tokens, *item, False, **self._expiry) for item in items.items()]
+    def write_tokens(self, items: Mapping[str, SealedItem]) -> Steps[None]:
+        writes = [self._put(self._tokens, key, item) for key, item in items.items()]
         yield from store_batch(self._store, writes)
 
     def clear_tokens(self) -> Steps[None]:
@@ -77,26 +95,37 @@ class StoredThread:
         if counts_too:
             yield from store_batch(self._store, [PutOp(_COUNTS, self._name, None)])
 
-    def seal_tokens(self, entries: list[list[str]], time: float) -> tuple[str, Any]:
+    def seal_tokens(self, entries: list[list[str]], time: float) -> tuple[str, SealedItem]:
         """The key and the item for many tokens, so that a large result is one write."""
         sealed = cipher(self._key).encrypt(json.dumps(entries).encode())
         return self._digest(sealed), {"format": FORMAT, "time": time, "sealed": sealed.decode()}
 
-    def seal(self, placeholder: str, value: str, typed: bool, time: float) -> tuple[str, Any]:
+    def seal(
+        self, placeholder: str, value: str, typed: bool, time: float
+    ) -> tuple[str, SealedItem]:
         """The key and the item for one placeholder."""
         pair = json.dumps([placeholder, value]).encode()
         sealed = cipher(self._key).encrypt(pair).decode()
-        item = {"format": FORMAT, "time": time, "sealed": sealed, "typed": typed}
-        item["lasting"] = self._ttl is None
-        return self._digest(pair + b"typed" * typed), item
+        item: SealedItem = {
+            "format": FORMAT,
+            "time": time,
+            "sealed": sealed,
+            "typed": typed,
+            "lasting": self._ttl is None,
+        }
+        return self._digest(pair + b"typed" if typed else pair), item
 
-    def unseal(self, item: dict[str, Any]) -> list[Any]:
+    def unseal(self, item: SealedItem) -> list[Any]:
+        """What `seal` or `seal_tokens` put in. Raises `ValueError` if it cannot be opened."""
         if item["format"] > FORMAT:
             raise ValueError("this vault was written by a newer langguard: upgrade to read it")
         try:
             return json.loads(cipher(self._key).decrypt(item["sealed"]))  # type: ignore[no-any-return]
         except InvalidToken:
             raise ValueError("the vault's key does not open this thread's values") from None
+
+    def _put(self, namespace: tuple[str, ...], key: str, value: Mapping[str, object]) -> PutOp:
+        return PutOp(namespace, key, dict(value), index=False, **self._expiry)
 
     def _whole(
         self, namespace: tuple[str, ...], page: list[Item] | None = None
@@ -117,6 +146,10 @@ class StoredThread:
         return hmac.digest(self._key, data, "sha256").hex()
 
 
+def _by_key(items: list[Item]) -> dict[str, SealedItem]:
+    return {item.key: cast(SealedItem, item.value) for item in items}
+
+
 def _search(namespace: tuple[str, ...], offset: int = 0) -> SearchOp:
     return SearchOp(namespace, limit=_PAGE, offset=offset, refresh_ttl=False)
 
@@ -131,7 +164,7 @@ def expiry(store: BaseStore, seconds: float | None) -> dict[str, Any]:
     return {"ttl": seconds / 60} if seconds and store.supports_ttl else {}
 
 
-def store_batch(store: BaseStore, operations: list[Any]) -> Steps[Any]:
+def store_batch(store: BaseStore, operations: Sequence[Op]) -> Steps[Any]:
     try:
         return (yield Call.method(store, "batch", operations))
     except NotImplementedError:  # the sync SQL stores, under an async caller

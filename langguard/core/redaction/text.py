@@ -65,7 +65,9 @@ class TextStream:
         self._position = Position()
         self._context = ""
         self._held: list[str] = []
-        self.held = self._rescan_at = 0
+        self.held = 0
+        """How many characters are held back."""
+        self._rescan_at = 0
 
     def feed(self, piece: str, *, last: bool = False) -> str:
         """Return the text that `piece` releases."""
@@ -73,7 +75,8 @@ class TextStream:
         self.held += len(piece)
         if not self.held or (self.held < self._rescan_at and not last):
             return ""
-        finder, start = self._finder, len(self._context)
+        finder = self._finder
+        start = len(self._context)
         text = self._context + "".join(self._held)
         view = Unescaped(text, complete=last) if "\\" in text else None
         clear = None if last or view else finder.cleared(text, start)
@@ -83,13 +86,15 @@ class TextStream:
             if clear is None:
                 released, cut = self.replace(text, start, cut, self._findings(text, view))
             else:
-                self._position.passed.append(released := text[start:cut])
+                released = text[start:cut]
+                self._position.passed.append(released)
             if view is None:
                 self._context = text[max(0, cut - finder.lookbehind) : cut]
             else:
                 behind = view.raw_index(max(0, view.index(cut) - finder.lookbehind))
                 self._context = text[behind:cut]
-            self._held, self.held = [text[cut:]], len(text) - cut
+            self._held = [text[cut:]]
+            self.held = len(text) - cut
         self._rescan_at = self.held * 5 // 4 if self.held > _LONG else 0
         return released
 
@@ -99,7 +104,8 @@ class TextStream:
         Also gives the start of `ahead` that is sure to stay as it is, for the next redactor.
         """
         start = len(self._context)
-        text, end = self._context + "".join(self._held) + ahead, start + self.held
+        text = self._context + "".join(self._held) + ahead
+        end = start + self.held
         if "\\" in text or (settled := self._settled(text, None, None)) < end:
             return "", ""
         findings = self._finder.findings(text)
@@ -107,7 +113,9 @@ class TextStream:
             return "", ""
         released, _ = self.replace(text, start, end, findings)
         self._context = text[max(0, end - self._finder.lookbehind) : end]
-        self._held, self.held, self._rescan_at = [], 0, 0
+        self._held = []
+        self.held = 0
+        self._rescan_at = 0
         sure = min([settled, *(found.start for found in findings if found.start >= end)])
         return released, text[end:sure]
 
@@ -139,17 +147,12 @@ class TextStream:
                 break
             if found.end <= done:
                 continue
-            begin, end = max(done, found.start), found.end
+            begin = max(done, found.start)
+            end = found.end
             passed.append(text[done:begin])
             value = text[begin:end]
             if self._position.in_string():
-                decoded = Unescaped(value, complete=True).text
-                new = self._finder.replacement(found.entity, decoded)
-                new = (
-                    value
-                    if new == decoded
-                    else fill_string(value, new, partial(redact, self._finder))
-                )
+                new = self._in_json_string(found.entity, value)
             else:
                 new = self._finder.replacement(found.entity, value)
                 if number := self._position.number_around(text, begin, end, done):
@@ -162,3 +165,9 @@ class TextStream:
         cut = max(cut, done)
         passed.append(text[done:cut])
         return "".join([*parts, passed[-1]]), cut
+
+    def _in_json_string(self, entity: str, value: str) -> str:
+        """The replacement for `value`, escaped so that the JSON around it stays valid."""
+        decoded = Unescaped(value, complete=True).text
+        new = self._finder.replacement(entity, decoded)
+        return value if new == decoded else fill_string(value, new, partial(redact, self._finder))

@@ -7,10 +7,10 @@ Claude allows, and the answer is marked so that every worker does the same from 
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
+from langguard.core.redaction.attachments import Block
 from langguard.core.support.cache import LruCache, digest
 from langguard.core.support.messages import note_of
 
@@ -18,11 +18,11 @@ FOLLOWS_FEEDBACK = "follows_feedback"
 RESTARTS_THINKING = "restarts_thinking"
 
 _REDACTED = re.compile(r"<[A-Z_]*[A-Z]>")
-_originals: LruCache[dict[str, Any]] = LruCache(2_000)
+_originals: LruCache[Block] = LruCache(2_000)
 _feedback: LruCache[list[BaseMessage]] = LruCache(2_000)
 
 
-def signed_blocks(message: BaseMessage) -> dict[bytes, dict[str, Any]]:
+def signed_blocks(message: BaseMessage) -> dict[bytes, Block]:
     """By a key for its signature, each block of signed thinking."""
     if message.type != "ai" or type(message.content) is str:
         return {}
@@ -30,6 +30,7 @@ def signed_blocks(message: BaseMessage) -> dict[bytes, dict[str, Any]]:
 
 
 def keep_signed(draft: BaseMessage) -> None:
+    """Remember the thinking in `draft` as it was signed, before a guard redacts it."""
     for key, block in signed_blocks(draft).items():
         _originals.put(key, block)
 
@@ -79,6 +80,7 @@ def _first_kept(messages: Sequence[BaseMessage]) -> int:
 
 
 def _is_lost(message: BaseMessage) -> bool:
+    """Whether this process lacks the thinking as it was signed, or the reprompt before it."""
     signed = signed_blocks(message)
     if signed and note_of(message).get(FOLLOWS_FEEDBACK) and _feedback_before(message) is None:
         return True
@@ -99,7 +101,7 @@ def _as_written(message: BaseMessage) -> BaseMessage:
     return _with_blocks(message, changed)
 
 
-def _with_blocks(message: BaseMessage, blocks: dict[bytes, dict[str, Any]]) -> BaseMessage:
+def _with_blocks(message: BaseMessage, blocks: dict[bytes, Block]) -> BaseMessage:
     if not blocks:
         return message
     content = [blocks.get(_key(block) or b"", block) for block in message.content]
@@ -113,19 +115,19 @@ def _without_thinking(message: BaseMessage) -> BaseMessage:
     return message.model_copy(update={"content": content})
 
 
-def _key(block: str | dict[str, Any]) -> bytes | None:
+def _key(block: str | Block) -> bytes | None:
     if isinstance(block, str) or not str(block.get("type")).startswith(("thinking", "reasoning")):
         return None
     signature = _fields(block).get("signature")
     return digest(f"{block['type']} {signature}") if signature else None
 
 
-def _text(block: dict[str, Any]) -> str:
+def _text(block: Block) -> str:
     fields = _fields(block)
     return str(fields.get("thinking") or fields.get("reasoning") or fields.get("text") or "")
 
 
-def _fields(block: dict[str, Any]) -> dict[str, Any]:
+def _fields(block: Block) -> Block:
     """Providers and output versions nest them differently."""
     inner = block.get("reasoning_content")
     return {**block, **(block.get("extras") or {}), **(inner if isinstance(inner, dict) else {})}

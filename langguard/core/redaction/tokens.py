@@ -14,6 +14,8 @@ class Kept(NamedTuple):
 
 
 class Tokens:
+    """One thread's tokens: the random placeholders that its checkpoints hold for values."""
+
     def __init__(self, now: float = 0) -> None:
         self.kept: dict[str, Kept] = {}
         self.unsaved: set[str] = set()

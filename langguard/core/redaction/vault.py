@@ -3,8 +3,8 @@
 import secrets
 import time
 import weakref
-from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Hashable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from langguard.core.redaction.placeholders import Placeholders
 from langguard.core.redaction.tokens import Tokens
@@ -15,10 +15,10 @@ from langguard.findings import Finding
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore
 
-    from langguard.core.redaction.store import StoredThread
+    from langguard.core.redaction.store import SealedItem, StoredThread
 
 _RENEWALS = 10
-"""How often in one `ttl` a use is written to the store. Each time would cost a write a request."""
+"""How often within one `ttl` the time of last use is stored, rather than at every request."""
 
 
 class Scope(NamedTuple):
@@ -30,6 +30,8 @@ class Scope(NamedTuple):
 
 class Vault:
     """Keeps the values behind placeholders, thread by thread, so that checkpoints need not.
+
+    Give one to a `Policy`, or the same one to a guard's redactors and its `Restore`.
 
     Args:
         store: A LangGraph store that several workers share. Without one, values stay in memory.
@@ -43,6 +45,7 @@ class Vault:
     Example:
         >>> from langgraph.store.memory import InMemoryStore
         >>> from langguard import Policy
+        >>> from langguard.guardrails import Vault
         >>> policy = Policy(vault=Vault(InMemoryStore(), key="sixteen or more random characters"))
         >>> policy.vault.forget("thread-1")
     """
@@ -62,7 +65,9 @@ class Vault:
             raise ValueError("a vault on a store needs a key of 16 or more random characters")
         if (ttl is not None and ttl <= 0) or max_threads <= 0:
             raise ValueError("a vault's ttl and max_threads must be above 0")
-        self.store, self.ttl, self.max_threads = store, ttl, max_threads
+        self.store = store
+        self.ttl = ttl
+        self.max_threads = max_threads
         self._key = key.encode() if isinstance(key, str) else key or b""
         self._id = secrets.token_hex(16)
         self.restored: LruCache[list[Finding]] = LruCache(max_threads)
@@ -80,16 +85,25 @@ class Vault:
         return vault
 
     def forget(self, thread_id: Hashable) -> None:
-        """Drop a thread's values. Its placeholders are never restored again."""
-        drive(self._forget(Scope(str(thread_id), True)))
+        """Drop a thread's values. Its placeholders are never restored again.
+
+        Args:
+            thread_id: The `thread_id` in the conversation's config. An unknown one is no error.
+
+        Example:
+            >>> Vault().forget("thread-1")
+        """
+        drive(self._forget(Scope(str(thread_id), is_thread=True)))
 
     async def aforget(self, thread_id: Hashable) -> None:
-        await adrive(self._forget(Scope(str(thread_id), True)))
+        """The async form of `forget`."""
+        await adrive(self._forget(Scope(str(thread_id), is_thread=True)))
 
     def open(self, scope: Scope) -> Steps[Placeholders]:
         """The placeholders of `scope`, up to date with what other workers wrote."""
         table = self._threads if scope.is_thread else self._calls
-        entry, now = table.ensure(scope.key, _Entry), time.time()
+        entry = table.ensure(scope.key, _Entry)
+        now = time.time()
         if self._has_expired(entry.used):
             entry = table.put(scope.key, _Entry(entry))
         entry.used = now
@@ -104,17 +118,24 @@ class Vault:
             entry = table.put(scope.key, _Entry(entry))
         placeholders = entry.placeholders
         placeholders.highest |= highest
-        for key, value in items.items():
-            # One that was written with an expiry is written again, or the store would drop it.
-            is_fleeting = self.ttl is None and thread.can_expire and not value.get("lasting")
-            stale = is_fleeting or self._needs_renewal(value)
-            if stale or key not in entry.stored:
-                placeholder, text = thread.unseal(value)
-                placeholders.add(placeholder, text, value.get("typed", False))
-                entry.stored.add(key)
-                placeholders.unsaved += [placeholder] * stale
+        self._load(entry, thread, items)
         yield from self.save(scope, placeholders)
         return placeholders
+
+    def _load(
+        self, entry: "_Entry", thread: "StoredThread", items: Mapping[str, "SealedItem"]
+    ) -> None:
+        """Add the stored items that `entry` lacks, and mark those that must be written again."""
+        for key, item in items.items():
+            # The store would drop an item that was written while the vault had a `ttl`.
+            will_be_dropped = self.ttl is None and thread.can_expire and not item.get("lasting")
+            is_stale = will_be_dropped or self._needs_renewal(item)
+            if is_stale or key not in entry.stored:
+                placeholder, text = thread.unseal(item)
+                entry.placeholders.add(placeholder, text, item.get("typed", False))
+                entry.stored.add(key)
+                if is_stale:
+                    entry.placeholders.unsaved.append(placeholder)
 
     def save(self, scope: Scope, known: Placeholders) -> Steps[None]:
         """Store the new placeholders, but withdraw any whose number another worker has claimed."""
@@ -127,13 +148,14 @@ class Vault:
             except Exception:  # the request is refused, so its values must not be stored later
                 self._threads.put(scope.key, _Entry(entry))
                 raise
-            entry.stored.update(keys if entry.placeholders is known else ())
+            if entry.placeholders is known:
+                entry.stored.update(keys)
         known.saved(unsaved)
 
     def tokens(self, thread_id: str) -> Steps[Tokens]:
         """The values behind the tokens in a thread's checkpoints, with other workers' too."""
         tokens = self._tokens.ensure(thread_id, lambda: Tokens(time.time()))
-        if (thread := self._stored(Scope(thread_id, True))) is None:
+        if (thread := self._stored(Scope(thread_id, is_thread=True))) is None:
             if self._has_expired(tokens.used):
                 tokens = self._tokens.put(thread_id, Tokens())
             tokens.used = time.time()
@@ -149,14 +171,18 @@ class Vault:
             for entry in thread.unseal(items[key]):
                 tokens.add_stored(*entry)
             tokens.items.add(key)
-        now = {"time": time.time()}
-        if stale := {key: item | now for key, item in items.items() if self._needs_renewal(item)}:
+        now = time.time()
+        stale: dict[str, SealedItem] = {
+            key: {**item, "time": now} for key, item in items.items() if self._needs_renewal(item)
+        }
+        if stale:
             yield from thread.write_tokens(stale)
         return tokens
 
     def save_tokens(self, thread_id: str, tokens: Tokens) -> Steps[None]:
+        """Store the tokens that are new, or whose origin has changed."""
         entries = [[token, *tokens.kept[token]] for token in tokens.unsaved.copy()]
-        if entries and (thread := self._stored(Scope(thread_id, True))) is not None:
+        if entries and (thread := self._stored(Scope(thread_id, is_thread=True))) is not None:
             key, item = thread.seal_tokens(entries, time.time())
             yield from thread.write_tokens({key: item})
             tokens.items.add(key)
@@ -165,11 +191,11 @@ class Vault:
     def _has_expired(self, used: float) -> bool:
         return self.ttl is not None and time.time() - used > self.ttl
 
-    def _have_expired(self, items: Mapping[str, Any]) -> bool:
+    def _have_expired(self, items: Mapping[str, "SealedItem"]) -> bool:
         newest = max((item["time"] for item in items.values()), default=None)
         return newest is not None and self._has_expired(newest + (self.ttl or 0) / _RENEWALS)
 
-    def _needs_renewal(self, item: Mapping[str, Any]) -> bool:
+    def _needs_renewal(self, item: "SealedItem") -> bool:
         return self.ttl is not None and time.time() - item["time"] > self.ttl / _RENEWALS
 
     def _forget(self, scope: Scope) -> Steps[None]:
@@ -187,7 +213,7 @@ class Vault:
 
         return StoredThread(self.store, self._key, self.ttl, scope.key)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[..., "Vault"], tuple[object, ...]]:
         return _revive, (self._id, self.store is not None, self.ttl, self.max_threads)
 
     def __repr__(self) -> str:
@@ -195,6 +221,7 @@ class Vault:
 
 
 def _write(thread: "StoredThread", known: Placeholders, unsaved: list[str]) -> Steps[list[str]]:
+    """Claim the new placeholders, store those that are won, and give their items' keys."""
     if wanted := {each: known.values.get(each) for each in known.unclaimed & {*unsaved}}:
         lost, taken = yield from thread.claim(wanted)
         for placeholder in wanted:
@@ -207,6 +234,8 @@ def _write(thread: "StoredThread", known: Placeholders, unsaved: list[str]) -> S
 
 
 class _Entry:
+    """One scope's placeholders in memory. It numbers on from `expired`, so none is reused."""
+
     def __init__(self, expired: "_Entry | None" = None) -> None:
         self.placeholders: Placeholders = Placeholders(
             expired.placeholders.highest if expired else {}
