@@ -193,7 +193,8 @@ def placeholder_check(
 
     `conceals` says that the state will hold placeholders even for what the answer has restored.
     """
-    task, run_context = Task.of(config), RunContext.of(config)
+    task = Task.of(config)
+    run_context = RunContext.of(config)
     if task is None or not run_context.redactors:
         return None
 

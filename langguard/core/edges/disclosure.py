@@ -40,7 +40,8 @@ class Disclosure:
         if (named := options.get("reveal")) is not None:
             reveal = (*(reveal or ()), *_names("reveal", named))
         trusted = options.get("trusted") or ()
-        trusted_tools, trusted_calls = self.trusted, self.trusted_calls
+        trusted_tools = self.trusted
+        trusted_calls = self.trusted_calls
         if callable(trusted) and not hasattr(trusted, "name"):
             trusted_calls = (*trusted_calls, trusted)
         else:

@@ -33,7 +33,10 @@ class Keeping(NamedTuple):
 
 
 class Noting(Redaction):
-    """In a document, only what the user has typed too is left in the text."""
+    """Notes each finding and its origin in the ledger, and leaves it in the text.
+
+    In a document, a value is removed unless the user has typed it too.
+    """
 
     def __init__(
         self, redactor: Redactor, ledger: Ledger, keeping: Keeping, request: Request
@@ -47,7 +50,7 @@ class Noting(Redaction):
         """False for an earlier message, whose values the audit record has counted before."""
         self._of_documents = keeping.section == "documents"
         self._removes = self._of_documents or redactor.strategies != {"placeholder"}
-        self._values: Sequence[Any] = ()
+        self._values: Sequence[object] = ()
 
     def apply_to_each(self, values: list[Any]) -> list[Any]:
         self._values = values
@@ -87,7 +90,7 @@ class Noting(Redaction):
         value = self._ledger.value(found.entity, text[found.start : found.end])
         return value.origin is Origin.USER
 
-    def _noted(self, value: Any) -> Any:
+    def _noted(self, value: Any) -> object:
         self._origin = self._origin_of(value)
         self._is_new = not isinstance(value, BaseMessage) or self._request.message is not None
         if not (self._is_new or self._removes):  # each step resends the history

@@ -107,7 +107,8 @@ def _address(value: str) -> list[Part]:
 
 def _address_line(value: str, start: int, end: int, *, is_first: bool) -> list[Part]:
     for postcode in _POSTCODE.finditer(value, start, end):
-        before, after = value[start : postcode.start()], value[postcode.end() : end]
+        before = value[start : postcode.start()]
+        after = value[postcode.end() : end]
         is_house_number = is_first and not (_NUMBER.search(before) and not after.strip())
         if postcode[0].isdigit() and (is_house_number or _BOX.search(before)):
             continue

@@ -54,7 +54,7 @@ class _Prompt:
 class PromptHider:
     def __init__(self, ledger: Ledger) -> None:
         self.hidden_texts: set[str] = set()
-        """Those that models were sent, and that no other reader need search again."""
+        """The texts that models were sent, and that no other reader need search again."""
         self._ledger = ledger
         self._last: _Prompt | None = None
         self._lock = threading.Lock()
@@ -64,7 +64,8 @@ class PromptHider:
     ) -> tuple[list[BaseMessage], Tags]:
         """`messages` as the model is to get them, and the placeholders that they hold."""
         with self._lock:
-            prompt, self._last = self._last, None
+            prompt = self._last
+            self._last = None
         goes_on = prompt and (prompt.hiders, prompt.tags.for_caller) == (hiders, for_caller)
         if prompt is None or not goes_on or not prompt.is_start_of(messages):
             prompt = _Prompt(Tags(for_caller=for_caller), hiders)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from langchain_core.messages import BaseMessage
 
@@ -21,6 +21,7 @@ from langguard.core.redaction.vault import Vault
 from langguard.core.support.cache import LruCache
 from langguard.core.support.language import in_language_of
 from langguard.core.support.messages import is_result
+from langguard.findings import Finding
 
 if TYPE_CHECKING:
     from langguard.core.edges.noting import Keeping
@@ -33,7 +34,10 @@ _LOST = "[{} lost: please give it again]", "[{} 已丢失，请重新提供]"
 
 
 class Edges:
-    """Made for a request by the first policy that keeps real values in the application."""
+    """Hides a request's values where they leave the application: for a model, a tracer and so on.
+
+    The first policy that keeps real values in the application makes it.
+    """
 
     def __init__(self, vault: Vault) -> None:
         self.vault = vault
@@ -50,7 +54,9 @@ class Edges:
         self._labelled = 0
         self._lock = threading.Lock()
 
-    def join(self, keeping: "Keeping", hiders: list[Redactor], memory: LruCache[Any]) -> None:
+    def join(
+        self, keeping: "Keeping", hiders: list[Redactor], memory: LruCache[list[Finding]]
+    ) -> None:
         """Take in one chain of a policy. `memory` is where it remembers findings."""
         if self.vault.is_default and not self._sealers:
             self.vault = keeping.vault
@@ -177,7 +183,7 @@ class Edges:
 
 
 class _EagerMask(Mask):
-    """Takes a doubtful word for the name, since this reader loses nothing by that."""
+    """Also hides a name that may be an ordinary word, such as May. This reader loses nothing."""
 
     def masked(self, text: str, spans: list[Span], within: str | None) -> str:
         return super().masked(text, spans, "ai")
@@ -199,14 +205,14 @@ class _CallerMask(Mask):
         return told
 
 
-class LazilyMasked(Mapping[str, Any]):
-    """A state, of which a judge reads a key or two at most."""
+class LazilyMasked(Mapping[str, object]):
+    """A state whose values are masked only when read, since a judge reads a key or two at most."""
 
-    def __init__(self, real: Mapping[str, Any], mask: Callable[[Any], Any]) -> None:
+    def __init__(self, real: Mapping[str, object], mask: Callable[[object], object]) -> None:
         self._real = real
         self._mask = mask
 
-    def __getitem__(self, key: str) -> Any:
+    def __getitem__(self, key: str) -> object:
         return self._mask(self._real[key])
 
     def __iter__(self) -> Iterator[str]:

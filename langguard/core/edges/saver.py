@@ -25,10 +25,10 @@ from langguard.host.tasks import NOTE
 
 T = TypeVar("T")
 Saver = BaseCheckpointSaver[Any]
-Writes = Sequence[tuple[str, Any]]
+Writes = Sequence[tuple[str, object]]
 
 scratch_savers: "WeakSet[Saver]" = WeakSet()
-"""Those that write to a file, but do not outlast the process."""
+"""The checkpointers that write to a file, but do not outlast the process."""
 
 
 def is_durable(saver: Saver) -> bool:
@@ -41,7 +41,7 @@ def unsealed(saver: Saver) -> Saver:
 
 
 class SealingSaver(Saver):
-    """Stands before the application's checkpointer for one request.
+    """Wraps the application's checkpointer for one request.
 
     Args:
         kept: The channels that are stored as they are.
@@ -82,7 +82,9 @@ class SealingSaver(Saver):
     def list(self, config: RunnableConfig | None, **options: Any) -> Iterator[CheckpointTuple]:
         return stream(each_item(Call.method(self.inner, "list", config, **options), self._listed))
 
-    def alist(self, config: RunnableConfig | None, **options: Any) -> AsyncIterator[Any]:
+    def alist(
+        self, config: RunnableConfig | None, **options: Any
+    ) -> AsyncIterator[CheckpointTuple]:
         return astream(each_item(Call.method(self.inner, "list", config, **options), self._listed))
 
     def put(
@@ -147,7 +149,9 @@ class SealingSaver(Saver):
         checkpoint: Checkpoint = {**saved.checkpoint, "channel_values": values}
         return saved._replace(checkpoint=checkpoint, pending_writes=writes)
 
-    def _read(self, method: str, config: RunnableConfig, options: Mapping[str, Any]) -> Steps[Any]:
+    def _read(
+        self, method: str, config: RunnableConfig, options: Mapping[str, object]
+    ) -> Steps[object]:
         stored = yield Call.method(self.inner, method, config=config, **options)
         return (yield from self._sealer(config).unseal(stored))
 

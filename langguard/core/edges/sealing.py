@@ -19,7 +19,8 @@ from langguard.core.support.steps import Steps
 T = TypeVar("T")
 
 _TAG = re.compile(r"<([A-Z][A-Z0-9_]{0,63})_\d{1,18}>")
-_LITERAL, _FILE = "TEXT", "FILE"
+_LITERAL = "TEXT"
+_FILE = "FILE"
 _ORIGINAL = "langguard_file"
 """In the block that stands for a file, the key of the token for the whole file."""
 
@@ -95,7 +96,7 @@ class Sealer(Mask):
         return super().masked(text, spans, "ai")
 
     def file(self, attachment: Attachment) -> Block:
-        """If the file is lost, its guarded form still opens."""
+        """The guarded block, with a token for the whole file. It still opens if that is lost."""
         if (block := super().file(attachment)) is attachment.block:
             return block
         whole = json.dumps(attachment.block, default=_as_text)
@@ -116,7 +117,9 @@ class Sealer(Mask):
 
     def _credit_tools(self, text: str, key: str | None, within: str | None) -> str:
         """A numbered placeholder does not say whether a tool gave it, or a private document."""
-        for match in _TAG.finditer(text) if within == "tool" else ():
+        if within != "tool":
+            return text
+        for match in _TAG.finditer(text):
             if (kept := self.numbered.get(match[0])) and kept.origin == Origin.PRIVATE:
                 self.numbered[match[0]] = kept._replace(origin=Origin.TOOL)
         return text

@@ -28,7 +28,9 @@ KEY = ""
 
 
 class Walk:
-    """What does not change is returned as the same object, and what does keeps its type.
+    """Passes each string in a value through `change`.
+
+    What does not change is returned as the same object, and what does keeps its type.
 
     Args:
         files: Gives the block to put in place of an attached file, which may be its own.
@@ -72,6 +74,7 @@ class Walk:
         fields = vars(message)
         outer = self._within
         self._within = fields["type"]
+        new: dict[str, object]
         if type(fields["content"]) is str and is_plain(fields):
             new = {"content": self._text(fields["content"], None)}
         else:
@@ -88,12 +91,12 @@ class Walk:
         new = self._change(text, key, self._within) if text else text
         return text if new == text else new
 
-    def _metadata(self, metadata: dict[str, Any]) -> Any:
+    def _metadata(self, metadata: dict[str, object]) -> dict[str, object]:
         rest = {key: item for key, item in metadata.items() if key not in PLAIN_METADATA}
         new = self.value(rest, of_provider=True)
         return metadata if new is rest else metadata | new
 
-    def _dict(self, value: dict[Any, Any], of_provider: bool) -> Any:
+    def _dict(self, value: dict[Any, Any], of_provider: bool) -> object:
         if "configurable" in value:  # a config, whose ids must stay usable
             return value
         if self._blocks and (block := self._blocks(value)):
@@ -107,9 +110,11 @@ class Walk:
         is_same = True
         for key, item in value.items():
             name = key if type(key) is str else None
-            new_key, new = key, item
+            new_key = key
+            new = item
             if not of_provider:
-                new_key, new = self.value(key, KEY), self.value(item, name)
+                new_key = self.value(key, KEY)
+                new = self.value(item, name)
             elif not is_opaque(value, str(key), item):
                 is_data = key in _USER_DATA and not isinstance(item, str)
                 new = self.value(item, of_provider=not is_data)
@@ -122,7 +127,7 @@ class Walk:
         other.update(pairs)
         return other
 
-    def _collection(self, value: Any, key: str | None, of_provider: bool) -> Any:
+    def _collection(self, value: Any, key: str | None, of_provider: bool) -> object:
         items = [self.value(item, key, of_provider=of_provider) for item in value]
         if all(new is old for new, old in zip(items, value, strict=True)):
             return value
@@ -149,7 +154,7 @@ class Walk:
         other.__suppress_context__ = error.__suppress_context__
         return other.with_traceback(error.__traceback__)
 
-    def _object(self, value: Any) -> Any:
+    def _object(self, value: object) -> object:
         old = dict(_fields_of(value))
         new = {name: self.value(item, name) for name, item in old.items()}
         changes = {name: item for name, item in new.items() if item is not old[name]}
@@ -164,7 +169,7 @@ class Walk:
 
 
 def walk(value: T, change: Change, *, files: bool = False) -> T:
-    """With `files`, one whose text changes gives way to that text."""
+    """Pass each string in `value` through `change`. With `files`, attached files' text too."""
 
     def as_text(attachment: Attachment) -> Block:
         return guarded_block(attachment, lambda text: change(text, None, None))
@@ -173,6 +178,7 @@ def walk(value: T, change: Change, *, files: bool = False) -> T:
 
 
 def all_text(value: object) -> str:
+    """Every string in `value`, one to a line."""
     texts: list[str] = []
 
     def collect(text: str, key: str | None, within: str | None) -> str:
@@ -183,7 +189,7 @@ def all_text(value: object) -> str:
     return "\n".join(texts)
 
 
-def _fields_of(value: Any) -> Iterable[tuple[str, Any]]:
+def _fields_of(value: object) -> Iterable[tuple[str, object]]:
     """The fields of the objects that LangGraph's serializer takes apart."""
     if isinstance(value, BaseModel):
         return [*vars(value).items(), *(value.model_extra or {}).items()]
