@@ -1,7 +1,7 @@
 """The node that calls the model, and the node that decides on its draft."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,7 @@ from langguard.core.support.steps import Call, Steps
 from langguard.core.verdict import Verdict
 from langguard.graph.boundary import learn_conversation
 from langguard.graph.input_node import prompt_for_model
+from langguard.graph.state import Update
 from langguard.graph.transcript import applied, changes
 from langguard.graph.turn import Node, Turn
 from langguard.host.parts import picks_model
@@ -51,19 +52,22 @@ class _AnswerNode(Node):
         return answer
 
     def waiting(self, turn: Turn) -> tuple[Answer, str | None] | None:
-        """The answer that this turn is at, and the node that wrote it. A restart loses it."""
+        """This turn's draft, and the node that wrote it. It is in memory, so a restart loses it."""
         found = turn.run_context.drafts.get(turn.kept.get("draft") or "")
         if found is not None:
             found[0].revise(config=turn.config)
         return found
 
-    def release(self, answer: Answer, verdict: Verdict, turn: Turn, node: str | None) -> Steps[Any]:
+    def release(
+        self, answer: Answer, verdict: Verdict, turn: Turn, node: str | None
+    ) -> Steps[object]:
         """The update that puts the answer, or a refusal, into the state."""
         turn.run_context.drafts.pop(turn.kept.get("draft") or "", None)
         if (refusal := (yield from turn.settle(answer, verdict, node))) is not None:
             return refusal
-        message, output = answer.draft.messages[answer.draft.answers[-1]], answer.draft.closed()
-        own: dict[str, Any] = {"failures": []}
+        message = answer.draft.messages[answer.draft.answers[-1]]
+        output = answer.draft.closed()
+        own: Update = {"failures": []}
         if not calls_tools(message):
             own["structured_response"] = message.additional_kwargs.get("parsed")
         state = turn.update("pass", None if calls_tools(message) else "answered", draft=None)
@@ -82,6 +86,22 @@ class DraftNode(_AnswerNode):
         node: A chat model, or a node function or runnable that returns an update with `messages`.
         guard: The guard that the `OutputGuardNode` has.
         prompt: For a chat model, a function from the state to the messages to send.
+
+    Raises:
+        TypeError: If `guard` is no `OutputGuard`, or `node` returns no `AIMessage`.
+
+    Example:
+        >>> from langgraph.graph import START, StateGraph
+        >>> from langguard.graph import GuardState
+        >>> from langguard.guardrails import PII
+        >>> from langguard.testing import ScriptedModel
+        >>> guard = OutputGuard(PII())
+        >>> builder = StateGraph(GuardState)
+        >>> _ = builder.add_node("model", DraftNode(ScriptedModel("Ask kim@example.com"), guard))
+        >>> _ = builder.add_node("check", OutputGuardNode(guard))
+        >>> graph = builder.add_edge(START, "model").add_edge("model", "check").compile()
+        >>> graph.invoke({"messages": ["Who can help?"]})["messages"][-1].text
+        'Ask <EMAIL_ADDRESS>'
     """
 
     def __init__(
@@ -92,24 +112,28 @@ class DraftNode(_AnswerNode):
         prompt: Callable[[Any], Sequence[BaseMessage]] | None = None,
     ) -> None:
         super().__init__(guard)
-        self._node, self._callbacks, self._prompt = uncached(node), own_callbacks(node), prompt
+        self._node = uncached(node)
+        self._callbacks = own_callbacks(node)
+        self._prompt = prompt
         self._takes_messages = bool(prompt or chat_model_in(node) or picks_model(node))
         self._parameters = () if isinstance(node, Runnable) else inspect.signature(node).parameters
 
-    def steps(self, state: Any, turn: Turn) -> Steps[Any]:
+    def steps(self, state: object, turn: Turn) -> Steps[object]:
         answer, _ = self.waiting(turn) or (self.new_answer(turn), None)
         messages, refusal = yield from prompt_for_model(turn, turn.messages, answer.rules.fallback)
         if refusal is not None:
             return refusal
         if messages != turn.state.get("messages", []):
-            turn.messages, state = messages, shapes.updated(state, {"messages": messages})
+            turn.messages = messages
+            state = shapes.updated(state, {"messages": messages})
         if not answer.draft.messages:
             history = self._prompt(state) if self._prompt else messages
             answer.revise(history=history)
             if answer.chain.keeping:
                 yield from learn_conversation(history, answer.request.replace(is_typed=False))
                 yield from answer.hide_prompt()
-        node, retries = turn.config["metadata"].get("langgraph_node"), turn.retries
+        node = turn.config["metadata"].get("langgraph_node")
+        retries = turn.retries
         while True:
             yield from answer.write(self._write(answer, state, turn))
             calls = calls_tools(answer.draft.messages[answer.draft.answers[-1]])
@@ -120,20 +144,22 @@ class DraftNode(_AnswerNode):
             assert checked is not None
             if calls and checked.ok:
                 return (yield from self.release(answer, checked, turn, node))
-            if not (answer.denied and (yield from answer.retry(checked))):
-                yield from (
-                    answer.settle(checked)
-                    if checked.outcome in ("pass", "block")
-                    else answer.end_calls()
-                )
-                break
+            if answer.denied and (yield from answer.retry(checked)):
+                continue
+            if checked.outcome in ("pass", "block"):
+                yield from answer.settle(checked)
+            else:
+                yield from answer.end_calls()
+            break
         turn.retries += answer.request.attempt - retries
         drafts = turn.run_context.drafts
         drafts.pop(turn.kept.get("draft") or "", None)
-        drafts[key := new_id()] = answer, node
+        key = new_id()
+        drafts[key] = (answer, node)
         return {"failures": [], **turn.update("pass", draft=key)}
 
-    def _write(self, answer: Answer, state: Any, turn: Turn) -> Steps[Draft]:
+    def _write(self, answer: Answer, state: object, turn: Turn) -> Steps[Draft]:
+        """Call the user's node once, with the feedback on any rejected draft."""
         known = answer.prompt(turn.messages)
 
         def call(config: RunnableConfig) -> Call:
@@ -144,32 +170,32 @@ class DraftNode(_AnswerNode):
             config["configurable"].update(answer.settings)
             if isinstance(self._node, Runnable):
                 return Call.method(self._node, "invoke", given, config)
-            offered: dict[str, Any] = {"config": config}
-            if task := Task.of(config):
-                runtime = task.runtime
-                offered |= {
-                    "runtime": runtime,
-                    "store": runtime.store,
-                    "writer": runtime.stream_writer,
-                }
-            wanted = {name: value for name, value in offered.items() if name in self._parameters}
-            return Call.function(self._node, given, **wanted)
+            return Call.function(self._node, given, **self._injected(config))
 
         output = yield from answer.call_with_callbacks(call, self._callbacks, late=True)
         stored = {each.id: each for each in known}
         output = _as_update(output, known[: len(turn.messages)], answer.feedback)
         draft = Draft.of(output, lambda message: stored.get(message.id) == message)
-        update: Any = draft.rest.update if isinstance(draft.rest, Command) else draft.rest
-        if not (draft.answers and any("messages" in draft.places[i][0] for i in draft.answers)):
+        update = draft.rest.update if isinstance(draft.rest, Command) else draft.rest
+        paths = (draft.places[index][0] for index in draft.answers)
+        if not any("messages" in path for path in paths):
             raise TypeError(
                 'a DraftNode\'s node must return {"messages": [...]} with an AIMessage last'
             )
         if not answer.feedback and answer.relay and answer.relay.last:
             answer.revise(history=answer.relay.last.prompt)
-        if "documents" in update:
+        if update and "documents" in update:
             documents = shapes.documents_in({"documents": update["documents"]})
             answer.revise(documents=documents)
         return draft
+
+    def _injected(self, config: RunnableConfig) -> dict[str, object]:
+        """The arguments that LangGraph would give the node function, by its signature."""
+        offered: dict[str, object] = {"config": config}
+        if task := Task.of(config):
+            runtime = task.runtime
+            offered |= {"runtime": runtime, "store": runtime.store, "writer": runtime.stream_writer}
+        return {name: value for name, value in offered.items() if name in self._parameters}
 
 
 class OutputGuardNode(_AnswerNode):
@@ -179,10 +205,31 @@ class OutputGuardNode(_AnswerNode):
         guard: The guard that the `DraftNode` has.
         only: One of its guardrails, or that one's name. Give each guardrail a node, in order;
             the node of the last one releases the answer.
+
+    Raises:
+        TypeError: If `guard` is no `OutputGuard`, or no `DraftNode` with it ran before this node.
+        ValueError: If `only` is not one of its guardrails.
+
+    Example:
+        >>> from langgraph.graph import END, START, StateGraph
+        >>> from langguard import Result
+        >>> from langguard.graph import GuardState, route_guard
+        >>> from langguard.testing import ScriptedModel
+        >>> def short(request):
+        ...     return Result.retry("too long") if len(request.text) > 5 else Result.success()
+        >>> guard = OutputGuard(short)
+        >>> builder = StateGraph(GuardState)
+        >>> _ = builder.add_node("model", DraftNode(ScriptedModel(["Well, yes.", "Yes."]), guard))
+        >>> _ = builder.add_node("check", OutputGuardNode(guard))
+        >>> _ = builder.add_edge(START, "model").add_edge("model", "check")
+        >>> routes = {"pass": END, "retry": "model", "block": END}
+        >>> graph = builder.add_conditional_edges("check", route_guard, routes).compile()
+        >>> graph.invoke({"messages": ["Is it open?"]})["messages"][-1].text
+        'Yes.'
     """
 
     def __init__(
-        self, guard: OutputGuard, *, only: Guardrail | str | Callable[..., Any] | None = None
+        self, guard: OutputGuard, *, only: Guardrail | str | Callable[..., object] | None = None
     ) -> None:
         super().__init__(guard)
         named = [g for g in guard.guardrails if only in (g, g.name, origin_of(g))]
@@ -190,7 +237,7 @@ class OutputGuardNode(_AnswerNode):
         if self._only == []:
             raise ValueError(f"{guard!r} has no guardrail {only!r}")
 
-    def steps(self, state: Any, turn: Turn) -> Steps[Any]:
+    def steps(self, state: object, turn: Turn) -> Steps[object]:
         if "draft" not in turn.earlier:
             raise TypeError(NO_DRAFT)
         if not (key := turn.kept.get("draft")):  # a tool call or a refusal, already in the state
@@ -205,7 +252,7 @@ class OutputGuardNode(_AnswerNode):
         answer, node = waiting
         if _identities(answer.chain) != _identities(chain):
             raise TypeError(NO_DRAFT)
-        if not chain.streams and (self._only is None or self._only[0] is chain.guardrails[0]):
+        if not chain.streams and self._is_first(chain):
             turn.progress("checking")
         if (verdict := (yield from answer.check(self._only))) is None:
             return turn.update("pass", draft=key)
@@ -219,17 +266,21 @@ class OutputGuardNode(_AnswerNode):
             yield from answers.ask(answer, verdict, review, node=node)
         return (yield from self.release(answer, verdict, turn, node))
 
+    def _is_first(self, chain: GuardrailList) -> bool:
+        """Whether this is the first of the nodes that check a draft."""
+        return self._only is None or self._only[0] is chain.guardrails[0]
+
 
 def _identities(chain: GuardrailList) -> list[int]:
     return [id(origin_of(each)) for each in chain.guardrails]
 
 
-def _as_update(output: Any, given: list[BaseMessage], feedback: list[BaseMessage]) -> Any:
+def _as_update(output: object, given: list[BaseMessage], feedback: list[BaseMessage]) -> object:
     """What a node returned as a dict or a `Command`, with only the messages that it changed."""
     if isinstance(output, Command):
         return replace(output, update=_as_update(output.update, given, feedback))
     is_bare = isinstance(output, BaseMessage | list)
-    update: Mapping[str, Any] = {"messages": output} if is_bare else shapes.fields_of(output) or {}
+    update = {"messages": output} if is_bare else shapes.fields_of(output) or {}
     listed = shapes.messages_in(update.get("messages") or [], texts_too=True)
     rejected = {each.id for each in feedback}
     after = [each for each in applied(given, listed) if each.id not in rejected]

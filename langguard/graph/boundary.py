@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
@@ -20,6 +20,7 @@ from langguard.core.verdict import Failure, Verdict
 from langguard.host.tasks import checkpointer_of, with_checkpointer
 
 Graph = TypeVar("Graph")
+T = TypeVar("T")
 
 _VALUES_IN_MEMORY = (
     "this graph's checkpoints would keep placeholders whose values are only in this process's "
@@ -31,8 +32,8 @@ _VALUES_IN_MEMORY = (
 
 def with_sealed_checkpoints(
     graph: Graph, config: RunnableConfig, edges: Edges, kept: Collection[str] = ()
-) -> tuple[Graph, dict[str, Any]]:
-    """`graph` for one request, and the keys to add to the `configurable` that it is given."""
+) -> tuple[Graph, dict[str, object]]:
+    """A copy of `graph` whose checkpoints hide values, and keys to add to its `configurable`."""
     saver = checkpointer_of(graph, config)
     if not isinstance(saver, BaseCheckpointSaver) or isinstance(saver, SealingSaver):
         return graph, {}
@@ -44,7 +45,8 @@ def require_lasting_values(run_context: RunContext, saver: object) -> None:
     if not isinstance(saver, BaseCheckpointSaver) or not is_durable(saver):
         return
     vaults = [each.vault for each in run_context.redactors if each.mode == "enforce"]
-    vaults += [run_context.edges.vault] if run_context.edges else []
+    if run_context.edges:
+        vaults.append(run_context.edges.vault)
     if any(each and each.store is None and not each.is_default for each in vaults):
         raise ValueError(_VALUES_IN_MEMORY)
     for vault, known in run_context.vaults.placeholders.items():
@@ -70,17 +72,18 @@ def learn_conversation(messages: Sequence[BaseMessage], request: Request) -> Ste
     results = [each for each in messages if is_result(each)]
     done = set()
     for section, chosen in ("input", list(messages)), ("tool_results", results):
-        chains = (
-            c for c in request.run_context.chains if c.keeping and c.keeping.section == section
-        )
-        for chain in list(chains) if chosen else ():
+        if not chosen:
+            continue
+        for chain in list(request.run_context.chains):
+            if not (chain.keeping and chain.keeping.section == section):
+                continue
             for hider in [each for each in chain.hiders if each not in done]:
                 done.add(hider)
                 with suppress(Exception):  # the check of the prompt meets it too, and reports it
                     yield from chain.redact(hider, chosen, request)
 
 
-def with_values_back(given: Any, stored: Mapping[str, Any], edges: Edges) -> Any:
+def with_values_back(given: T, stored: Mapping[str, object], edges: Edges) -> T | dict[str, object]:
     """A client may send back what it was shown, whose placeholders must not replace the values."""
     if not isinstance(given, Mapping):
         return given
@@ -89,17 +92,16 @@ def with_values_back(given: Any, stored: Mapping[str, Any], edges: Edges) -> Any
         if key in stored and _is_masked_copy(value, stored[key], edges):
             result[key] = stored[key]
     earlier = {each.id: each for each in shapes.messages_in(stored.get("messages") or [])}
-    sent = shapes.messages_in(result.get("messages") or [], texts_too=True)
-    messages = [
-        own if (own := earlier.get(each.id or "")) and _is_masked_copy(each, own, edges) else each
-        for each in sent
-    ]
-    if any(new is not old for new, old in zip(messages, sent, strict=True)):
-        result["messages"] = messages
+    messages = list(shapes.messages_in(result.get("messages") or [], texts_too=True))
+    for index, sent in enumerate(messages):
+        own = earlier.get(sent.id or "")
+        if own and own is not sent and _is_masked_copy(sent, own, edges):
+            messages[index] = own
+            result["messages"] = messages
     return result
 
 
-def _is_masked_copy(given: Any, stored: Any, edges: Edges) -> bool:
+def _is_masked_copy(given: object, stored: object, edges: Edges) -> bool:
     if (shown := edges.for_caller(stored)) is stored:
         return False
     if isinstance(given, BaseMessage):
@@ -108,22 +110,24 @@ def _is_masked_copy(given: Any, stored: Any, edges: Edges) -> bool:
     return bool(given == shown)
 
 
-def as_streamed(chunk: Any, mask: Callable[[Any], Any] | None) -> Any:
-    """`chunk` without the request's record. `mask` is for any copy of a checkpoint in it."""
+def as_streamed(chunk: object, mask: Callable[[object], object] | None) -> object:
+    """`chunk` without the run context. `mask` is applied to any copy of a checkpoint in it."""
     if type(chunk) is tuple:
         return (*chunk[:-1], as_streamed(chunk[-1], mask)) if chunk else chunk
     if type(chunk) is not dict:
         return chunk
     if "parent_config" in chunk:
-        chunk = chunk | {key: _plain(chunk.get(key)) for key in ("config", "parent_config")}
+        chunk = chunk | {
+            key: _without_run_context(chunk.get(key)) for key in ("config", "parent_config")
+        }
         return mask(chunk) if mask else chunk
     key = "payload" if "payload" in chunk else "data"  # of a debug event, or a part in version 2
-    return (
-        chunk | {key: as_streamed(chunk[key], mask)} if key in chunk and "type" in chunk else chunk
-    )
+    if key in chunk and "type" in chunk:
+        return chunk | {key: as_streamed(chunk[key], mask)}
+    return chunk
 
 
-def _plain(config: Any) -> Any:
+def _without_run_context(config: RunnableConfig | None) -> RunnableConfig | None:
     if not isinstance(config, dict) or CONTEXT_KEY not in config.get("configurable", ()):
         return config
     plain = configured(config, {})

@@ -1,11 +1,13 @@
-"""A graph whose every way of being run, read or updated passes its entries."""
+"""A graph that is guarded however it is run, read or updated."""
 
 import copy
-from collections.abc import Callable, Mapping
-from functools import cache, partial
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.graph import Graph as Drawing
+from langgraph.types import StateSnapshot, StateUpdate
 
 from langguard.core.edges.readers import Edges
 from langguard.core.edges.saver import SealingSaver
@@ -20,73 +22,98 @@ from langguard.review.review import stage_of
 from langguard.runnables.base import HidesInput
 
 if TYPE_CHECKING:
+    from langgraph.pregel._read import PregelNode
+
     from langguard.graph.entry import Entry
 
 Graph = TypeVar("Graph")
+Supersteps = Sequence[Sequence[StateUpdate]]
 
 
 class GuardedGraph(HidesInput):
-    """Mixed into a graph's class. Every way of running it goes through `stream` or `astream`."""
+    """Mixed into a graph's class. Every way of running it goes through `stream` or `astream`.
 
-    nodes: Mapping[str, Any]
+    Args:
+        entries: What each run passes before the graph starts, outermost first.
+        drawn: The graph as the user compiled it, which is the one to draw.
+    """
+
+    nodes: Mapping[str, "PregelNode"]
     channels: Mapping[str, object]
 
     def __init__(
-        self, *, entries: tuple["Entry", ...] = (), drawn: Any = None, **kwargs: Any
+        self, *, entries: tuple["Entry", ...] = (), drawn: Any = None, **kwargs: object
     ) -> None:
         super().__init__(**kwargs)
         self.entries = entries
         self.drawn = drawn
 
-    def stream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+    def stream(
+        self, input: object, config: RunnableConfig | None = None, **kwargs: object
+    ) -> Iterator[object]:
         return steps.stream(self.flow_through(self.entries, input, config, kwargs))
 
-    def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+    def astream(
+        self, input: object, config: RunnableConfig | None = None, **kwargs: object
+    ) -> AsyncIterator[object]:
         return steps.astream(self.flow_through(self.entries, input, config, kwargs))
 
-    def get_state(self, config: RunnableConfig, **kwargs: Any) -> Any:
+    def get_state(self, config: RunnableConfig, **kwargs: object) -> StateSnapshot:
         return steps.drive(self._state(config, kwargs))
 
-    async def aget_state(self, config: RunnableConfig, **kwargs: Any) -> Any:
+    async def aget_state(self, config: RunnableConfig, **kwargs: object) -> StateSnapshot:
         return await steps.adrive(self._state(config, kwargs))
 
-    def get_state_history(self, config: RunnableConfig, **kwargs: Any) -> Any:
+    def get_state_history(
+        self, config: RunnableConfig, **kwargs: object
+    ) -> Iterator[StateSnapshot]:
         return steps.stream(self._history(config, kwargs))
 
-    def aget_state_history(self, config: RunnableConfig, **kwargs: Any) -> Any:
+    def aget_state_history(
+        self, config: RunnableConfig, **kwargs: object
+    ) -> AsyncIterator[StateSnapshot]:
         return steps.astream(self._history(config, kwargs))
 
-    def bulk_update_state(self, config: RunnableConfig, supersteps: Any, **kwargs: Any) -> Any:
+    def bulk_update_state(
+        self, config: RunnableConfig, supersteps: Supersteps, **kwargs: object
+    ) -> RunnableConfig:
         return steps.drive(self._update(config, supersteps, kwargs))
 
     async def abulk_update_state(
-        self, config: RunnableConfig, supersteps: Any, **kwargs: Any
-    ) -> Any:
+        self, config: RunnableConfig, supersteps: Supersteps, **kwargs: object
+    ) -> RunnableConfig:
         return await steps.adrive(self._update(config, supersteps, kwargs))
 
-    def get_graph(self, *args: Any, **kwargs: Any) -> Any:
-        return self.drawn.get_graph(*args, **kwargs)
+    def get_graph(self, *args: object, **kwargs: object) -> Drawing:
+        drawing: Drawing = self.drawn.get_graph(*args, **kwargs)
+        return drawing
 
-    async def aget_graph(self, *args: Any, **kwargs: Any) -> Any:
-        return await self.drawn.aget_graph(*args, **kwargs)
+    async def aget_graph(self, *args: object, **kwargs: object) -> Drawing:
+        drawing: Drawing = await self.drawn.aget_graph(*args, **kwargs)
+        return drawing
 
     def flow_through(
-        self, entries: tuple["Entry", ...], value: Any, config: Any, kwargs: Any
+        self,
+        entries: tuple["Entry", ...],
+        value: object,
+        config: RunnableConfig | None,
+        kwargs: Mapping[str, object],
     ) -> Flow[None]:
+        """Stream the graph, with its input passed through each of `entries` in turn."""
         if not entries:
             return steps.each_item(self.plain("stream", value, config, **kwargs), lambda c: (c,))
 
-        def rest(graph: GuardedGraph, value: Any, config: Any) -> Flow[None]:
+        def rest(graph: GuardedGraph, value: object, config: RunnableConfig | None) -> Flow[None]:
             return graph.flow_through(entries[1:], value, config, kwargs)
 
         return entries[0].flow(self, value, config, rest)
 
-    def plain(self, method: str, *args: Any, **kwargs: Any) -> Call:
-        """A call of the graph's own method, past its entries."""
+    def plain(self, method: str, *args: object, **kwargs: object) -> Call:
+        """A call of LangGraph's own method, with no guard."""
         return Call.method(super(), method, *args, **kwargs)
 
     def _opened(self, given: RunnableConfig) -> tuple["GuardedGraph", RunnableConfig, RunContext]:
-        """This graph and its config for work outside a run, on checkpoints that hold tokens."""
+        """The graph and the config with which to read or update sealed checkpoints between runs."""
         config = graph_config(self, given)
         run_context = RunContext(config, owns_placeholders=True)
         if isinstance(checkpointer_of(self, config), SealingSaver):  # a guarded parent is reading
@@ -98,25 +125,28 @@ class GuardedGraph(HidesInput):
         graph, keys = boundary.with_sealed_checkpoints(self, config, run_context.edges, kept)
         return graph, configured(given, keys) if keys else given, run_context
 
-    def _state(self, given: RunnableConfig, kwargs: Any) -> Steps[Any]:
+    def _state(self, given: RunnableConfig, kwargs: Mapping[str, object]) -> Steps[StateSnapshot]:
         graph, config, run_context = self._opened(given)
         snapshot = yield graph.plain("get_state", config, **kwargs)
         return (yield from _for_caller(snapshot, run_context))
 
-    def _history(self, given: RunnableConfig, kwargs: Any) -> Flow[None]:
+    def _history(self, given: RunnableConfig, kwargs: Mapping[str, object]) -> Flow[None]:
         graph, config, run_context = self._opened(given)
 
-        def show(snapshot: Any) -> Flow[None]:
+        def show(snapshot: StateSnapshot) -> Flow[None]:
             yield (yield from _for_caller(snapshot, run_context))
 
         yield from steps.each_item(graph.plain("get_state_history", config, **kwargs), show)
 
-    def _update(self, given: RunnableConfig, supersteps: Any, kwargs: Any) -> Steps[Any]:
+    def _update(
+        self, given: RunnableConfig, supersteps: Supersteps, kwargs: Mapping[str, object]
+    ) -> Steps[RunnableConfig]:
         graph, config, run_context = self._opened(given)
-        may_wait = not all(entry.has_node for entry in self.entries)
-        if may_wait or run_context.edges:
+        # With no input node, a question under review is in no state key, only in the paused task.
+        may_lose_input = not all(entry.has_node for entry in self.entries)
+        if may_lose_input or run_context.edges:
             state = yield graph.plain("get_state", config)
-            if may_wait and any(stage_of(each.value) == "input" for each in state.interrupts):
+            if may_lose_input and any(stage_of(each.value) == "input" for each in state.interrupts):
                 raise ValueError(
                     "a question is waiting for review, and an update would lose it: resume first, "
                     "or send the update with the decision, as Command(resume=…, update=…)"
@@ -125,12 +155,14 @@ class GuardedGraph(HidesInput):
                 yield from _learn(state, run_context)
                 supersteps = _with_values_back(supersteps, state, run_context.edges)
         shared = run_context.share(config)  # for the routers that the update runs
-        done = yield graph.plain("bulk_update_state", shared, supersteps, **kwargs)
+        done: RunnableConfig = yield graph.plain("bulk_update_state", shared, supersteps, **kwargs)
         done["configurable"].pop(CONTEXT_KEY, None)
         return done
 
 
-def guarded_copy(graph: Graph, entry: "Entry", nodes: Mapping[str, Any] | None = None) -> Graph:
+def guarded_copy(
+    graph: Graph, entry: "Entry", nodes: Mapping[str, "PregelNode"] | None = None
+) -> Graph:
     """`graph` behind `entry`, with other nodes if they are given."""
     guarded: Any = copy.copy(graph)
     guarded.__class__ = _guarded(guarded.__class__)
@@ -141,31 +173,33 @@ def guarded_copy(graph: Graph, entry: "Entry", nodes: Mapping[str, Any] | None =
 
 
 @cache
-def _guarded(cls: Any) -> Any:
+def _guarded(cls: type) -> type:
+    """The subclass of a graph's class that has `GuardedGraph` mixed in."""
     return cls if issubclass(cls, GuardedGraph) else type("GuardedGraph", (GuardedGraph, cls), {})
 
 
-def _learn(snapshot: Any, run_context: RunContext) -> Steps[None]:
+def _learn(snapshot: StateSnapshot, run_context: RunContext) -> Steps[None]:
+    """Note who gave each value in the snapshot's messages."""
     messages = shapes.messages_in((shapes.fields_of(snapshot.values) or {}).get("messages") or [])
     is_root = not snapshot.config.get("configurable", {}).get("checkpoint_ns")
     request = request_in(run_context.share({})).replace(is_typed=is_root)
     return boundary.learn_conversation(messages, request)
 
 
-def _for_caller(snapshot: Any, run_context: RunContext) -> Steps[Any]:
+def _for_caller(snapshot: StateSnapshot, run_context: RunContext) -> Steps[StateSnapshot]:
     if run_context.edges is None:
         return snapshot
     yield from _learn(snapshot, run_context)
     return run_context.edges.for_caller(snapshot)
 
 
-def _with_values_back(supersteps: Any, snapshot: Any, edges: Edges) -> Any:
+def _with_values_back(supersteps: Supersteps, snapshot: StateSnapshot, edges: Edges) -> Supersteps:
+    """The updates, with the stored original in place of any masked copy that was sent back."""
     stored = shapes.fields_of(snapshot.values) or {}
-    back: Callable[[Any], Any] = partial(boundary.with_values_back, stored=stored, edges=edges)
-    return [
-        [
-            each._replace(values=back(each.values)) if hasattr(each, "_replace") else each
-            for each in step
-        ]
-        for step in supersteps
-    ]
+
+    def restored(update: StateUpdate) -> StateUpdate:
+        if not isinstance(update, StateUpdate):  # LangGraph takes plain tuples too
+            return update
+        return update._replace(values=boundary.with_values_back(update.values, stored, edges))
+
+    return [[restored(update) for update in step] for step in supersteps]

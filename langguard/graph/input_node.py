@@ -1,6 +1,6 @@
 """Check what a turn begins with, and what a model is sent, for guard nodes and the middleware."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage
@@ -27,25 +27,42 @@ from langguard.core.support.messages import (
 )
 from langguard.core.support.steps import Steps
 from langguard.core.verdict import Failure, Verdict
-from langguard.graph.state import OWN_KEYS
+from langguard.graph.state import OWN_KEYS, Update
 from langguard.graph.transcript import Transcript, applied, changes, keyed
-from langguard.graph.turn import Node, Turn
+from langguard.graph.turn import ChecksInput, Node, Turn
 from langguard.review.review import Review
 from langguard.runnables.input_guard import InputGuard
 
 NOT_RUN = "this call did not finish, because the user sent a new message."
-Update = dict[str, Any]
 
 
-class InputGuardNode(Node):
-    """Checks what the caller supplied. A blocked message leaves the state, and a refusal enters."""
+class InputGuardNode(Node, ChecksInput):
+    """Checks what the caller supplied. A blocked message leaves the state, and a refusal enters.
 
-    checks_input = True
+    Follow it with `route_guard`. Wrap the graph in `guard_graph` to keep what is redacted out of
+    the first checkpoint too.
+
+    Args:
+        guard: The guardrails to run on each turn's input.
+
+    Raises:
+        TypeError: If `guard` is no `InputGuard`, or two input nodes run in the same step.
+        ValueError: If a run's input holds no question.
+
+    Example:
+        >>> from langgraph.graph import START, StateGraph
+        >>> from langguard.graph import GuardState
+        >>> from langguard.guardrails import PII
+        >>> builder = StateGraph(GuardState).add_node("check", InputGuardNode(InputGuard(PII())))
+        >>> graph = builder.add_edge(START, "check").compile()
+        >>> graph.invoke({"messages": ["I am kim@example.com"]})["messages"][0].text
+        'I am <EMAIL_ADDRESS>'
+    """
 
     def __init__(self, guard: InputGuard) -> None:
         super().__init__("input", guard, InputGuard)
 
-    def steps(self, state: Any, turn: Turn) -> Steps[Any]:
+    def steps(self, state: object, turn: Turn) -> Steps[Update]:
         question = Question(turn, self.guards_for(turn.config).input)
         if turn.task and not turn.task.is_alone_in_its_step("input"):
             raise TypeError(
@@ -61,7 +78,7 @@ class InputGuardNode(Node):
 
 
 def refused_input(verdict: Verdict) -> HumanMessage:
-    """Stands in a checkpoint for an input that was blocked before it, so that a replay is too."""
+    """What is checkpointed in place of a blocked input, so that a replay is blocked too."""
     failures = [[each.guardrail, each.message, each.outcome] for each in verdict.failures]
     return HumanMessage("", response_metadata={"langguard": {"refused": failures}})
 
@@ -74,25 +91,30 @@ class Question:
     """
 
     def __init__(self, turn: Turn, guard: InputGuard, chain: GuardrailList | None = None) -> None:
-        self._turn, self._guard, self._chain = turn, guard, chain or guard.chain
+        self._turn = turn
+        self._guard = guard
+        self._chain = chain or guard.chain
         self._transcript = Transcript(turn)
 
     @property
-    def keys(self) -> dict[str, Any]:
+    def keys(self) -> dict[str, object]:
         """Input outside `messages`: what the caller gave, and the usual keys of a question."""
         turn = self._turn
-        asked = turn.messages and turn.messages[-1].type != "ai"
-        usual = self._guard.variables or (() if asked else shapes.QUESTION_KEYS)
+        asks_in_messages = turn.messages and turn.messages[-1].type != "ai"
+        usual = self._guard.variables or (() if asks_in_messages else shapes.QUESTION_KEYS)
         skipped = {"messages", *OWN_KEYS, *turn.entered.keep}
         names = (key for key in (*self._transcript.keys, *usual) if key not in skipped)
         return {key: value for key in names if holds_text(value := turn.state.get(key))}
 
     def check(self, node: str | None = None, *, may_pause: bool = True) -> Steps[Update]:
         """The node's update. A refusal is streamed in the name of `node`."""
-        turn, names = self._turn, ",".join(each.name for each in self._chain.guardrails)
-        turn.retries, asks = 0, may_pause and self._chain.judges
+        turn = self._turn
+        turn.retries = 0
         yield from self._transcript.open()
-        review = Review.of(turn.config, "input", names) if asks else None
+        review = None
+        if may_pause and self._chain.judges:
+            names = ",".join(each.name for each in self._chain.guardrails)
+            review = Review.of(turn.config, "input", names)
         if review and (verdict := (yield from review.pending())) is not None:
             update = self._reviewed(review.item, verdict)
         else:
@@ -106,22 +128,25 @@ class Question:
         else:
             update |= yield from turn.refuse(verdict, self._guard.fallback, node)
             after = [*after, *update["messages"]]
-        after = with_calls_closed(after, NOT_RUN) if turn.open_record else after
+        if turn.open_record:  # the last turn may have stopped between a tool call and its result
+            after = with_calls_closed(after, NOT_RUN)
         return update | {"messages": changes(turn.messages, after)}
 
     def _judged(self, review: Review | None) -> Steps[tuple[Verdict, Update]]:
         """The verdict, and an update. If it passes, that has all the messages of the thread."""
-        turn, transcript, messages = self._turn, self._transcript, self._transcript.messages
-        if refused := [f for each in messages[-1:] for f in note_of(each).get("refused", ())]:
-            verdict = Verdict("block", "", failures=tuple(Failure(*each) for each in refused))
-            return verdict if turn.entered.refused is None else turn.entered.refused, {}
+        turn = self._turn
+        transcript = self._transcript
+        messages = transcript.messages
+        if (refused := self._refused_at_entry()) is not None:
+            return refused, {}
         if turn.entered.originals and self._chain in turn.entered.chains:
             turn.run_context.audit.checks.clear()  # they are made again, on what the user wrote
             turn.entered.announcements.clear()
         request = turn.request.replace(history=(), attempt=0)
         checking = InputCheck(self._chain, request, self._guard.variables)
         checking.in_subgraph = bool(turn.task and turn.task.invocation.parent)
-        supplied, own, keys = transcript.supplied, transcript.own, self.keys
+        supplied = transcript.supplied
+        keys = self.keys
         # An edit of an earlier message, if nothing comes after it, is the new question.
         end = max(supplied, default=len(messages) - 1) + 1
         trusted = set(range(end)).difference(supplied)
@@ -133,7 +158,7 @@ class Question:
         cleaned = yield from checking.variables(raw, of_state=True, strict=False)
         turn.entered.redacted |= {id(each): each for each in checked if each}
         after = [
-            own.get(key, now) if now is None or index in checking.failed else now
+            transcript.own.get(key, now) if now is None or index in checking.failed else now
             for index, (key, now) in enumerate(zip(keyed(messages), checked, strict=False))
         ]
         # Other keys are judged here, but only `guard_graph` redacts them, before they are stored.
@@ -145,40 +170,61 @@ class Question:
         } | {"messages": [*filter(None, after), *messages[end:]]}
         if (verdict := checking.verdict).ok:
             return verdict, update
-        if review and verdict.outcome == "review":  # a node that pauses writes nothing
-            if turn.task and turn.state.get("status"):  # a graph that loops has its last turn's
-                turn.task.write_before_pausing("status", None)
-            yield from review.ask(
-                "input",
-                verdict,
-                {"text": verdict.text},
-                update=update | {"messages": changes(turn.messages, update["messages"])},
-                doubted=next(iter(checking.failed_keys), None)
-                or [*keyed(messages)][checking.doubted],
-                new=[*transcript.not_own(turn.messages).values()],
-            )
+        if review and verdict.outcome == "review":
+            yield from self._ask_reviewer(review, verdict, checking, update)
         at_fault = filter(self._is_plain, checking.failed_keys)
         return verdict, {key: _emptied(keys[key]) for key in at_fault}
 
-    def _reviewed(self, item: dict[str, Any], verdict: Verdict) -> Update:
-        turn, doubted, is_edited = self._turn, item["doubted"], verdict.text != item["text"]
-        messages = applied(turn.messages, item["update"]["messages"])
+    def _refused_at_entry(self) -> Verdict | None:
+        """The verdict of `guard_graph`, if the last message stands for an input that it blocked."""
+        messages = self._transcript.messages
+        refused = note_of(messages[-1]).get("refused") if messages else None
+        if not refused:
+            return None
+        if self._turn.entered.refused is not None:
+            return self._turn.entered.refused
+        return Verdict("block", "", failures=tuple(Failure(*each) for each in refused))
+
+    def _ask_reviewer(
+        self, review: Review, verdict: Verdict, checking: InputCheck, update: Update
+    ) -> Steps[None]:
+        """Pause the graph. A node that pauses writes nothing, so the review stores `update`."""
+        turn = self._turn
+        if turn.task and turn.state.get("status"):  # in a graph that loops, that of the last turn
+            turn.task.write_before_pausing("status", None)
+        doubted_key = next(iter(checking.failed_keys), None)
+        yield from review.ask(
+            "input",
+            verdict,
+            {"text": verdict.text},
+            update=update | {"messages": changes(turn.messages, update["messages"])},
+            doubted=doubted_key or [*keyed(self._transcript.messages)][checking.doubted],
+            new=[*self._transcript.not_own(turn.messages).values()],
+        )
+
+    def _reviewed(self, item: Mapping[str, Any], verdict: Verdict) -> Update:
+        """The update that `_ask_reviewer` stored in `item`, as the reviewer's verdict leaves it."""
+        doubted = item["doubted"]  # the key of a message, or else of the state
+        is_edited = verdict.text != item["text"]
+        messages = applied(self._turn.messages, item["update"]["messages"])
         index = next((i for i, key in enumerate(keyed(messages)) if key == doubted), None)
         if not verdict.ok:
             return {doubted: ""} if index is None else {}
         if index is None:
             edit = {doubted: verdict.text} if is_edited else {}
             return {**item["update"], **edit, "messages": messages}
-        messages[index] = with_text(messages[index], verdict.text) if is_edited else messages[index]
-        History(self._chain, turn.request).remember_passed(*messages[: index + 1])
+        if is_edited:
+            messages[index] = with_text(messages[index], verdict.text)
+        History(self._chain, self._turn.request).remember_passed(*messages[: index + 1])
         return {**item["update"], "messages": messages}
 
-    def _original(self, name: Any, value: Any) -> Any:
-        """A judge that stands before a redactor is to see what the user wrote."""
+    def _original(self, name: str | None, value: object) -> Any:
+        """`value` before `guard_graph` redacted it, for guardrails listed before the redactors."""
         redacted, raw = self._turn.entered.originals.get(name, (None, None))
         return raw if redacted is not None and redacted == value else value
 
     def _is_plain(self, key: str) -> bool:
+        """Whether a write to this key replaces its value, with no reducer."""
         channels = self._turn.task.invocation.channels if self._turn.task else {}
         return isinstance(channels.get(key), LastValue | None)
 
@@ -187,46 +233,81 @@ def prompt_for_model(
     turn: Turn, messages: Sequence[BaseMessage], fallback: Fallback | None
 ) -> Steps[tuple[list[BaseMessage], Update | None]]:
     """`messages` as a model may see them, or else the update that refuses to call it."""
-    guards, seen = turn.input_guards, turn.entered.redacted
-    for guard in guards if _came_with_the_resume(turn) else ():  # no input node runs then
-        retries = turn.retries
-        question = Question(turn, guard, keeping_values(guard.chain, turn.run_context))
-        update = yield from question.check(may_pause=False)
-        if update["status"] == "blocked":
-            return [], update
-        assert turn.task is not None
-        turn.task.write("messages", edits := update["messages"])
-        turn.retries, turn.messages = retries, applied(turn.messages, edits)
-        messages = applied(messages, edits)
+    guards = turn.input_guards
+    if _came_with_the_resume(turn):  # a resumed run skips its input node
+        for guard in guards:
+            retries = turn.retries
+            question = Question(turn, guard, keeping_values(guard.chain, turn.run_context))
+            update = yield from question.check(may_pause=False)
+            if update["status"] == "blocked":
+                return [], update
+            edits = update["messages"]
+            assert turn.task is not None
+            turn.task.write("messages", edits)
+            turn.retries = retries
+            turn.messages = applied(turn.messages, edits)
+            messages = applied(messages, edits)
     turn.trust(turn.messages)
-    result: list[Any] = without_stray_refusals(messages)
-    unseen = [index for index, each in enumerate(result) if id(each) not in seen]
-    verdict = fatal_call_in(turn.messages)
-    for chain in (guard.chain for guard in guards if guard.chain.redactors and unseen):
-        request = turn.request.replace(attempt=0, history=(), source="tool")
-        checking = InputCheck(keeping_values(chain, turn.run_context), request)
-        cleaned = yield from checking.for_model([result[index] for index in unseen])
-        verdict = verdict if checking.verdict.ok else checking.verdict
-        for index, message in zip(unseen, cleaned, strict=True):
-            result[index] = message
-        unseen = [index for index in unseen if result[index]]
-    for chain in (guard.chain for guard in guards if guard.chain.keeping and verdict is None):
-        # `update_state` and other middleware write messages that no input node has judged.
-        brought = PromptCheck(chain, turn.request)
-        places = [index for index, each in enumerate(result) if each and not is_system(each)]
-        judged = yield from brought.messages([result[index] for index in places])
-        for index, message in zip(places, judged, strict=True):
-            result[index] = message
-        verdict = brought.broken
-    if verdict is not None:
+
+    prompt = _Prompt(turn, messages)
+    for guard in guards:
+        yield from prompt.redact(guard.chain)
+    for guard in guards:
+        yield from prompt.judge(guard.chain)
+    if prompt.blocked is not None:
         fallback = next(filter(None, [fallback, *(guard.fallback for guard in guards)]), None)
-        return [], (yield from turn.refuse(verdict, fallback))
-    seen |= {id(result[index]): result[index] for index in unseen}
-    return [*filter(None, result)], None
+        return [], (yield from turn.refuse(prompt.blocked, fallback))
+    return prompt.accepted(), None
+
+
+class _Prompt:
+    """The messages for one model call, while the input guards redact or drop each of them."""
+
+    def __init__(self, turn: Turn, messages: Sequence[BaseMessage]) -> None:
+        self._turn = turn
+        self._messages = dict(enumerate(without_stray_refusals(messages)))
+        redacted = turn.entered.redacted
+        self._unseen = [i for i, each in self._messages.items() if id(each) not in redacted]
+        self.blocked = fatal_call_in(turn.messages)
+
+    def redact(self, chain: GuardrailList) -> Steps[None]:
+        """Redact the messages that this request has not redacted yet."""
+        if not (chain.redactors and self._unseen):
+            return
+        request = self._turn.request.replace(attempt=0, history=(), source="tool")
+        checking = InputCheck(keeping_values(chain, self._turn.run_context), request)
+        cleaned = yield from checking.for_model([self._messages[i] for i in self._unseen])
+        if not checking.verdict.ok:
+            self.blocked = checking.verdict
+        self._replace(self._unseen, cleaned)
+        self._unseen = [index for index in self._unseen if index in self._messages]
+
+    def judge(self, chain: GuardrailList) -> Steps[None]:
+        """Check what `update_state` and other middleware wrote, which no input node has seen."""
+        if not chain.keeping or self.blocked is not None:
+            return
+        checking = PromptCheck(chain, self._turn.request)
+        places = [index for index, each in self._messages.items() if not is_system(each)]
+        judged = yield from checking.messages([self._messages[index] for index in places])
+        self._replace(places, judged)
+        self.blocked = checking.broken
+
+    def accepted(self) -> list[BaseMessage]:
+        """The messages to send, which the request's later model calls need not redact again."""
+        new = (self._messages[index] for index in self._unseen if index in self._messages)
+        self._turn.entered.redacted |= {id(each): each for each in new}
+        return [*self._messages.values()]
+
+    def _replace(self, places: list[int], messages: Sequence[BaseMessage | None]) -> None:
+        for index, message in zip(places, messages, strict=True):
+            if message is None:
+                del self._messages[index]
+            else:
+                self._messages[index] = message
 
 
 def keeping_values(chain: GuardrailList, run_context: RunContext) -> GuardrailList:
-    """`guard_graph`'s chain must leave values in the state, if the graph inside hides them."""
+    """`chain`, made to leave real values in the state if this request hides them at its edges."""
     if run_context.edges is None or chain.keeping is not None:
         return chain
     keeping = Keeping("input", run_context.edges.vault, Disclosure())
@@ -241,9 +322,10 @@ def _came_with_the_resume(turn: Turn) -> bool:
     return bool(turn.given) or turn.passed in asked[:-1]
 
 
-def holds_text(value: Any) -> bool:
+def holds_text(value: object) -> bool:
+    """Whether `value` could hold text. Numbers and `None` cannot."""
     return not isinstance(value, int | float | None)
 
 
-def _emptied(value: Any) -> Any:
+def _emptied(value: object) -> object:
     return type(value)() if type(value) in (str, list, dict) else None

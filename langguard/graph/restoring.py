@@ -1,7 +1,6 @@
 """Put real values into what leaves a graph, whose state keeps the placeholders."""
 
 from collections.abc import Callable
-from typing import Any
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage
 
@@ -13,11 +12,19 @@ from langguard.graph.turn import EntryState
 
 
 class Restoring:
-    """Puts the vault's values into the answers in a stream's chunks. Tokens have them already."""
+    """Puts the vault's values into the answers in a stream's chunks.
 
-    def __init__(self, run_context: RunContext, is_answer: Callable[[Any], bool]) -> None:
-        self._run_context, self._is_answer = run_context, is_answer
-        self._done: dict[int, tuple[Any, Any]] = {}
+    Streamed tokens are left alone, since they were restored as the model wrote them.
+
+    Args:
+        is_answer: Whether a state key holds an answer. `None` asks about a value with no key.
+    """
+
+    def __init__(self, run_context: RunContext, is_answer: Callable[[str | None], bool]) -> None:
+        self._run_context = run_context
+        self._is_answer = is_answer
+        # By `id()`, each message and its restored copy. Holding the first keeps its id in use.
+        self._done: dict[int, tuple[AIMessage, object]] = {}
 
     def open(self) -> Steps[None]:
         for restorer in self._run_context.part(EntryState).restorers or ():
@@ -26,7 +33,7 @@ class Restoring:
             except Exception:  # the turn is blocked for it, and placeholders stay as they are
                 continue
 
-    def __call__(self, chunk: Any) -> Any:
+    def __call__(self, chunk: object) -> object:
         run_context = self._run_context
         self._redactions = [
             Redaction(restorer, known)
@@ -35,36 +42,38 @@ class Restoring:
         ]
         return self._within(chunk, self._is_answer(None)) if self._redactions else chunk
 
-    def _within(self, value: Any, is_answer: bool = False) -> Any:
-        if type(value) in (list, tuple):  # each step of a graph repeats the whole conversation
+    def _within(self, value: object, is_answer: bool = False) -> object:
+        if type(value) is list or type(value) is tuple:
+            # Each step of a graph repeats the whole conversation, so plain messages are skipped.
             return type(value)(
                 [item if _is_plain(item) else self._within(item, is_answer) for item in value]
             )
         if isinstance(value, BaseMessage):
-            is_whole = isinstance(value, AIMessage) and not isinstance(value, AIMessageChunk)
-            if is_whole and id(value) not in self._done:
-                self._done[id(value)] = value, self._apply(value)
-            return self._done[id(value)][1] if is_whole else value
+            if not isinstance(value, AIMessage) or isinstance(value, AIMessageChunk):
+                return value
+            if id(value) not in self._done:
+                self._done[id(value)] = (value, self._apply(value))
+            return self._done[id(value)][1]
         named = shapes.fields_of(value)
         if named is None or not (type(value) is dict or "messages" in named):
             return self._apply(value) if is_answer else value
         if "parent_config" in named:  # a checkpoint, which LangGraph's server stores as it streams
             return value
+        # Where only named keys hold answers, all that is inside such a key is the answer.
+        is_inside_answer = is_answer and not self._is_answer(None)
         changes = {
-            key: self._within(
-                item, self._is_answer(key) or (is_answer and not self._is_answer(None))
-            )
+            key: self._within(item, self._is_answer(key) or is_inside_answer)
             for key, item in named.items()
         }
         return shapes.updated(value, changes)
 
-    def _apply(self, value: Any) -> Any:
+    def _apply(self, value: object) -> object:
         for redaction in self._redactions:
             value = redaction.apply(value)
         return value
 
 
-def _is_plain(item: Any) -> bool:
+def _is_plain(item: object) -> bool:
     """Whether it is a message with nothing to restore, as nearly all of a conversation is."""
     if type(item) is not AIMessage:
         return type(item) is HumanMessage

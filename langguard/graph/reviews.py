@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.types import Interrupt
 
 from langguard.core.edges.readers import Edges
@@ -18,7 +19,7 @@ from langguard.review.storage import SealedItem, fetch
 Paused = Interrupt | Mapping[str, Any]
 
 
-def read_review(graph: Any, paused: Paused, *, reveal: bool | Vault = False) -> str:
+def read_review(graph: object, paused: Paused, *, reveal: bool | Vault = False) -> str:
     """The text that an interrupt asks about.
 
     Args:
@@ -28,6 +29,7 @@ def read_review(graph: Any, paused: Paused, *, reveal: bool | Vault = False) -> 
 
     Raises:
         LookupError: If the review has been decided, or has expired.
+        TypeError: If `reveal` is `True` and `graph` is a client.
 
     Example:
         >>> from langchain.agents import create_agent
@@ -43,8 +45,30 @@ def read_review(graph: Any, paused: Paused, *, reveal: bool | Vault = False) -> 
     return drive(_read(graph, paused, reveal))
 
 
-async def aread_review(graph: Any, paused: Paused, *, reveal: bool | Vault = False) -> str:
-    """`read_review`, for async code."""
+async def aread_review(graph: object, paused: Paused, *, reveal: bool | Vault = False) -> str:
+    """The text that an interrupt asks about: `read_review`, for async code.
+
+    Args:
+        graph: The compiled graph that paused, or a `langgraph_sdk` client of its server.
+        paused: The interrupt, or its value.
+        reveal: Show the real values behind placeholders. With a client, give the vault itself.
+
+    Raises:
+        LookupError: If the review has been decided, or has expired.
+        TypeError: If `reveal` is `True` and `graph` is a client.
+
+    Example:
+        >>> import asyncio
+        >>> from langchain.agents import create_agent
+        >>> from langgraph.checkpoint.memory import InMemorySaver
+        >>> from langguard import Policy, Result, protect
+        >>> from langguard.testing import ScriptedModel
+        >>> agent = create_agent(ScriptedModel("A refund is due."), checkpointer=InMemorySaver())
+        >>> agent = protect(agent, Policy(output=[lambda request: Result.review("money")]))
+        >>> state = agent.invoke({"messages": ["Hi"]}, {"configurable": {"thread_id": "1"}})
+        >>> asyncio.run(aread_review(agent, state["__interrupt__"][0]))
+        'A refund is due.'
+    """
     return await adrive(_read(graph, paused, reveal))
 
 
@@ -64,7 +88,7 @@ def _read(graph: Any, paused: Paused, reveal: bool | Vault) -> Steps[str]:
     if not reveal:
         return text
     caller = item.get("caller") or {"thread_id": item.get("record", {}).get("thread_id")}
-    config: Any = {"configurable": caller}
+    config: RunnableConfig = {"configurable": caller}
     run_context = RunContext(config)
     if reveal is True:
         join_parts(run_context.share(config), graph.nodes, *getattr(graph, "entries", ()))

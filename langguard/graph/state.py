@@ -10,26 +10,28 @@ from langgraph.graph import MessagesState
 from langguard.core.support.shapes import fields_of
 
 Route = Literal["pass", "retry", "block"]
+Update = dict[str, Any]
+"""What a node writes to the state. The keys and their types are the user's own."""
 OWN_KEYS = frozenset({"status", "retries", "failures", "guard", "structured_response"})
 
 
-class Latest(LastValue[Any]):
-    """A key that guarded branches may write side by side."""
+class Latest(LastValue[object]):
+    """A state key that parallel branches may write in one step. The last write wins."""
 
-    def update(self, values: Sequence[Any]) -> bool:
+    def update(self, values: Sequence[object]) -> bool:
         return super().update(values[-1:])
 
 
 class TurnStatus(Latest):
     """Empties itself when a finished graph starts again, so that no paused turn reads as answered.
 
-    While the graph is still running, the value is kept in a list.
+    While the graph runs, the value is wrapped in a list. A bare string means that it finished.
     """
 
     was_finished = False
     """Whether this run found the thread at the end of a turn. No checkpoint holds it."""
 
-    def update(self, values: Sequence[Any]) -> bool:
+    def update(self, values: Sequence[object]) -> bool:
         if values:
             return super().update([[values[-1]]])
         self.was_finished |= isinstance(self.value, str)
@@ -38,14 +40,14 @@ class TurnStatus(Latest):
     def finish(self) -> bool:
         return isinstance(self.value, list) and super().update(self.value)
 
-    def get(self) -> Any:
+    def get(self) -> object:
         return value[0] if isinstance(value := super().get(), list) else value
 
 
-class StateFailure(dict[str, Any]):
+class StateFailure(dict[str, object]):
     """A failure as plain data, which every checkpointer can store. Its keys read as attributes."""
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         try:
             return self[name]
         except KeyError:
@@ -53,7 +55,15 @@ class StateFailure(dict[str, Any]):
 
 
 class GuardState(MessagesState):
-    """`MessagesState` plus the guards' keys. Subclass it to add your own."""
+    """`MessagesState` plus the guards' keys. Subclass it to add your own.
+
+    Example:
+        >>> from langgraph.graph import StateGraph
+        >>> class State(GuardState):
+        ...     customer_id: str
+        >>> {"messages", "status", "customer_id"} <= StateGraph(State).channels.keys()
+        True
+    """
 
     status: NotRequired[Annotated[Literal["answered", "blocked"] | None, TurnStatus]]
     retries: NotRequired[Annotated[int, Latest]]
@@ -68,17 +78,39 @@ class GuardState(MessagesState):
     """The guards' own bookkeeping. `guard["record"]` is this turn's audit record."""
 
 
-def values_of(state: Any) -> Mapping[str, Any]:
+def values_of(state: object) -> Mapping[str, Any]:
     """The state as a mapping, whether it is a dict, a Pydantic model or a dataclass."""
     return state if isinstance(state, Mapping) else fields_of(state) or {}
 
 
-def route_guard(state: Any) -> Route:
-    """Where to go after a guard node: `"pass"`, `"retry"` or `"block"`."""
+def route_guard(state: object) -> Route:
+    """Where to go after a guard node: `"pass"`, `"retry"` or `"block"`.
+
+    Give it to `add_conditional_edges`, with a node for each route.
+
+    Args:
+        state: The graph's state, which subclasses `GuardState`.
+
+    Raises:
+        TypeError: If no guard node has run before it.
+
+    Example:
+        >>> from langgraph.graph import END, START, StateGraph
+        >>> from langguard import InputGuard, Result
+        >>> from langguard.graph import InputGuardNode
+        >>> builder = StateGraph(GuardState)
+        >>> _ = builder.add_node("check", InputGuardNode(InputGuard(lambda _: Result.fatal("no"))))
+        >>> _ = builder.add_node("reply", lambda state: {"messages": [("ai", "Hello.")]})
+        >>> _ = builder.add_edge(START, "check")
+        >>> _ = builder.add_conditional_edges("check", route_guard, {"pass": "reply", "block": END})
+        >>> builder.compile().invoke({"messages": ["Hi"]})["status"]
+        'blocked'
+    """
     guard = values_of(state).get("guard")
     if not guard:
         raise TypeError(
             "route_guard found no verdict: it must follow a guard node, in a graph whose state "
             "subclasses GuardState"
         )
-    return guard["route"]  # type: ignore[no-any-return]
+    route: Route = guard["route"]
+    return route

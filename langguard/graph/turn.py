@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
@@ -18,7 +18,7 @@ from langguard.core.support.shapes import documents_in, fields_of
 from langguard.core.support.steps import Steps
 from langguard.core.verdict import Verdict
 from langguard.graph.boundary import require_lasting_values
-from langguard.graph.state import Route, StateFailure, values_of
+from langguard.graph.state import Route, StateFailure, Update, values_of
 from langguard.host.tasks import Task
 from langguard.policy.per_request import Policies
 from langguard.policy.policy import Policy
@@ -26,22 +26,45 @@ from langguard.runnables.base import StepRunnable
 from langguard.runnables.input_guard import InputGuard
 
 
+class ChecksInput:
+    """Marks a node or a middleware that checks a turn's input, and gives any refusal itself.
+
+    `guard_graph` leaves to it the guardrails that they share, apart from the redactors.
+    """
+
+    def guards_for(self, config: RunnableConfig) -> Policy:
+        """The policy of this request, whose input guard it runs."""
+        raise NotImplementedError
+
+
+class Unanswered(TypedDict):
+    """The messages that an input node has passed, and that have no answer yet."""
+
+    keys: list[str | int]
+    after: str | int | None
+    """The key of the thread's last answer at that time."""
+
+
 @dataclass
 class EntryState:
     """What `guard_graph` and the input node leave for the later nodes of the same request."""
 
     chains: list[GuardrailList] = field(default_factory=list)
-    """Those of `guard_graph`."""
+    """The guardrails that `guard_graph` was given."""
     keep: set[str] = field(default_factory=set)
+    """State keys whose input is neither checked nor changed."""
     restorers: list[Redactor] | None = None
-    """Those to apply on the way out, so that the state need not hold real values."""
-    originals: dict[Any, tuple[Any, Any]] = field(default_factory=dict)
+    """What restores answers as they leave the graph. `None` if no entry is there to do that."""
+    originals: dict[str | None, tuple[object, object]] = field(default_factory=dict)
     """By message id or key, a value as `guard_graph` left it, and as it was before."""
     refused: Verdict | None = None
+    """The verdict on an input that `guard_graph` blocked, for the input node to announce."""
     announcements: list[Any] = field(default_factory=list)
+    """Trace events from before the graph started, which its first node sends."""
     redacted: dict[int, BaseMessage] = field(default_factory=dict)
-    """Messages, by identity, that the input's redactors have been over."""
+    """By `id()`, the messages that the input guard has already redacted."""
     has_node: bool = False
+    """Whether the graph has a node that is a `ChecksInput`."""
     was_paused: bool = False
     """Whether the new input has come to a thread that was waiting for something else."""
     has_passed: bool = False
@@ -49,8 +72,11 @@ class EntryState:
 
 
 class Turn:
-    def __init__(self, state: Any, config: RunnableConfig) -> None:
-        self.state, self.task = values_of(state), Task.of(config)
+    """A graph's state and the current request, read once for a guard node or middleware hook."""
+
+    def __init__(self, state: object, config: RunnableConfig) -> None:
+        self.state = values_of(state)
+        self.task = Task.of(config)
         self.config = invocations.in_request(config)
         self.run_context = run_context = RunContext.of(self.config)
         self.entered = run_context.part(EntryState)
@@ -62,19 +88,20 @@ class Turn:
         """The id of the last question that they passed."""
         stored = self.earlier.get("record")
         self.open_record = stored if stored and stored["outcome"] is None else None
+        """The audit record in the state, if its request has no outcome yet."""
         self.resumes = self.task is not None and self.task.invocation.resumes
         if self.resumes:
             invocations.resume_from(run_context, self.open_record, self.messages)
-        goes_on = self.open_record and self.open_record["request_id"] in (
-            run_context.audit.id,
-            *run_context.failed,
-        )
-        self.kept = self.earlier if goes_on else {}
-        self.unanswered = self.kept.get("unanswered")
-        self.retries: int = self.kept.get("retries", stored["retries"] if stored and goes_on else 0)
+        request_ids = (run_context.audit.id, *run_context.failed)
+        is_same_request = self.open_record and self.open_record["request_id"] in request_ids
+        self.kept = self.earlier if is_same_request else {}
+        """What the guards left in the state in this request."""
+        self.unanswered: Unanswered | None = self.kept.get("unanswered")
+        recorded_retries = stored["retries"] if stored and is_same_request else 0
+        self.retries: int = self.kept.get("retries", recorded_retries)
 
     @property
-    def given(self) -> Mapping[str, Any]:
+    def given(self) -> Mapping[str, object]:
         """The keys that the caller gave to this run."""
         return (fields_of(self.task.invocation.given) or {}) if self.task else self.state
 
@@ -98,13 +125,14 @@ class Turn:
         self.entered.has_passed = True
         self.passed = next((each.id for each in reversed(messages) if each.type == "human"), None)
 
-    def update(self, route: Route, outcome: str | None = None, **notes: Any) -> dict[str, Any]:
+    def update(self, route: Route, outcome: str | None = None, **notes: object) -> Update:
+        """The guards' keys for the state. An `outcome` ends the turn."""
         guard = {"route": route, "question": self.passed, "retries": self.retries, **notes}
         guard["record"] = self.run_context.audit.snapshot() | {"outcome": outcome}
         self.run_context.settled = outcome is not None
         return {"guard": guard, "retries": self.retries, "status": outcome}
 
-    def progress(self, event: str, **details: Any) -> None:
+    def progress(self, event: str, **details: object) -> None:
         """Tell a UI that reads the `custom` stream what is going on. It holds no content."""
         if self.task:
             event_data = {"langguard": event, "attempt": self.retries, **details}
@@ -112,7 +140,7 @@ class Turn:
 
     def refuse(
         self, verdict: Verdict, fallback: Fallback | None, node: str | None = None
-    ) -> Steps[dict[str, Any]]:
+    ) -> Steps[Update]:
         """The update that ends the turn with a refusal, before any draft is written."""
         message = yield from refusal(verdict, self.run_context, fallback)
         yield from trace.announce_answer(self.config, message, node)
@@ -120,10 +148,10 @@ class Turn:
 
     def settle(
         self, answer: Answer, verdict: Verdict, node: str | None = None
-    ) -> Steps[dict[str, Any] | None]:
+    ) -> Steps[Update | None]:
         """Stream the answer or the refusal. Gives the update if it is a refusal.
 
-        An accepted draft is left as the state is to hold it.
+        If the graph's entry restores answers, an accepted draft gets its placeholders back here.
         """
         self.retries = answer.request.attempt
         message = yield from answer.settle(verdict)
@@ -135,7 +163,7 @@ class Turn:
             message, draft.messages = self.run_context.conceal((message, draft.messages))
         return None if verdict.ok else self._blocked(verdict, message)
 
-    def _blocked(self, verdict: Verdict, message: AIMessage) -> dict[str, Any]:
+    def _blocked(self, verdict: Verdict, message: AIMessage) -> Update:
         self.progress("blocked", guardrails=[failure.guardrail for failure in verdict.failures])
         failures = [
             StateFailure(guardrail=each.guardrail, message=each.message, broken=each.broken)
@@ -151,17 +179,20 @@ class Node(StepRunnable):
 
     def __init__(self, section: str, guard: Any, kind: type[Any]) -> None:
         if not isinstance(guard, kind):
-            node, given = type(self).__name__, type(guard).__name__
-            raise TypeError(f"{node} takes an {kind.__name__}, not {given}")
-        self.guard, self.policies = guard, Policies(Policy.only(**{section: guard}))
+            raise TypeError(
+                f"{type(self).__name__} takes an {kind.__name__}, not {type(guard).__name__}"
+            )
+        self.guard = guard
+        self.policies = Policies(Policy.only(**{section: guard}))
 
-    def steps(self, state: Any, turn: Turn) -> Steps[Any]:
+    def steps(self, state: object, turn: Turn) -> Steps[object]:
+        """Do the node's work, and give its update to the state."""
         raise NotImplementedError
 
     def guards_for(self, config: RunnableConfig) -> Policy:
         return self.policies(config)
 
-    def serve(self, value: Any, config: RunnableConfig) -> Steps[Any]:
+    def serve(self, value: object, config: RunnableConfig) -> Steps[object]:
         turn = Turn(value, config)
         if turn.task and turn.task.is_cached:
             raise TypeError(

@@ -1,10 +1,11 @@
 """Give a graph with no guard nodes a way to refuse, to ask a reviewer, and to stop."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.tools import BaseTool
 from langgraph.channels import LastValue
 from langgraph.func import entrypoint
 from langgraph.graph import START
@@ -21,60 +22,87 @@ from langguard.core.support import shapes
 from langguard.core.support.messages import is_question, text_of, with_calls_closed
 from langguard.core.support.steps import Call, Steps, adrive, drive
 from langguard.core.verdict import Failure, Verdict
+from langguard.graph.guarded_graph import GuardedGraph
 from langguard.graph.input_node import NOT_RUN
+from langguard.graph.state import Update
 from langguard.graph.turn import EntryState
+from langguard.guardrails.restore import Restore
 from langguard.host.parts import is_plain_edge, with_tools
 from langguard.host.tasks import Task, checkpointer_of
 from langguard.review.review import Review, drop_paused
 from langguard.runnables.base import StepRunnable
 from langguard.runnables.input_guard import InputGuard
+from langguard.runnables.output_guard import OutputGuard
 from langguard.tools.guarded_tool import GuardedTool
 from langguard.tools.tool_rules import ToolRules
 
+if TYPE_CHECKING:
+    from langgraph.pregel._read import PregelNode
+
+Form = Literal["text", "state"] | None
+
 _REFUSAL = "__langguard_refusal__"
+"""The key that marks a node's input as a refusal to write, rather than work to do."""
 _ENDED = "ended"
+"""In a run's notes: alone, no node runs any more; with a namespace, that task follows no edge."""
 _CUT_OFF = "this call did not finish, because a safety check ended the turn."
 
 
-class Around(Protocol):
+class NodeRunner(Protocol):
     """Runs a graph's nodes and routers in place of a plain call."""
 
-    def run_node(self, node: "WrappedNode", value: Any, config: RunnableConfig) -> Steps[Any]: ...
+    def run_node(
+        self, node: "WrappedNode", value: object, config: RunnableConfig
+    ) -> Steps[object]: ...
 
     def run_router(
-        self, node: "WrappedNode", router: Runnable[Any, Any], value: Any, config: RunnableConfig
-    ) -> Steps[tuple[Any, bool]]:
+        self, node: "WrappedNode", router: object, value: object, config: RunnableConfig
+    ) -> Steps[tuple[object, bool]]:
         """The output, and whether it is a refusal to write in the node's name."""
 
 
-def opening(
-    graph: Any,
-    given: Any,
-    checked: Any,
+@runtime_checkable
+class WrapsNode(Protocol):
+    """Stands in a compiled graph in place of a user's node.
+
+    The layers below `graph` cannot import this, and read the two attributes by name.
+    """
+
+    wrapped_node: Runnable[Any, Any]
+    """The user's own node."""
+    around: NodeRunner | None
+    """What runs it, if the graph is protected."""
+
+
+def stopped_input(
+    graph: GuardedGraph,
+    *,
+    given: object,
+    checked: object,
     verdict: Verdict,
     guard: InputGuard,
     config: RunnableConfig,
-) -> Steps[Any]:
-    """The graph's input: what was checked, or in place of a blocked one, its refusal."""
-    if verdict.ok:
-        return checked
+) -> Steps[Update]:
+    """What the graph is run with in place of a blocked input, so that it refuses or asks."""
     refusal = yield from answer_rules.refusal(verdict, RunContext.of(config), guard.fallback)
     if START in graph.nodes and refusal_update(graph.channels, refusal) is None:
         raise InputBlocked(verdict.failures, text_of(refusal))
-    stopped: dict[str, Any] = {_REFUSAL: refusal, "form": form_of(given)}
+    stopped: Update = {_REFUSAL: refusal, "form": form_of(given)}
     if verdict.outcome == "review" and checkpointer_of(graph, config):
         reasons = [[each.guardrail, each.message] for each in verdict.failures]
         stopped |= {"input": checked, "text": verdict.text, "reasons": reasons}
     return stopped
 
 
-def form_of(given: Any) -> str | None:
+def form_of(given: object) -> Form:
     """An `@entrypoint` gives its refusal in the form of its input."""
-    return "text" if isinstance(given, str) else "state" if isinstance(given, Mapping) else None
+    if isinstance(given, str):
+        return "text"
+    return "state" if isinstance(given, Mapping) else None
 
 
-def refusal_update(channels: Mapping[str, Any], refusal: AIMessage) -> dict[str, Any] | None:
-    """Where a state has room for a refusal, if it has any."""
+def refusal_update(channels: Mapping[str, object], refusal: AIMessage) -> Update | None:
+    """The update that writes a refusal. `None` if the state has no key for one."""
     if "messages" in channels:
         return {"messages": [refusal]}
     key = next((key for key in shapes.ANSWER_KEYS if key in channels), None)
@@ -82,8 +110,10 @@ def refusal_update(channels: Mapping[str, Any], refusal: AIMessage) -> dict[str,
 
 
 def wrapped(
-    nodes: Mapping[str, Any], channels: Mapping[str, Any], around: Around | None = None
-) -> dict[str, Any]:
+    nodes: Mapping[str, "PregelNode"],
+    channels: Mapping[str, object],
+    around: NodeRunner | None = None,
+) -> dict[str, "PregelNode"]:
     """Copies of a graph's nodes. `around` runs each in place of a plain call."""
     first = START if START in nodes else next(iter(nodes))
     speaker = next(
@@ -91,21 +121,36 @@ def wrapped(
     )
     result = {}
     for name, node in nodes.items():
-        bound = getattr(node.bound, "wrapped_node", node.bound)
-        runs = around or getattr(node.bound, "around", None)
-        inner = WrappedNode(bound, name, channels, runs, speaker if name == first else None)
+        bound = node.bound
+        runner = around
+        if isinstance(bound, WrapsNode):
+            runner = around or bound.around
+            bound = bound.wrapped_node
+        inner = WrappedNode(
+            bound, name, channels, around=runner, speaker=speaker if name == first else None
+        )
+        # A node's first writer updates the state, and the others are its edges and routers.
         edges = [_UnlessEnded(each, inner, node.writers[0]) for each in node.writers[1:]]
         result[name] = node.copy({"bound": inner, "writers": [*node.writers[:1], *edges]})
     return result
 
 
-def revealing(nodes: Mapping[str, Any], parts: list[Any]) -> dict[str, Any]:
+def revealing(
+    nodes: Mapping[str, "PregelNode"], parts: Sequence[object]
+) -> dict[str, "PregelNode"]:
     """Let the tools that an output guard's `Restore` names have their values as they run."""
-    guards = [part.guard for part in parts if hasattr(getattr(part, "guard", None), "rules")]
-    restorers = list({id(r): r for g in guards for r in g.chain.restorers if r.tools}.values())
+    guards = (getattr(part, "guard", None) for part in parts)
+    by_identity = {
+        id(restorer): restorer
+        for guard in guards
+        if isinstance(guard, OutputGuard)
+        for restorer in guard.chain.restorers
+        if isinstance(restorer, Restore) and restorer.tools
+    }
+    restorers = list(by_identity.values())
     rules = ToolRules(GuardrailList(restorers))
 
-    def swap(tool: Any) -> Any:
+    def swap(tool: BaseTool) -> BaseTool:
         if not any(each.covers(tool.name) for each in restorers):
             return tool
         if not isinstance(tool, GuardedTool):
@@ -116,16 +161,15 @@ def revealing(nodes: Mapping[str, Any], parts: list[Any]) -> dict[str, Any]:
             update={"rules": ToolRules(calls, own.results, own.fallback, own.disclosures)}
         )
 
-    return {
-        name: node.copy({"bound": with_tools(node.bound, swap)})
-        if restorers and isinstance(node.bound, ToolNode)
-        else node
-        for name, node in nodes.items()
-    }
+    result = dict(nodes)
+    for name, node in nodes.items():
+        if restorers and isinstance(node.bound, ToolNode):
+            result[name] = node.copy({"bound": with_tools(node.bound, swap)})
+    return result
 
 
 class WrappedNode(StepRunnable):
-    """A user's node, which joins the request before it runs.
+    """A `WrapsNode` that ties a user's node to the request, and skips it after a refusal.
 
     Args:
         speaker: For the graph's first step, the node in whose name a blocked input is refused.
@@ -133,52 +177,60 @@ class WrappedNode(StepRunnable):
 
     def __init__(
         self,
-        node: Any,
+        node: Runnable[Any, Any],
         name: str,
-        channels: Mapping[str, Any],
-        around: Around | None,
+        channels: Mapping[str, object],
+        *,
+        around: NodeRunner | None,
         speaker: str | None,
     ) -> None:
-        self.wrapped_node, self.name, self.channels = node, name, channels
-        self.around, self._speaker = around, speaker
+        self.wrapped_node = node
+        self.name = name
+        self.channels = channels
+        self.around = around
+        self._speaker = speaker
 
     @property
     def is_workflow(self) -> bool:
         """Whether it is the one node of an `@entrypoint`."""
         return self._speaker == self.name
 
-    def astream(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        """Beside guard nodes it does nothing but join, so the node's own stream events remain."""
+    def astream(
+        self, input: object, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[object]:
+        """If guard nodes do the refusing, stream the user's node itself, to keep its events."""
         entered = RunContext.of(invocations.in_request(config or {})).part(EntryState)
-        is_idle = entered.has_node and self.around is None and self.name != START
-        return (self.wrapped_node.astream if is_idle else super().astream)(input, config, **kwargs)
+        if entered.has_node and self.around is None and self.name != START:
+            return self.wrapped_node.astream(input, config, **kwargs)
+        return super().astream(input, config, **kwargs)
 
-    def serve(self, value: Any, config: RunnableConfig) -> Steps[Any]:
-        given, config = config, invocations.in_request(config)
-        task, opened = Task(config), RunContext.of(config).part(EntryState)
-        if not opened.has_node:
-            yield from trace.catch_up(config, opened.announcements)
-        stopped = isinstance(value, dict) and _REFUSAL in value
+    def serve(self, value: object, config: RunnableConfig) -> Steps[object]:
+        given = config
+        config = invocations.in_request(config)
+        task = Task(config)
+        entered = RunContext.of(config).part(EntryState)
+        if not entered.has_node:
+            yield from trace.catch_up(config, entered.announcements)
+        stopped = _as_stopped(value)
         if _ENDED in task.invocation.notes:  # a refusal in one branch has ended them all
-            return value[_REFUSAL] if stopped else None
-        if self._speaker and opened.was_paused:
-            opened.was_paused = False
+            return stopped[_REFUSAL] if stopped else None
+        if self._speaker and entered.was_paused:  # new input has come instead of a resume
+            entered.was_paused = False
             yield from drop_paused(config)
-            value = value if stopped else _with_calls_closed(value, task.read("messages"))
-        if stopped and self.name == START:  # it is hidden from streams, so a real node speaks
+            if not stopped:
+                value = _with_calls_closed(value, task.read("messages"))
+        if stopped and self.name == START:  # streams hide START, so a real node gives the refusal
             task.invocation.notes[_ENDED, task.namespace] = True
             task.invocation.skip_breakpoints()
             return Command(goto=Send(self._speaker or "", value))
         if stopped:
-            value = yield from _reviewed(value, config)
-            if isinstance(value, dict) and _REFUSAL in value:
-                yield from trace.announce_answer(config, value[_REFUSAL], None)
-                return self.refusing(value[_REFUSAL], value["form"], config, is_only_branch=True)
-            if not self.is_workflow:  # the input takes the way that it would have taken at once
-                value = _with_calls_closed(value, task.read("messages"))
-                for writer in task.invocation.nodes[START].writers:
-                    yield Call.method(writer, "invoke", value, config)
-                task.invocation.notes[_ENDED, task.namespace] = True
+            value = yield from _reviewed(stopped, config)
+            if refused := _as_stopped(value):
+                refusal = refused[_REFUSAL]
+                yield from trace.announce_answer(config, refusal, None)
+                return self.refusing(refusal, refused["form"], config, is_only_branch=True)
+            if not self.is_workflow:
+                yield from _start_with(value, task, config)
                 return None
         if self.name == START:
             return value
@@ -189,11 +241,11 @@ class WrappedNode(StepRunnable):
     def refusing(
         self,
         refusal: AIMessage,
-        form: str | None,
+        form: Form,
         config: RunnableConfig,
         done: Sequence[BaseMessage] = (),
         is_only_branch: bool = False,
-    ) -> Any:
+    ) -> object:
         """The output with which this node ends the run. `None` if the state has no room for it.
 
         `done` are the tool calls and results that came before the refusal.
@@ -203,23 +255,46 @@ class WrappedNode(StepRunnable):
             forms = {"text": text_of(refusal), "state": {"messages": [refusal]}, None: refusal}
             return entrypoint.final(value=forms[form], save=task.runtime.previous)
         update = refusal_update(self.channels, refusal)
-        if task.invocation.notes.setdefault(_ENDED, task) is not task:
-            return update and {}
+        another_branch_refused = task.invocation.notes.setdefault(_ENDED, task) is not task
+        if another_branch_refused:
+            return None if update is None else {}
         task.invocation.skip_breakpoints()
-        if update is None or "messages" not in update:
-            # The key takes one value in a step, and another branch may be writing it in this one.
-            later: Any = Command(goto=Send(self.name or "", {_REFUSAL: update}))
-            return update if is_only_branch or update is None else later
+        if update is None:
+            return None
+        if "messages" in update:
+            return {"messages": self._messages_ending_in(refusal, done, task)}
+        if is_only_branch:
+            return update
+        # The key takes one value in a step, and another branch may be writing it in this one.
+        return Command(goto=Send(self.name or "", {_REFUSAL: update}))
+
+    def _messages_ending_in(
+        self, refusal: AIMessage, done: Sequence[BaseMessage], task: Task
+    ) -> list[BaseMessage]:
+        """What to write to `messages`, so that every tool call has a result before the refusal."""
         stored = shapes.messages_in(task.read("messages") or [])
         known = {each.id for each in stored} - {None}
         new = [*(each for each in done if each.id not in known and each not in stored), refusal]
         last = stored[-1:]
         new = with_calls_closed([*last, *new], _CUT_OFF)[len(last) :]
         appends = not isinstance(self.channels["messages"], LastValue)
-        return {"messages": new if appends else [*stored, *new]}
+        return new if appends else [*stored, *new]
 
 
-def _reviewed(stopped: dict[str, Any], config: RunnableConfig) -> Steps[Any]:
+def _as_stopped(value: object) -> Update | None:
+    """`value`, if it carries a refusal in place of a node's input."""
+    return value if isinstance(value, dict) and _REFUSAL in value else None
+
+
+def _start_with(value: object, task: Task, config: RunnableConfig) -> Steps[None]:
+    """Send an input that a reviewer has passed along the edges from START."""
+    value = _with_calls_closed(value, task.read("messages"))
+    for writer in task.invocation.nodes[START].writers:
+        yield Call.method(writer, "invoke", value, config)
+    task.invocation.notes[_ENDED, task.namespace] = True
+
+
+def _reviewed(stopped: Update, config: RunnableConfig) -> Steps[object]:
     """The input if a reviewer passes it, and otherwise `stopped`."""
     review = Review.of(config, "input") if "reasons" in stopped else None
     if review is None:
@@ -236,9 +311,10 @@ def _reviewed(stopped: dict[str, Any], config: RunnableConfig) -> Steps[Any]:
     return {**stopped, _REFUSAL: with_text(stopped[_REFUSAL], said)} if said else stopped
 
 
-def _with_calls_closed(value: Any, stored: Any) -> Any:
-    """The input of a thread that was paused before its tool calls were answered."""
-    named, earlier = shapes.fields_of(value) or {}, shapes.messages_in(stored or [])
+def _with_calls_closed(value: object, stored: object) -> object:
+    """The input, with a result for each tool call that the paused thread left unanswered."""
+    named = shapes.fields_of(value) or {}
+    earlier = shapes.messages_in(stored or [])
     given = shapes.messages_in(named.get("messages") or [], texts_too=True)
     closed = with_calls_closed([*earlier, *given], NOT_RUN)
     if len(closed) == len(earlier) + len(given):
@@ -248,7 +324,7 @@ def _with_calls_closed(value: Any, stored: Any) -> Any:
     )
 
 
-def _edited(value: Any, old: str, new: str) -> Any:
+def _edited(value: object, old: str, new: str) -> object:
     """The input with a reviewer's text in place of the one that they were shown."""
     if old == new or isinstance(value, str):
         return new if value == old else value
@@ -259,7 +335,7 @@ def _edited(value: Any, old: str, new: str) -> Any:
     return shapes.spelled_like(value, before, after)
 
 
-class _UnlessEnded(Runnable[Any, Any]):
+class _UnlessEnded(Runnable[object, object]):
     """An edge or a router, which a refusal makes the graph pass over.
 
     Args:
@@ -267,25 +343,30 @@ class _UnlessEnded(Runnable[Any, Any]):
     """
 
     def __init__(
-        self, edge: Runnable[Any, Any], node: WrappedNode, update: Runnable[Any, Any]
+        self, edge: Runnable[object, object], node: WrappedNode, update: Runnable[object, object]
     ) -> None:
-        self._edge: Runnable[Any, Any] = edge._edge if isinstance(edge, _UnlessEnded) else edge
+        if isinstance(edge, _UnlessEnded):
+            edge = edge._edge
+        self._edge: Runnable[object, object] = edge
         self._node = node
         self._update = update
 
-    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+    def invoke(
+        self, input: object, config: RunnableConfig | None = None, **kwargs: object
+    ) -> object:
         return drive(self._follow(input, config or {}))
 
-    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+    async def ainvoke(
+        self, input: object, config: RunnableConfig | None = None, **kwargs: object
+    ) -> object:
         return await adrive(self._follow(input, config or {}))
 
-    def _follow(self, value: Any, config: RunnableConfig) -> Steps[Any]:
+    def _follow(self, value: object, config: RunnableConfig) -> Steps[object]:
         if _has_ended(config):
             return value
         around = self._node.around
-        run_context = (
-            RunContext.shared(config) if around and not is_plain_edge(self._edge) else None
-        )
+        needs_guard = around is not None and not is_plain_edge(self._edge)
+        run_context = RunContext.shared(config) if needs_guard else None
         if around is None or run_context is None:
             return (yield Call.method(self._edge, "invoke", value, config))
         routing = around.run_router(self._node, self._edge, value, run_context.share(config))
@@ -297,5 +378,7 @@ class _UnlessEnded(Runnable[Any, Any]):
 
 def _has_ended(config: RunnableConfig | None) -> bool:
     task = Task.running(config or {})  # `update_state` follows edges too, outside any run
-    notes = task.invocation.notes if task else {}
-    return bool(task and (_ENDED in notes or (_ENDED, task.namespace) in notes))
+    if task is None:
+        return False
+    notes = task.invocation.notes
+    return _ENDED in notes or (_ENDED, task.namespace) in notes

@@ -7,7 +7,12 @@ from typing import Annotated, Any, NotRequired, Unpack
 from weakref import WeakKeyDictionary
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, hook_config
-from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr, ToolCallRequest
+from langchain.agents.middleware.types import (
+    ExtendedModelResponse,
+    OmitFromInput,
+    PrivateStateAttr,
+    ToolCallRequest,
+)
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
@@ -24,8 +29,8 @@ from langguard.core.support.steps import Call, Steps, adrive, drive, result_of
 from langguard.graph.entry import Entry
 from langguard.graph.guarded_graph import GuardedGraph, guarded_copy
 from langguard.graph.input_node import Question
-from langguard.graph.state import OWN_KEYS, Latest, TurnStatus
-from langguard.graph.turn import Turn
+from langguard.graph.state import OWN_KEYS, Latest, TurnStatus, Update
+from langguard.graph.turn import ChecksInput, Turn
 from langguard.host import interception
 from langguard.host.parts import parts_of
 from langguard.middleware.model_step import respond
@@ -38,15 +43,19 @@ from langguard.tools.guarded_tool import GuardedTool, request_for, runtime_under
 from langguard.tools.results import screen_result
 from langguard.tools.tool_guard import ToolGuard
 
+ToolOutput = ToolMessage | Command[str]
+
 
 class GuardedAgentState(AgentState[Any]):
+    """An agent's state, with the keys of `GuardState` that the middleware writes."""
+
     status: NotRequired[Annotated[str | None, OmitFromInput, TurnStatus]]
     retries: NotRequired[Annotated[int, OmitFromInput, Latest]]
     failures: NotRequired[Annotated[list[dict[str, Any]], OmitFromInput, Latest]]
     guard: NotRequired[Annotated[dict[str, Any], PrivateStateAttr, Latest]]
 
 
-class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
+class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any], ChecksInput):
     """Guards an agent's input, answers, tool calls and tool results.
 
     Tools keep real values, and the model gets placeholders. Wrap the agent in `guard_graph` as
@@ -71,7 +80,6 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
     """
 
     state_schema = GuardedAgentState
-    checks_input = True
 
     def __init__(
         self,
@@ -93,7 +101,8 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
             if callable(guard):
                 raise TypeError(f"{name} takes a guard. To pick guards for each run, pass policy=")
         if policy is None and any(guard is not None for guard in guards.values()):
-            policy, guards = Policy.only(**guards), {}
+            policy = Policy.only(**guards)
+            guards = {}
         self._given = Policies(policy, lambda given: given.replace(**guards))
         source = self._given.fixed or self._given
         self._policies = Policies(source, lambda given: given.at_edges(**disclosure))
@@ -106,6 +115,7 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
 
     @property
     def may_keep_values(self) -> bool:
+        """Whether real values may stay in the state, so that the graph's edges need a guard."""
         policy = self._policies.fixed
         return policy is None or policy.input.chain.keeping is not None
 
@@ -116,54 +126,68 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
         return self._policies(config).tool_rules.calls
 
     @hook_config(can_jump_to=["end"])
-    def before_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
+    def before_agent(self, state: GuardedAgentState, runtime: object) -> Update:
         return drive(self._begin(state))
 
     @hook_config(can_jump_to=["end"])
-    async def abefore_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
+    async def abefore_agent(self, state: GuardedAgentState, runtime: object) -> Update:
         return await adrive(self._begin(state))
 
-    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[..., object]
+    ) -> ExtendedModelResponse[Any]:
         return drive(self._model(request, lambda given: Call(partial(handler, given))))
 
     async def awrap_model_call(
-        self, request: ModelRequest[Any], handler: Callable[..., Awaitable[Any]]
-    ) -> Any:
+        self, request: ModelRequest[Any], handler: Callable[..., Awaitable[object]]
+    ) -> ExtendedModelResponse[Any]:
         return await adrive(self._model(request, lambda given: Call(None, partial(handler, given))))
 
-    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[..., object]
+    ) -> ToolOutput:
         return drive(self._tool(request, lambda given: Call(partial(handler, given))))
 
     async def awrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[..., Awaitable[Any]]
-    ) -> Any:
+        self, request: ToolCallRequest, handler: Callable[..., Awaitable[object]]
+    ) -> ToolOutput:
         return await adrive(self._tool(request, lambda given: Call(None, partial(handler, given))))
 
-    def _begin(self, state: Any) -> Steps[dict[str, Any]]:
+    def _begin(self, state: GuardedAgentState) -> Steps[Update]:
         turn = Turn(state, get_config())
-        policy, denials = self._policies(turn.config), []
+        policy = self._policies(turn.config)
+        denials = []
         if turn.messages and isinstance(last := turn.messages[-1], AIMessage):
             for call in last.tool_calls:  # put in by the caller
                 verdict = yield from policy.tool_rules.check(call, turn.request)
-                denials += [] if verdict.ok else [denial(call, verdict)]
+                if not verdict.ok:
+                    denials.append(denial(call, verdict))
         update = yield from Question(turn, policy.input).check("model")
         if update["status"] == "blocked":
             return {**update, "jump_to": "end"}
         return {**update, "messages": [*update["messages"], *denials]}
 
-    def _model(self, request: ModelRequest[Any], handler: Callable[[Any], Call]) -> Steps[Any]:
+    def _model(
+        self, request: ModelRequest[Any], handler: Callable[[object], Call]
+    ) -> Steps[ExtendedModelResponse[Any]]:
         turn = Turn(request.state, get_config())
         return respond(request, handler, turn, self._policies(turn.config))
 
-    def _tool(self, request: ToolCallRequest, handler: Callable[[Any], Call]) -> Steps[Any]:
-        run_context = RunContext.of(config := in_request(request.runtime.config))
-        rules, call = self._policies(config).tool_rules, request.tool_call
+    def _tool(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Call]
+    ) -> Steps[ToolOutput]:
+        config = in_request(request.runtime.config)
+        run_context = RunContext.of(config)
+        rules = self._policies(config).tool_rules
+        call = request.tool_call
         screened = run_context.part(ToolCalls).screened
+        has_rules = rules.calls.guardrails or rules.results
+        output: ToolOutput
         if request.tool is None:  # unknown, or supplied by a later middleware
             later = _LaterTool(name=call["name"], description="", request=request, handler=handler)
             given = {**call, "type": "tool_call"}
             output = yield Call.method(GuardedTool.around(later, rules), "invoke", given, config)
-        elif rules.calls.guardrails or rules.results or run_context.redactors or run_context.edges:
+        elif has_rules or run_context.redactors or run_context.edges:
             # The tool itself does the checking, so a later middleware cannot change the call
             # behind the guard's back, not even by picking another tool.
             tools = [GuardedTool.cached(tool, rules) for tool in request.runtime.tools]
@@ -178,23 +202,29 @@ class GuardMiddleware(AgentMiddleware[GuardedAgentState, Any, Any]):
             about = request_for(call, config).replace(is_trusted=rules.trusts(call))
             output = yield from screen_result(output, rules.results, about)
         screened.discard(call["id"])
-        if isinstance(output, Command) and isinstance(output.update, dict) and not output.graph:
-            # A guarded sub-agent hands back its own status.
-            own = OWN_KEYS - {"structured_response"}
-            return replace(output, update={k: v for k, v in output.update.items() if k not in own})
-        if isinstance(output, ToolMessage) and _returns_directly(request):
-            run_context.audit.blocked |= bool(note_of(output))
-            status = "blocked" if run_context.audit.blocked else "answered"
-            return Command(
-                update={"messages": [output], **Turn(request.state, config).update("pass", status)}
-            )
-        return output
+        return _with_status(output, request, config)
 
 
-_needs_edges: "WeakKeyDictionary[Any, bool]" = WeakKeyDictionary()
+def _with_status(
+    output: ToolOutput, request: ToolCallRequest, config: RunnableConfig
+) -> ToolOutput:
+    """A tool's output, with this agent's status if it ends the turn, and never a sub-agent's."""
+    if isinstance(output, Command) and isinstance(output.update, dict) and not output.graph:
+        own = OWN_KEYS - {"structured_response"}
+        return replace(output, update={k: v for k, v in output.update.items() if k not in own})
+    if isinstance(output, ToolMessage) and _returns_directly(request):
+        audit = RunContext.of(config).audit
+        audit.blocked |= bool(note_of(output))
+        status = "blocked" if audit.blocked else "answered"
+        update = Turn(request.state, config).update("pass", status)
+        return Command(update={"messages": [output], **update})
+    return output
 
 
-def _with_edges(graph: Any) -> Any:
+_needs_edges: "WeakKeyDictionary[object, bool]" = WeakKeyDictionary()
+
+
+def _with_edges(graph: Any) -> object:
     """Middleware cannot reach the checkpointer, tracers or caller, so its graph is wrapped."""
     if isinstance(graph, GuardedGraph):
         return None
@@ -206,7 +236,7 @@ def _with_edges(graph: Any) -> Any:
 
 @cache
 def _edges_only() -> Entry:
-    return Entry(Policies(Policy.only()), (), has_node=True, checks=False)
+    return Entry(Policies(Policy.only()), keep=(), has_node=True, checks=False)
 
 
 class _LaterTool(StepRunnable, BaseTool, interception.AlreadyGuards):
@@ -215,7 +245,7 @@ class _LaterTool(StepRunnable, BaseTool, interception.AlreadyGuards):
     request: Any
     handler: Any
 
-    def serve(self, value: Any, config: RunnableConfig) -> Steps[Any]:
+    def serve(self, value: object, config: RunnableConfig) -> Steps[object]:
         runtime = runtime_under(self.request.runtime, config)
         return result_of(self.handler(replace(self.request, tool_call=value, runtime=runtime)))
 

@@ -1,12 +1,12 @@
 """One model step of an agent, under the output guard."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain.agents.middleware.types import ExtendedModelResponse
 from langchain.agents.structured_output import StructuredOutputValidationError
-from langchain_core.messages import BaseMessage, ToolMessage
+from langchain_core.messages import BaseMessage, ToolCall, ToolMessage
 from langgraph.types import Command
 
 from langguard.core.answers.answer import Answer
@@ -18,6 +18,7 @@ from langguard.core.support.shapes import Draft
 from langguard.core.support.steps import Call, Steps
 from langguard.core.verdict import Verdict
 from langguard.graph.input_node import prompt_for_model
+from langguard.graph.state import Update
 from langguard.graph.turn import Turn
 from langguard.host.parts import schemas_of
 from langguard.policy.policy import Policy
@@ -30,9 +31,12 @@ _ECHO = "Returning structured response: "
 
 
 def respond(
-    request: ModelRequest[Any], handler: Callable[[Any], Call], turn: Turn, policy: Policy
-) -> Steps[Any]:
-    """The handler runs under a relay, so it does not matter which model other middleware picks."""
+    request: ModelRequest[Any], handler: Callable[[object], Call], turn: Turn, policy: Policy
+) -> Steps[ExtendedModelResponse[Any]]:
+    """Call the model through `handler` until its answer passes, or give a refusal.
+
+    The guard listens through callbacks, so it does not matter which model other middleware picks.
+    """
     system = [request.system_message] if request.system_message else []
     asked = [*system, *request.messages]
     prompt, refusal = yield from prompt_for_model(turn, asked, policy.fallback)
@@ -41,11 +45,13 @@ def respond(
     answer = Answer(policy.output.rules, turn.request.replace(history=prompt))
     yield from answer.hide_prompt()
     prompt = list(answer.request.history)
-    chain, schemas = answer.chain, schemas_of(request.response_format)
+    chain = answer.chain
+    schemas = schemas_of(request.response_format)
     restores = answer.restores
     rules = policy.tool_rules
     tools = yield from offered(request.tools, rules.calls, rules.results, answer.request)
-    answer.may_stream &= not (schemas and restores)
+    if schemas and restores:
+        answer.may_stream = False
 
     def write() -> Steps[Draft]:
         if answer.request.attempt > turn.retries:
@@ -83,6 +89,13 @@ def respond(
 
     review = Review.of(turn.config, "output") if chain.judges else None
     verdict = yield from decide(answer, write, review, lambda: turn.progress("review"))
+    return (yield from _settled(answer, verdict, turn, schemas))
+
+
+def _settled(
+    answer: Answer, verdict: Verdict, turn: Turn, schemas: Mapping[str, object]
+) -> Steps[ExtendedModelResponse[Any]]:
+    """The step's response: the accepted draft with its structured value, or a refusal."""
     value = answer.draft.rest
     if verdict.ok and schemas:
         try:
@@ -92,26 +105,36 @@ def respond(
     if (refusal := (yield from turn.settle(answer, verdict))) is not None:
         return _response(refusal)
     messages = answer.draft.messages
-    answered = {each.tool_call_id for each in messages if isinstance(each, ToolMessage)}
-    last: Any = messages[answer.draft.answers[-1]]
-    final = not calls_tools(last) or (
-        value is not None and all(c["id"] in answered for c in last.tool_calls)
-    )
-    update = turn.update("pass", "answered" if final else None, draft=None)
-    value = value if turn.entered.restorers is None else turn.run_context.conceal(value)
+    is_final = _ends_turn(answer.draft, has_structured_value=value is not None)
+    update = turn.update("pass", "answered" if is_final else None, draft=None)
+    if turn.entered.restorers is not None:  # the graph's entry restores it on the way out
+        value = turn.run_context.conceal(value)
     return _response({**update, "messages": messages, "structured_response": value})
 
 
-def _response(update: dict[str, Any]) -> ExtendedModelResponse[Any]:
+def _ends_turn(draft: Draft, *, has_structured_value: bool) -> bool:
+    """Whether the agent stops after this draft, having no tool left to run."""
+    last = draft.messages[draft.answers[-1]]
+    if not calls_tools(last):
+        return True
+    answered = {each.tool_call_id for each in draft.messages if isinstance(each, ToolMessage)}
+    calls: list[ToolCall] = getattr(last, "tool_calls", [])
+    return has_structured_value and all(call["id"] in answered for call in calls)
+
+
+def _response(update: Update) -> ExtendedModelResponse[Any]:
     response = ModelResponse(update.pop("messages"), update.pop("structured_response"))
     return ExtendedModelResponse(response, Command(update=update))
 
 
-def _structured(answer: Answer, verdict: Verdict, schemas: dict[str, Any]) -> Any:
+def _structured(answer: Answer, verdict: Verdict, schemas: Mapping[str, object]) -> object:
     """The response, read again from the checked text. Raises `ValueError` if that lost it."""
-    draft, call = answer.draft, answer.draft.answer_call
+    draft = answer.draft
+    call = draft.answer_call
     had_one = draft.rest is not None
-    if (not call and calls_tools(verdict.message)) or (had_one and verdict.text == answer.text):
+    calls_other_tools = not call and calls_tools(verdict.message)
+    is_unchanged = had_one and verdict.text == answer.text
+    if calls_other_tools or is_unchanged:
         return draft.rest
     schema = schemas[call["name"]] if call else next(iter(schemas.values()))
     try:
@@ -127,6 +150,7 @@ def _structured(answer: Answer, verdict: Verdict, schemas: dict[str, Any]) -> An
         old = next(
             (m for m in draft.messages if getattr(m, "tool_call_id", "") == call["id"]), None
         )
+        # LangChain's default result repeats the value. The user's own wording is kept.
         text = text_of(old) if old and had_one and not text_of(old).startswith(_ECHO) else echo
         new = ToolMessage(text, tool_call_id=call["id"], name=call["name"])
         draft.messages = [*(each for each in draft.messages if each is not old), new]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from langchain_core.messages import ToolCall
+from langchain_core.messages import BaseMessage, ToolCall
 from langchain_core.runnables import RunnableConfig
 from pydantic import Field, SkipValidation
 
@@ -50,12 +50,16 @@ class ProtectedModel(HidesInput, GuardedModel):
 
     def bind_tools(self, tools: Any, **kwargs: Any) -> Any:
         if (policy := self.policies.fixed) is not None:
-            rules, request = policy.tool_rules, request_in(RunContext({}).share({}))
+            rules = policy.tool_rules
+            request = request_in(RunContext({}).share({}))
             tools = drive(offered(list(tools), rules.calls, rules.results, request))
         return super().bind_tools(tools, **kwargs)
 
-    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
-        rules, run_context = self.tool_rules(config), RunContext.of(config)
+    def serve(
+        self, value: object, config: RunnableConfig, streaming: bool, kwargs: Any
+    ) -> Flow[object]:
+        rules = self.tool_rules(config)
+        run_context = RunContext.of(config)
         run_context.join(*self.policies(config).chains)
         kwargs = yield from with_offered_tools(
             kwargs, rules.calls, rules.results, request_in(config)
@@ -68,8 +72,10 @@ class ProtectedModel(HidesInput, GuardedModel):
         return (yield from in_context(context, serving))
 
     def begin(self, request: Request) -> Steps[Answer]:
-        policy, edges = self.policies(request.config), request.run_context.edges
-        rules, messages = self.tool_rules(request.config), without_stray_refusals(request.history)
+        policy = self.policies(request.config)
+        edges = request.run_context.edges
+        rules = self.tool_rules(request.config)
+        messages = without_stray_refusals(request.history)
         is_outermost = edges is None or not edges.are_held
         asked = request.replace(history=(), source="user" if self.judges_prompt else "tool")
         asked = asked.replace(is_typed=is_outermost)
@@ -111,12 +117,12 @@ class ProtectedModel(HidesInput, GuardedModel):
 
     def hidden(self, answer: Answer) -> None:
         assert answer.relay is not None
-        if not self.judges_prompt:  # this is the guard that the model would be given
+        if not self.judges_prompt:  # this is the inner model's stand-in, so it needs no other
             answer.relay.context.run(interception.stand_in.set, None)
 
     def raises(self, answer: Answer) -> bool:
         return False
 
 
-def _name_of(prompt: Sequence[Any]) -> str:
+def _name_of(prompt: Sequence[BaseMessage]) -> str:
     return digest(repr([(m.type, m.content) for m in prompt])).hex()

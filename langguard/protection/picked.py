@@ -1,8 +1,9 @@
-"""A tool, a retriever or a chain under the `wrap` methods of the policy that each run picks."""
+"""What `protect` makes of a tool, a retriever or a chain. Each run may pick its own policy."""
 
 from copy import copy
 from typing import Any, NoReturn
 
+from langchain_core.callbacks import CallbackManagerForRetrieverRun
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -49,11 +50,15 @@ class PickedRetriever(FlowRunnable, BaseRetriever, AlreadyGuards):
     inner: SkipValidation[BaseRetriever]
     policies: SkipValidation[Policies]
 
-    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
+    def serve(
+        self, value: object, config: RunnableConfig, streaming: bool, kwargs: Any
+    ) -> Flow[object]:
         guarded = self.policies(config).documents.wrap(self.inner)
         return guarded.serve(value, config, streaming, kwargs)
 
-    def _get_relevant_documents(self, query: str, *, run_manager: Any) -> list[Document]:
+    def _get_relevant_documents(
+        self, query: str, *, run_manager: CallbackManagerForRetrieverRun
+    ) -> list[Document]:
         return self.invoke(query, {"callbacks": run_manager.get_child()})  # type: ignore[no-any-return]
 
 
@@ -70,12 +75,19 @@ class PickedRunnable(HidesInput, RunnableWrapper):
         if policies.fixed:  # a wiring that cannot work is refused now
             self._chain(policies.fixed)
 
-    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
-        policy, run_context = self._policies(config), RunContext.of(config)
+    def serve(
+        self, value: object, config: RunnableConfig, streaming: bool, kwargs: Any
+    ) -> Flow[object]:
+        policy = self._policies(config)
+        run_context = RunContext.of(config)
         run_context.join(*policy.chains)
         pipe, protection = self._chain(policy)
         step = Step(
-            protection, protection.policies(config), run_context, self.get_name(), self.inner
+            protection,
+            protection.policies(config),
+            run_context,
+            name=self.get_name(),
+            code=self.inner,
         )
         context = step.context(config)
         edges = run_context.edges
@@ -85,7 +97,8 @@ class PickedRunnable(HidesInput, RunnableWrapper):
         context.run(mask_tracers, edges.for_tracers)
         mask_streams(config, edges.for_caller)
         flow = in_context(context, pipe.serve(value, config, streaming, kwargs))
-        return edges.for_caller((yield from passed_through(flow, lambda c: [edges.for_caller(c)])))
+        output = yield from passed_through(flow, lambda chunk: [edges.for_caller(chunk)])
+        return edges.for_caller(output)
 
     def _chain(self, policy: Policy) -> tuple[Pipe, GraphProtection]:
         return self._chains.ensure(policy, lambda: _protected_chain(self.inner, policy))
@@ -94,7 +107,9 @@ class PickedRunnable(HidesInput, RunnableWrapper):
 class PickedRemoteGraph(PickedRunnable):
     """Guards the input and the result of a run. All else of a remote graph is on its server."""
 
-    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
+    def serve(
+        self, value: object, config: RunnableConfig, streaming: bool, kwargs: Any
+    ) -> Flow[object]:
         if kwargs.get("stream_mode", "values") != "values" or kwargs.get("subgraphs"):
             raise TypeError(_ON_ITS_SERVER)
         policy = self._policies(config)
@@ -107,7 +122,7 @@ class PickedRemoteGraph(PickedRunnable):
         options = {"stream_mode": "values"} if streaming else {}
         return super().serve(value, config, streaming, kwargs | options)
 
-    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
         raise TypeError(_ON_ITS_SERVER)
 
     get_state = aget_state = get_state_history = aget_state_history = _refuse
@@ -120,4 +135,4 @@ def _protected_chain(chain: Runnable[Any, Any], policy: Policy) -> tuple[Pipe, G
     pipe = Pipe(policy.input, wrapping.wrap(chain, policy.output.rules, **fields))
     inner = copy(policy)
     inner.output = with_guardrails(policy.output, policy.output.chain.restorers)
-    return pipe, GraphProtection(Policies(inner), frozenset(), {})
+    return pipe, GraphProtection(Policies(inner), tools=frozenset(), schemas={})

@@ -1,4 +1,4 @@
-"""The one call."""
+"""`protect`, which picks the right guard for each kind of runnable."""
 
 from collections.abc import Collection
 from typing import Any, TypeVar
@@ -79,7 +79,7 @@ def protect(
     options = DisclosureOptions(reveal=reveal, conceal=conceal, private=private, trusted=trusted)
     if policy is None and not reveal and isinstance(target, BaseTool | BaseRetriever):
         policy = Policy.irreversible()
-    # With no model in sight, nothing says that a guard will stand before the one that is called.
+    # If no model can be found in it, an unguarded one may be called, so placeholders go in first.
     adapt = Policy.at_edges if _shows_its_models(target) else Policy.revealing
     policies = Policies(policy, lambda given: adapt(given, **options))
     guarded: Any
@@ -101,6 +101,7 @@ def protect(
 
 
 def _shows_its_models(runnable: object) -> bool:
+    """Whether it is or holds a graph or a chat model, whose model calls can be guarded."""
     if is_graph(runnable) or chat_model_in(runnable) or picks_model(runnable):
         return True
     return any(map(_shows_its_models, parts_in(runnable)))

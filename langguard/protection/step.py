@@ -1,10 +1,10 @@
 """One run of a node, a router or a `@task`, and the guarded stand-ins for all that it calls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextvars import Context, copy_context
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 from weakref import WeakSet
 
 from langchain_core.language_models import BaseChatModel, BaseLLM
@@ -46,6 +46,9 @@ from langguard.tools.guarded_tool import GuardedTool
 from langguard.tools.offering import offered
 from langguard.tools.tool_rules import ToolRules
 
+T = TypeVar("T")
+Identity = tuple[Hashable, ...]
+
 
 class Protection(Protocol):
     """What is known of the graph or chain that a step is part of."""
@@ -54,21 +57,21 @@ class Protection(Protocol):
     def policies(self) -> Policies: ...
     @property
     def tools(self) -> frozenset[str]:
-        """Those in a `ToolNode`, whose calls can be judged as they run."""
+        """The names of the tools in a `ToolNode`, whose calls can be checked as they run."""
 
     @property
-    def schemas(self) -> dict[str, Any]:
-        """By name, those of the tools through which an agent takes its structured response."""
+    def schemas(self) -> Mapping[str, object]:
+        """By tool name, the schemas through which an agent takes its structured response."""
 
-    def subgraph(self, graph: Any, run_context: RunContext) -> Any:
+    def subgraph(self, graph: object, run_context: RunContext) -> object:
         """The stand-in for a graph that the step runs, if that needs one."""
 
 
 @dataclass(eq=False)
 class Progress:
-    """How far a protected request has come."""
+    """The answers that a protected request has accepted, and its refusal if it was blocked."""
 
-    accepted: set[Any] = field(default_factory=set)
+    accepted: set[Identity] = field(default_factory=set)
     refusal: AIMessage | None = None
     verdict: Verdict | None = None
 
@@ -78,12 +81,13 @@ class Progress:
         return identity(message) in self.accepted
 
 
-def identity(message: BaseMessage) -> Any:
+def identity(message: BaseMessage) -> Identity:
+    """Its text and tool calls, by which a message is known even after a node has copied it."""
     return text_of(message), *(key_of(call) for call in getattr(message, "tool_calls", ()))
 
 
 _ruled_steps: "WeakSet[Step]" = WeakSet()
-"""Those whose policies have rules for tools."""
+"""The steps whose policies have rules for tool calls."""
 
 
 class Step:
@@ -115,6 +119,7 @@ class Step:
 
     @property
     def others(self) -> "Step":
+        """What a guarded tool that this step runs asks for the stand-ins of its own calls."""
         return self
 
     def context(self, config: RunnableConfig) -> Context:
@@ -126,7 +131,7 @@ class Step:
         context.run(var_child_runnable_config.set, inherited)
         return context
 
-    def __call__(self, target: Any) -> Any:
+    def __call__(self, target: object) -> object:
         if self.run_context.is_over:
             return _for_later_work(target, self)
         if isinstance(target, BaseChatModel):
@@ -141,7 +146,7 @@ class Step:
             return self.protection.subgraph(target, self.run_context)
         return GuardedDecisions(target, self.policy.input.chain, self.run_context)
 
-    def offered(self, tools: Sequence[Any]) -> Sequence[Any]:
+    def offered(self, tools: Sequence[T]) -> Sequence[T]:
         if self.run_context.is_over:
             return tools
         request = request_in(self.run_context.share({}))
@@ -169,9 +174,13 @@ class Step:
 
 
 class _NodeModel(ProtectedModel):
+    """Stands in for a chat model that a step calls."""
+
     step: SkipValidation[Step] = Field(repr=False)
 
-    def flow(self, value: Any, config: RunnableConfig, streaming: bool, **kwargs: Any) -> Any:
+    def flow(
+        self, value: object, config: RunnableConfig, streaming: bool, **kwargs: object
+    ) -> Flow[object]:
         return super().flow(value, self.in_request(config), streaming, **kwargs)
 
     def in_request(self, config: RunnableConfig) -> RunnableConfig:
@@ -209,9 +218,8 @@ def _for_later_work(target: Any, ended: Step) -> Any:
     from langguard.protection.protect import protect
 
     if isinstance(target, BaseTool):
-        if ended.rules.calls.judges or any(
-            not each.run_context.is_over for each in list(_ruled_steps)
-        ):
+        others_have_rules = any(not each.run_context.is_over for each in list(_ruled_steps))
+        if ended.rules.calls.judges or others_have_rules:
             raise RuntimeError(
                 f"{target.name} was called by a task that has outlived the protected request that "
                 "started it, so it is unknown whose tool rules apply. Start long-lived tasks "
@@ -236,16 +244,18 @@ def _default_policy() -> Policy:
 class _Detached(interception.AlreadyGuards):
     """Calls a runnable with nothing of the ended request: its config, its streams or its guards."""
 
-    def __init__(self, inner: Any) -> None:
+    def __init__(self, inner: object) -> None:
         self._inner = inner
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Callable[..., object]:
         method = name.removeprefix("a") if name.startswith(("ainv", "astr", "agen")) else name
 
-        def call(*args: Any, **kwargs: Any) -> Any:
+        def call(*args: object, **kwargs: object) -> object:
             made = Call.method(self._inner, method, *args, **kwargs).within(Context())
+            is_async = name != method
             if method == "stream":
-                return (stream if name == method else astream)(each_item(made, lambda c: (c,)))
-            return (drive if name == method else adrive)(result_of(made))
+                chunks = each_item(made, lambda chunk: (chunk,))
+                return astream(chunks) if is_async else stream(chunks)
+            return adrive(result_of(made)) if is_async else drive(result_of(made))
 
         return call

@@ -1,6 +1,6 @@
 """The guarded RAG graph, made of the public nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from langchain_core.runnables import Runnable
@@ -17,7 +17,7 @@ from langguard.graph.input_node import InputGuardNode, Question
 from langguard.graph.rag.prompt import Prompt, prompt_builder
 from langguard.graph.rag.retrieval import CheckDocuments, RagState, Retrieve
 from langguard.graph.rag.search import Search
-from langguard.graph.state import GuardState, route_guard
+from langguard.graph.state import GuardState, Update, route_guard
 from langguard.graph.turn import Node, Turn
 from langguard.policy.per_request import Policies, PolicyLike
 from langguard.policy.policy import Policy
@@ -29,7 +29,7 @@ def create_guarded_graph(
     llm: Runnable[Any, Any],
     policy: PolicyLike = None,
     *,
-    retriever: Any = None,
+    retriever: object = None,
     input_guard: InputGuard | None = None,
     document_guard: InputGuard | None = None,
     output_guard: OutputGuard | None = None,
@@ -58,10 +58,29 @@ def create_guarded_graph(
             input schema tells.
         parallel: Retrieve while the question is being classified. That is faster, but a blocked
             question then costs a retrieval.
+        checkpointer: As for `StateGraph.compile`, as are `store` and `name`.
+
+    Raises:
+        ValueError: If a prompt template lacks a variable or has an unknown one, or if
+            `rewrite_query` is given with a history-aware retriever.
+
+    Example:
+        >>> from langchain_core.documents import Document
+        >>> from langguard.testing import ScriptedModel
+        >>> graph = create_guarded_graph(
+        ...     ScriptedModel("The shop opens at nine [1]."),
+        ...     retriever=lambda question: [Document("The shop opens at nine.")],
+        ... )
+        >>> state = graph.invoke({"messages": ["When does the shop open?"]})
+        >>> state["status"], state["messages"][-1].text
+        ('answered', 'The shop opens at nine [1].')
     """
     guards = {"input": input_guard, "documents": document_guard, "output": output_guard}
     if policy is None:
-        policy, guards = Policy(**guards, tool_results=[]), {}  # type: ignore[arg-type]
+        policy = Policy(
+            input=input_guard, documents=document_guard, output=output_guard, tool_results=[]
+        )
+        guards = {}
     retrieves = retriever is not None
     policies = Policies(policy, lambda p: p.replace(**guards).with_sources(retrieves).at_edges())
     builder = StateGraph(RagState, input_schema=MessagesState, output_schema=GuardState)
@@ -90,7 +109,7 @@ def create_guarded_graph(
         builder.add_node(names[-1], _under(policies, OutputGuardNode(guard, only=guardrail)))
     builder.add_edge("generate", names[0])
     for node, following in zip(names, [*names[1:], END], strict=True):
-        routes: Any = {"pass": following, "retry": "generate", "block": END}
+        routes: dict[Hashable, str] = {"pass": following, "retry": "generate", "block": END}
         builder.add_conditional_edges(node, route_guard, routes)
     graph = builder.compile(checkpointer=checkpointer, store=store, name=name)
     return with_entry(graph, policies)
@@ -108,10 +127,13 @@ def _under(policies: Policies, node: Node) -> Node:
 
 
 class _Classify(InputGuardNode):
-    def __init__(self, policies: Policies, retrieves: bool) -> None:
-        self.policies, self._retrieves = policies, retrieves
+    """Checks the question. Guardrails that read documents wait for `CheckDocuments`."""
 
-    def steps(self, state: Any, turn: Turn) -> Steps[Any]:
+    def __init__(self, policies: Policies, retrieves: bool) -> None:
+        self.policies = policies
+        self._retrieves = retrieves
+
+    def steps(self, state: object, turn: Turn) -> Steps[Update]:
         guard = self.policies(turn.config).input
         early = [each for each in guard.guardrails if not each.needs_documents]
         waits = self._retrieves and len(early) < len(guard.guardrails)

@@ -65,13 +65,16 @@ def prompt_builder(prompt: Prompt | None, retrieves: bool) -> Callable[[Any], li
         used = {*prompt.input_variables, *prompt.optional_variables}
         if unknown := set(prompt.input_variables) - _VARIABLES:
             raise ValueError(f"the prompt may use {sorted(_VARIABLES)}, but not {sorted(unknown)}")
-        if not used & {"question", "messages"} or (retrieves and "context" not in used):
+        lacks_question = not used & {"question", "messages"}
+        lacks_context = retrieves and "context" not in used
+        if lacks_question or lacks_context:
             raise ValueError(
                 "the prompt needs {question} or {messages}, and {context} with a retriever"
             )
 
     def build(state: Mapping[str, Any]) -> list[BaseMessage]:
-        messages, context = state["messages"], format_documents(state.get("documents") or ())
+        messages = state["messages"]
+        context = format_documents(state.get("documents") or ())
         if state.get("dropped_documents"):
             context = f"{context}\n\n{_WITHHELD}"
         if isinstance(prompt, BasePromptTemplate):

@@ -1,7 +1,7 @@
 """The nodes that find a turn's documents, and decide whether it can be answered from them."""
 
 import re
-from typing import Any, NotRequired
+from typing import NotRequired, TypedDict
 
 from langchain_core.documents import Document
 
@@ -16,7 +16,7 @@ from langguard.detectors.follow_ups import kind_of, may_need_no_search
 from langguard.graph.input_node import Question
 from langguard.graph.rag.prompt import labels_of, question_of
 from langguard.graph.rag.search import Search
-from langguard.graph.state import GuardState, route_guard
+from langguard.graph.state import GuardState, Update, route_guard
 from langguard.graph.turn import Node, Turn
 from langguard.guardrails.prompt_injection import PromptInjection
 from langguard.policy.per_request import Policies
@@ -32,12 +32,33 @@ _WITHHELD = (
 _NOTHING_ASKED = "Ask me a question about the documents.", "请问一个和文档内容有关的问题。"
 _WORD = re.compile(r"[\u4e00-\u9fff]{1,2}|[^\W\d_]{2,}")
 _SHORTEST_ORDER = 4
+"""The fewest words in which a document's name could give the model an order."""
+_NO_DOCUMENTS = Check(
+    stage="document",
+    guardrail="documents",
+    version="1",
+    attempt=0,
+    outcome="fatal",
+    enforced=True,
+    ms=0,
+)
+
+
+class Retrieved(TypedDict):
+    """What one search found, after the document guard."""
+
+    question: str | None
+    """The id of the message that it was made for."""
+    documents: list[Document]
+    dropped: int
+    broken: list[list[str]]
+    """The name and the message of each guardrail that failed to run."""
 
 
 class RagState(GuardState):
-    retrieved: NotRequired[dict[str, Any] | None]
+    retrieved: NotRequired[Retrieved | None]
     """Screened documents, until it is known that the question may have them."""
-    last_search: NotRequired[dict[str, Any]]
+    last_search: NotRequired[Retrieved]
     """The documents that the model was last given, for a turn that needs no new ones."""
 
 
@@ -45,17 +66,19 @@ class Retrieve(Node):
     """Retrieves and screens in one node, so that no unscreened document is ever in the state."""
 
     def __init__(self, policies: Policies, search: Search) -> None:
-        self.policies, self._search = policies, search
+        self.policies = policies
+        self._search = search
 
-    def steps(self, state: Any, turn: Turn) -> Steps[Any]:
+    def steps(self, state: object, turn: Turn) -> Steps[Update]:
         if turn.question is not None and note_of(turn.question).get("refused"):
             return {}
-        last = state.get("last_search")
+        last: Retrieved | None = turn.state.get("last_search")
         if last and not any(each.id == last["question"] for each in turn.messages):
             last = None  # that turn has been deleted
         if last and _needs_no_search(turn):
             return {"retrieved": last}
-        policy, request = self.policies(turn.config), turn.request.replace(attempt=0)
+        policy = self.policies(turn.config)
+        request = turn.request.replace(attempt=0)
         query = yield from self._search.query(turn, policy.input.chain)
         retriever = policy.documents.wrap(self._search.retriever(turn))
         checking = InputCheck(policy.documents.chain, request)
@@ -68,8 +91,8 @@ class Retrieve(Node):
         names = InputCheck(_injection_only(checking.chain), request)
         kept = yield from _with_harmless_names(screened, names)
         failures = [*checking.verdict.failures, *names.verdict.failures]
-        retrieved = {
-            "question": turn.question and turn.question.id,
+        retrieved: Retrieved = {
+            "question": turn.question.id if turn.question else None,
             "documents": kept,
             "dropped": len(checking.dropped) + len(screened) - len(kept),
             "broken": [[failure.guardrail, failure.message] for failure in failures],
@@ -81,25 +104,31 @@ class Retrieve(Node):
 
 
 class CheckDocuments(Node):
-    def __init__(self, policies: Policies, no_documents: Fallback | None) -> None:
-        self.policies, self._no_documents = policies, no_documents
+    """Refuses a turn that has no usable document, and runs input guardrails that read them."""
 
-    def steps(self, state: Any, turn: Turn) -> Steps[Any]:
+    def __init__(self, policies: Policies, no_documents: Fallback | None) -> None:
+        self.policies = policies
+        self._no_documents = no_documents
+
+    def steps(self, state: object, turn: Turn) -> Steps[Update]:
         if route_guard(state) == "block":
             return {"retrieved": None}
-        policy, retrieved = self.policies(turn.config), state["retrieved"]
-        documents, question = retrieved["documents"], question_of(turn.messages)
+        policy = self.policies(turn.config)
+        retrieved: Retrieved = turn.state["retrieved"]
+        documents = retrieved["documents"]
+        question = question_of(turn.messages)
         own = {"retrieved": None, "dropped_documents": retrieved["dropped"]}
         failures = [Failure(name, message, "error") for name, message in retrieved["broken"]]
         if not (failures or documents or _needs_no_search(turn)):
             failures = [_no_documents(question, retrieved["dropped"])]
-            turn.run_context.audit.add(Check("document", "documents", "1", 0, "fatal", True, 0))
+            turn.run_context.audit.add(_NO_DOCUMENTS)
         if failures:
             verdict = Verdict("block", question, failures=tuple(failures))
             fallback = self._no_documents or policy.documents.fallback
             return (yield from turn.refuse(verdict, fallback, "generate")) | own
         turn.state = {**turn.state, "documents": documents}
-        update, guard = turn.update("pass"), policy.input
+        update = turn.update("pass")
+        guard = policy.input
         if late := [each for each in guard.guardrails if each.needs_documents]:
             update = yield from Question(turn, guard, guard.chain.subset(late)).check("generate")
         if update["guard"]["route"] != "pass":
@@ -108,13 +137,15 @@ class CheckDocuments(Node):
 
 
 def _needs_no_search(turn: Turn) -> bool:
+    """Whether the user only thanks, or asks for the last answer in another form."""
     has_answer = any(each.type == "ai" for each in turn.messages)
     return has_answer and kind_of(question_of(turn.messages)) in ("rework", "courtesy")
 
 
 def _no_documents(question: str, dropped: int) -> Failure:
     if dropped:
-        why, replies = f"the guard dropped every document that was found ({dropped})", _WITHHELD
+        why = f"the guard dropped every document that was found ({dropped})"
+        replies = _WITHHELD
     else:
         why = "no usable document was found"
         replies = _NOTHING_ASKED if kind_of(question) == "courtesy" else _NOTHING_FOUND

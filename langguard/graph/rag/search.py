@@ -40,7 +40,7 @@ class Search:
     def __init__(
         self, retriever: Any, rewriter: Runnable[Any, Any] | None, history_aware: bool | None
     ) -> None:
-        self._retriever: Runnable[Any, Any] = coerce_to_runnable(retriever)
+        self._retriever: Runnable[object, object] = coerce_to_runnable(retriever)
         self._rewriter = rewriter
         self._takes_history = (
             _takes_history(self._retriever) if history_aware is None else history_aware
@@ -52,7 +52,7 @@ class Search:
                     "a history-aware retriever writes its own query: drop rewrite_query"
                 )
 
-    def retriever(self, turn: Turn) -> Runnable[Any, Any]:
+    def retriever(self, turn: Turn) -> Runnable[object, object]:
         if not self._takes_history:
             return self._retriever
         history = _history(turn)
@@ -76,7 +76,8 @@ class Search:
 
 
 def _rewritten(model: Runnable[Any, Any], turn: Turn, question: str) -> Steps[str]:
-    messages, tags = [*_history(turn), HumanMessage(question)], Tags()
+    messages = [*_history(turn), HumanMessage(question)]
+    tags = Tags()
     if (edges := turn.run_context.edges) is not None:
         messages, tags = edges.hide_prompt(messages)
     question = text_of(messages.pop())
@@ -88,7 +89,7 @@ def _rewritten(model: Runnable[Any, Any], turn: Turn, question: str) -> Steps[st
     hidden = HiddenCall(turn.config, judge=True)
     try:
         reply: str = yield from hidden.run(Call(lambda: drive(asking), lambda: adrive(asking)))
-    except Exception as error:  # a query is no verdict, so the turn can do without it
+    except Exception as error:  # this is no safety check, so search with the user's own words
         logging.getLogger("langguard").warning("rewrite_query failed: %s", type(error).__name__)
         return ""
     return tags.restore(reply.replace("&lt;", "<")[:_LONGEST])
@@ -100,7 +101,7 @@ def _history(turn: Turn) -> list[BaseMessage]:
     return [each for each in earlier[:end] if not is_system(each)]
 
 
-def _takes_history(retriever: Runnable[Any, Any]) -> bool:
+def _takes_history(retriever: Runnable[object, object]) -> bool:
     if isinstance(retriever, BaseRetriever):
         return False
     if isinstance(retriever, RunnableBinding) and retriever.config.get("run_name") == _CLASSIC:
