@@ -14,7 +14,7 @@ class HostChanged(RuntimeError):
         )
 
 
-def private(owner: Any, name: str) -> Any:
+def private(owner: object, name: str) -> Any:
     """An attribute, or a mapping's item, that the host does not promise to keep."""
     try:
         return owner[name] if isinstance(owner, Mapping) else getattr(owner, name)

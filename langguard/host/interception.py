@@ -23,11 +23,13 @@ Method = Callable[..., Any]
 
 
 class StandIns(Protocol):
+    """Chooses a guarded stand-in for each model, tool, retriever or graph that a node calls."""
+
     @property
     def only_hides(self) -> bool:
-        """Whether it has nothing to add for a prompt that has its placeholders already."""
+        """True if it only puts placeholders into prompts, and runs no guardrails."""
 
-    def __call__(self, target: Any) -> Any:
+    def __call__(self, target: object) -> object:
         """The object to call in place of `target`, or `None` if that needs no guard."""
 
     def offered(self, tools: Sequence[Any]) -> Sequence[Any]:
@@ -39,7 +41,7 @@ class StandIns(Protocol):
 
 stand_in: ContextVar[StandIns | None] = ContextVar("stand_in", default=None)
 exempt: ContextVar[object] = ContextVar("exempt", default=None)
-"""The object that a stand-in is calling."""
+"""The real object that a stand-in is calling, which must not be intercepted again."""
 
 _GRAPH_METHODS = ("stream", "get_state", "get_state_history", "bulk_update_state")
 _CHAT_PATHS = ("/completions", "/responses", "/messages")
@@ -51,6 +53,7 @@ class AlreadyGuards:
 
 @cache
 def install() -> None:
+    """Wrap the entry points, once in a process."""
     from langgraph.pregel import Pregel
 
     # A method that was bound before now keeps its old code, so each class also has a wrapper at
@@ -83,12 +86,12 @@ def decision_model_class() -> type | None:
 
 
 @cache
-def adopt_graphs(guarded: Callable[[Any], Any]) -> None:
+def adopt_graphs(guarded: Callable[[Any], object]) -> None:
     """From now on, run and read each graph through `guarded(graph)`, unless that is `None`."""
     from langgraph.pregel import Pregel
 
     def adopting(method: Method, name: str) -> Method:
-        def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+        def call(self: object, *args: object, **kwargs: object) -> object:
             if (other := guarded(self)) is None:
                 return method(self, *args, **kwargs)
             return getattr(other, name)(*args, **kwargs)
@@ -99,12 +102,15 @@ def adopt_graphs(guarded: Callable[[Any], Any]) -> None:
 
 
 def _both(*names: str) -> list[str]:
+    """The names, and those of their async forms."""
     return [*names, *(f"a{name}" for name in names)]
 
 
 def _wrap_family(
     base: type, names: list[str], wrap: Callable[[Method, str], Method], *, subclasses: bool = True
 ) -> None:
+    """Wrap the methods `names` of `base`, and their overrides in present and future subclasses."""
+
     def wrap_own(cls: type) -> None:
         for name in names:
             method = vars(cls).get(name)
@@ -120,7 +126,7 @@ def _wrap_family(
         wrap_own(cls)
     earlier = vars(base).get("__init_subclass__")
 
-    def on_subclass(cls: type, /, **options: Any) -> None:
+    def on_subclass(cls: type, /, **options: object) -> None:
         if earlier is None:
             super(base, cls).__init_subclass__(**options)  # type: ignore[arg-type]
         else:
@@ -143,14 +149,16 @@ def _stand_in_for(target: object) -> Any:
 
 
 def _like(method: Method, call: Method) -> Method:
-    async def acall(self: Any, *args: Any, **kwargs: Any) -> Any:
+    """`call`, with the name and signature of `method`, and async if that is."""
+
+    async def acall(self: object, *args: object, **kwargs: object) -> object:
         return await call(self, *args, **kwargs)
 
     return wraps(method)(acall if iscoroutinefunction(method) else call)
 
 
 def _intercepted(method: Method, name: str) -> Method:
-    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def call(self: object, *args: object, **kwargs: object) -> object:
         if (other := _stand_in_for(self)) is None:
             return method(self, *args, **kwargs)
         return getattr(other, name)(*args, **kwargs)
@@ -159,16 +167,16 @@ def _intercepted(method: Method, name: str) -> Method:
 
 
 def _streams_unless_intercepted(method: Method, name: str) -> Method:
-    """A `stream` that does not stream calls `invoke`."""
+    """Tell a model's own `stream` not to stream, so that it calls the intercepted `invoke`."""
 
-    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def call(self: object, *args: object, **kwargs: object) -> object:
         return _stand_in_for(self) is None and method(self, *args, **kwargs)
 
     return _like(method, call)
 
 
 def _binds_offered_tools(method: Method, name: str) -> Method:
-    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def call(self: object, *args: object, **kwargs: object) -> object:
         find = stand_in.get()
         if find is not None and args and isinstance(args[0], list | tuple):
             args = find.offered(args[0]), *args[1:]
@@ -178,7 +186,7 @@ def _binds_offered_tools(method: Method, name: str) -> Method:
 
 
 def _searches_through_stand_in(method: Method, name: str) -> Method:
-    def call(self: Any, query: Any, *args: Any, **kwargs: Any) -> Any:
+    def call(self: object, query: object, *args: object, **kwargs: object) -> object:
         if (other := _stand_in_for(self)) is None:
             return method(self, query, *args, **kwargs)
         options = {key: value for key, value in kwargs.items() if key != "run_manager"}
@@ -188,7 +196,7 @@ def _searches_through_stand_in(method: Method, name: str) -> Method:
 
 
 def _refused_if_intercepted(method: Method, name: str) -> Method:
-    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def call(self: object, *args: object, **kwargs: object) -> object:
         if _stand_in_for(self) is not None:
             raise TypeError(
                 f"a method of this {type(self).__name__} was bound before langguard.protect was "
@@ -202,7 +210,7 @@ def _refused_if_intercepted(method: Method, name: str) -> Method:
 def _checks_chat_requests(method: Method, name: str) -> Method:
     """The OpenAI and Anthropic SDKs build each request here, outside their loop of retries."""
 
-    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def call(self: object, *args: object, **kwargs: object) -> object:
         request = method(self, *args, **kwargs)
         if (find := stand_in.get()) is not None and "x-stainless-lang" in request.headers:
             is_json = "json" in request.headers.get("content-type", "")

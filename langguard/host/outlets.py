@@ -43,27 +43,40 @@ def mask_streams(config: RunnableConfig, mask: Mask) -> dict[str, Any]:
     return with_streams_through(config, mask)
 
 
-def _pass_through(handler: object, name: str, change: Callable[..., tuple[Any, ...]]) -> None:
+def _pass_through(handler: object, name: str, change: Callable[..., tuple[object, ...]]) -> None:
     send = private(handler, name)
     setattr(handler, name, lambda *args: send(*change(*args)))
 
 
-def _masked_event(event: dict[str, Any], mask: Mask) -> dict[str, Any]:
+def _masked_event(event: dict[str, object], mask: Mask) -> dict[str, object]:
     return {**event, "data": mask(event["data"])}
 
 
 @cache
 def _wrap_once() -> None:
-    handle, ahandle = private(manager, "handle_event"), private(manager, "ahandle_event")
+    handle = private(manager, "handle_event")
+    ahandle = private(manager, "ahandle_event")
 
     @wraps(handle)
-    def handle_event(handlers: Any, event: str, ignore: Any, /, *args: Any, **kwargs: Any) -> None:
+    def handle_event(
+        handlers: list[BaseCallbackHandler],
+        event: str,
+        ignore: str | None,
+        /,
+        *args: object,
+        **kwargs: object,
+    ) -> None:
         for group, given, keywords in _payloads(handlers, event, args, kwargs):
             handle(group, event, ignore, *given, **keywords)
 
     @wraps(ahandle)
     async def ahandle_event(
-        handlers: Any, event: str, ignore: Any, /, *args: Any, **kwargs: Any
+        handlers: list[BaseCallbackHandler],
+        event: str,
+        ignore: str | None,
+        /,
+        *args: object,
+        **kwargs: object,
     ) -> None:
         for group, given, keywords in _payloads(handlers, event, args, kwargs):
             await ahandle(group, event, ignore, *given, **keywords)
@@ -72,8 +85,11 @@ def _wrap_once() -> None:
 
 
 def _payloads(
-    handlers: list[BaseCallbackHandler], event: str, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> list[tuple[list[BaseCallbackHandler], tuple[Any, ...], dict[str, Any]]]:
+    handlers: list[BaseCallbackHandler],
+    event: str,
+    args: tuple[object, ...],
+    kwargs: dict[str, Any],
+) -> list[tuple[list[BaseCallbackHandler], tuple[object, ...], dict[str, object]]]:
     """Each group of handlers, and the arguments that it is to get."""
     mask = _mask.get()
     tracers = [] if mask is None or is_hidden() else [h for h in handlers if not is_plumbing(h)]

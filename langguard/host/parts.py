@@ -5,12 +5,18 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage
 
 from langguard.host import assign, private
 from langguard.host.tasks import is_graph
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
+T = TypeVar("T")
 
 _STRUCTURED = "ls_structured_output_format"
 
@@ -21,7 +27,7 @@ def structured_keyword() -> str:
     return private(_names_in(BaseChatModel.with_structured_output), _STRUCTURED)  # type: ignore[no-any-return]
 
 
-def _names_in(function: Any) -> dict[str, str]:
+def _names_in(function: Callable[..., object]) -> dict[str, str]:
     """The keywords that a function passes, and the functions that it defines."""
     constants = inspect.unwrap(function).__code__.co_consts
     names = (n for c in constants for n in (c if type(c) is tuple else [getattr(c, "co_name", c)]))
@@ -34,7 +40,9 @@ def picks_model(runnable: object) -> bool:
     return module is not None and isinstance(runnable, private(module, "_ConfigurableModel"))
 
 
-def model_details(model: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def model_details(
+    model: BaseChatModel, kwargs: Mapping[str, object]
+) -> tuple[dict[str, object], dict[str, Any]]:
     """What a chat model would tell `on_chat_model_start` of a call: itself, and the keywords."""
     kwargs = {key: value for key, value in kwargs.items() if key != structured_keyword()}
     parameters = private(model, "_get_invocation_params")(**kwargs)
@@ -60,17 +68,17 @@ def can_stream(model: BaseChatModel) -> bool:
     return has_own and not has_own_invoke and model.disable_streaming is not True
 
 
-def prompt_of(model: Any, value: Any) -> list[Any]:
+def prompt_of(model: object, value: object) -> list[BaseMessage]:
     """The messages that a chat model makes of its input."""
     return private(model, "_convert_input")(value).to_messages()  # type: ignore[no-any-return]
 
 
-def completion_prompt_of(model: Any, value: Any) -> str:
+def completion_prompt_of(model: object, value: object) -> str:
     """The text that a completion model makes of its input."""
     return private(model, "_convert_input")(value).to_string()  # type: ignore[no-any-return]
 
 
-def written_by_model(tool: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
+def written_by_model(tool: "BaseTool", arguments: Mapping[str, object]) -> dict[str, Any]:
     """A tool's arguments without those that the graph injects."""
     return private(tool, "_filter_injected_args")(dict(arguments))  # type: ignore[no-any-return]
 
@@ -85,12 +93,12 @@ def parts_of(nodes: Mapping[str, Any]) -> Iterator[Any]:
         yield getattr(getattr(bound, "func", None), "__self__", bound)
 
 
-def is_plain_edge(writer: Any) -> bool:
+def is_plain_edge(writer: object) -> bool:
     """Whether a node's writer only names the next node, and runs none of the user's code."""
     return type(writer).__name__ == "ChannelWrite"
 
 
-def with_tools(node: Any, swap: Callable[[Any], Any]) -> Any:
+def with_tools(node: T, swap: Callable[["BaseTool"], "BaseTool"]) -> T:
     """A copy of a `ToolNode` in which each tool went through `swap`."""
     swapped = copy.copy(node)
     tools = {name: swap(tool) for name, tool in private(node, "_tools_by_name").items()}
@@ -100,7 +108,7 @@ def with_tools(node: Any, swap: Callable[[Any], Any]) -> Any:
     return swapped
 
 
-def response_format_of(node: Any) -> Any:
+def response_format_of(node: object) -> object:
     """The `response_format` of the model node of an agent, or `None`."""
     function: Any = getattr(node, "func", None)
     if getattr(function, "__module__", None) != "langchain.agents.factory":
@@ -118,10 +126,8 @@ def schemas_of(response_format: Any) -> dict[str, Any]:
         return {}
     from langchain.agents.structured_output import ToolStrategy
 
-    if not isinstance(response_format, ToolStrategy):
-        response_format = ToolStrategy(
-            getattr(response_format, "schema", response_format)
-            if not isinstance(response_format, type)
-            else response_format
-        )
+    if isinstance(response_format, type):
+        response_format = ToolStrategy(response_format)
+    elif not isinstance(response_format, ToolStrategy):
+        response_format = ToolStrategy(getattr(response_format, "schema", response_format))
     return {spec.name: spec.schema for spec in response_format.schema_specs}

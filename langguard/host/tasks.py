@@ -3,18 +3,29 @@
 import copy
 import sys
 import uuid
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
 from contextlib import AsyncExitStack
 from functools import partial
-from typing import Any, TypeAlias
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from langchain_core.runnables import RunnableConfig
 
 from langguard.host import assign, private
 
-_CHECKPOINTER, _RUNTIME, _CALL = "__pregel_checkpointer", "__pregel_runtime", "__pregel_call"
+if TYPE_CHECKING:
+    from langgraph.cache.base import BaseCache, FullKey
+    from langgraph.checkpoint.base import CheckpointTuple, PendingWrite
+    from langgraph.types import Interrupt
+
+T = TypeVar("T")
+
+_CHECKPOINTER = "__pregel_checkpointer"
+_RUNTIME = "__pregel_runtime"
+_CALL = "__pregel_call"
 _SET_ASIDE = "__langguard_checkpointer"
 NOTE = "__langguard__"
+"""The name under which langguard keeps its own data on a graph's run, and in pending writes."""
 
 SendEvent: TypeAlias = Callable[[object, Callable[[object], None]], None]
 """Gets an event that is meant for a stream, and the function that would write it there."""
@@ -72,13 +83,13 @@ def detached(config: RunnableConfig, send: SendEvent | None) -> dict[str, Any]:
     return configurable
 
 
-def with_streams_through(config: RunnableConfig, change: Callable[[Any], Any]) -> dict[str, Any]:
+def with_streams_through(config: RunnableConfig, change: Callable[[Any], Any]) -> dict[str, object]:
     """Keys for a `configurable` under which all that goes to a parent's streams passes `change`."""
     if not in_graph(config):
         return {}
     from langgraph.pregel.protocol import StreamProtocol
 
-    def through(stream: Any) -> Any:
+    def through(stream: Any) -> StreamProtocol:
         return StreamProtocol(lambda chunk: stream(change(chunk)), stream.modes)
 
     configurable = config["configurable"]
@@ -96,7 +107,9 @@ def send_tool_progress_through(send: SendEvent) -> None:
             writer.set(lambda event: send(event, write))
 
 
-def with_checkpointer(graph: Any, config: RunnableConfig, saver: Any) -> tuple[Any, dict[str, Any]]:
+def with_checkpointer(
+    graph: T, config: RunnableConfig, saver: object
+) -> tuple[T, dict[str, object]]:
     """A copy of `graph`, and keys for its `configurable`, with which it uses `saver`."""
     if _CHECKPOINTER in config["configurable"]:
         return graph, {_CHECKPOINTER: saver}
@@ -110,7 +123,7 @@ def is_run_by_server(config: RunnableConfig) -> bool:
     return "graph_id" in config["configurable"] and not in_graph(config)
 
 
-def checkpointer_set_aside(config: RunnableConfig) -> dict[str, Any]:
+def checkpointer_set_aside(config: RunnableConfig) -> dict[str, object]:
     """What gives back the checkpointer that `detached` took, as keys for a `configurable`."""
     saver = config["configurable"].get(_SET_ASIDE)
     return {_CHECKPOINTER: saver} if saver else {}
@@ -130,7 +143,7 @@ def checkpointer_of(graph: Any, config: RunnableConfig) -> Any:
     return config["configurable"].get(_CHECKPOINTER, graph.checkpointer) or None
 
 
-def _checkpointer(configurable: Mapping[str, Any]) -> Any:
+def _checkpointer(configurable: Mapping[str, object]) -> Any:
     hidden = _SET_ASIDE in configurable
     return configurable.get(_CHECKPOINTER) if hidden else private(configurable, _CHECKPOINTER)
 
@@ -152,11 +165,11 @@ class Task:
 
     @classmethod
     def running(cls, config: RunnableConfig) -> "Task | None":
-        """As `of`, for a caller that has been through it if there is a task."""
+        """A quicker `of`, for use once `of` has confirmed that LangGraph's keys are there."""
         return cls(config) if _CALL in config.get("configurable", ()) else None
 
     @property
-    def _task(self) -> Any:
+    def _task(self) -> object:
         return self._call.args[0]()
 
     @property
@@ -170,7 +183,8 @@ class Task:
 
     def is_alone_in_its_step(self, kind: str) -> bool:
         """Whether no other node that asks with the same `kind` runs beside this one."""
-        name, step = private(self._task, "name"), private(self.invocation._loop, "step")
+        name = private(self._task, "name")
+        step = private(self.invocation._loop, "step")
         return bool(self.invocation.notes.setdefault((kind, step), name) == name)
 
     def read(self, key: str) -> Any:
@@ -180,20 +194,20 @@ class Task:
         except KeyError:
             return None
 
-    def write(self, key: str, value: Any) -> None:
+    def write(self, key: str, value: object) -> None:
         """Write to the graph's state, ahead of what the node returns."""
         private(self._configurable, "__pregel_send")([(key, value)])
 
-    def write_before_pausing(self, key: str, value: Any) -> None:
+    def write_before_pausing(self, key: str, value: object) -> None:
         """As `write`, for a node that is about to interrupt, and so to lose its own writes."""
         self.write(key, value)
         private(self.invocation._loop, "put_writes")(str(uuid.UUID(int=0)), [(key, value)])
 
-    def with_subtasks(self, wrap: Callable[[Any], Any]) -> dict[str, Any]:
+    def with_subtasks(self, wrap: Callable[[Callable[..., object]], object]) -> dict[str, object]:
         """A `configurable` under which the function of each `@task` goes through `wrap`."""
         call = self._configurable[_CALL]
 
-        def start(function: Any, *args: Any, **kwargs: Any) -> Any:
+        def start(function: Callable[..., object], *args: object, **kwargs: object) -> object:
             return call(wrap(function), *args, **kwargs)
 
         return {**self._configurable, _CALL: start}
@@ -214,7 +228,7 @@ class Invocation:
         self._loop = loop
 
     @property
-    def notes(self) -> dict[Any, Any]:
+    def notes(self) -> dict[Hashable, Any]:
         """For what has to live exactly as long as the invocation."""
         return vars(self._loop).setdefault(NOTE, {})  # type: ignore[no-any-return]
 
@@ -257,7 +271,7 @@ class Invocation:
         keys = "thread_id", "checkpoint_ns", "checkpoint_id"
         return {"configurable": {k: config[k] for k in keys}} if config.get(keys[-1]) else None
 
-    def readers(self, saved: Any, key: str) -> list[Any]:
+    def readers(self, saved: "CheckpointTuple", key: str) -> list[Any]:
         """The sync and the async way to rebuild a channel from a checkpoint, or from its deltas."""
         from langgraph.pregel import _checkpoint
 
@@ -267,7 +281,7 @@ class Invocation:
         options = {"saver": self._loop.checkpointer, "config": saved.config}
         return [partial(each, *given, **options) for each in (read, aread)]
 
-    def has_work_left(self, saved: Any) -> bool:
+    def has_work_left(self, saved: "CheckpointTuple") -> bool:
         """Whether a run had yet to end at the checkpoint `saved`."""
         from langgraph._internal import _constants
 
@@ -286,7 +300,7 @@ class Invocation:
     def is_unfinished(self, task_id: str) -> bool:
         return task_id in private(self._loop, "tasks")
 
-    def leave_note(self, note: Any) -> None:
+    def leave_note(self, note: Mapping[str, object]) -> None:
         """Store `note` beside the checkpoint at which the graph is pausing."""
         private(self._loop, "put_writes")(str(uuid.uuid4()), [(NOTE, note)])
 
@@ -294,24 +308,33 @@ class Invocation:
         return notes_in(private(self._loop, "checkpoint_pending_writes"))
 
     def at_exit(
-        self, run: Callable[[Any], object], arun: Callable[[Any], Awaitable[object]]
+        self,
+        run: Callable[[BaseException | None], object],
+        arun: Callable[[BaseException | None], Awaitable[object]],
     ) -> None:
         """Call one of the two when the invocation ends, with the exception that ended it."""
 
-        async def aexit(kind: Any, error: Any, traceback: Any) -> None:
+        async def aexit(
+            kind: type | None, error: BaseException | None, traceback: TracebackType | None
+        ) -> None:
             await arun(error)
 
-        def exit(kind: Any, error: Any, traceback: Any) -> None:
+        def exit(
+            kind: type | None, error: BaseException | None, traceback: TracebackType | None
+        ) -> None:
             run(error)
 
         stack = private(self._loop, "stack")
-        stack.push_async_exit(aexit) if isinstance(stack, AsyncExitStack) else stack.push(exit)
+        if isinstance(stack, AsyncExitStack):
+            stack.push_async_exit(aexit)
+        else:
+            stack.push(exit)
 
     def skip_breakpoints(self) -> None:
         assign(self._loop, "interrupt_before", ())
         assign(self._loop, "interrupt_after", ())
 
-    def end_with(self, last: Any) -> None:
+    def end_with(self, last: object) -> None:
         """Run the runnable `last` in place of the next step, and follow no edge from there."""
         nodes = {
             name: node.copy({"bound": last, "writers": node.writers[:1], "cache_policy": None})
@@ -321,32 +344,36 @@ class Invocation:
 
 
 class _ScopedCache:
-    def __init__(self, cache: Any, scope: Callable[[], str]) -> None:
-        self._cache, self._scope = cache, scope
+    """A graph's node cache, with `scope()` added to each key."""
 
-    def _scoped(self, values: Mapping[Any, Any]) -> dict[Any, Any]:
+    def __init__(self, cache: "BaseCache[object]", scope: Callable[[], str]) -> None:
+        self._cache = cache
+        self._scope = scope
+
+    def _scoped(self, values: Mapping["FullKey", T]) -> dict["FullKey", T]:
         scope = self._scope()
         return {(space, f"{key}{scope}"): value for (space, key), value in values.items()}
 
-    def get(self, keys: Any) -> Any:
+    def get(self, keys: Iterable["FullKey"]) -> dict["FullKey", object]:
         scoped = self._scoped({key: key for key in keys})
         return {scoped[key]: value for key, value in self._cache.get([*scoped]).items()}
 
-    async def aget(self, keys: Any) -> Any:
+    async def aget(self, keys: Iterable["FullKey"]) -> dict["FullKey", object]:
         scoped = self._scoped({key: key for key in keys})
         return {scoped[key]: value for key, value in (await self._cache.aget([*scoped])).items()}
 
-    def set(self, pairs: Any) -> None:
+    def set(self, pairs: Mapping["FullKey", tuple[object, int | None]]) -> None:
         self._cache.set(self._scoped(pairs))
 
-    async def aset(self, pairs: Any) -> None:
+    async def aset(self, pairs: Mapping["FullKey", tuple[object, int | None]]) -> None:
         await self._cache.aset(self._scoped(pairs))
 
 
-def notes_in(writes: Any) -> list[Any]:
+def notes_in(writes: Iterable["PendingWrite"] | None) -> list[Any]:
+    """What `Invocation.leave_note` has stored among a checkpoint's pending writes."""
     return [value for _, channel, value in writes or () if channel == NOTE]
 
 
-def interrupts_in(writes: Any) -> list[Any]:
+def interrupts_in(writes: Iterable["PendingWrite"] | None) -> list["Interrupt"]:
     found = (value for _, channel, value in writes or () if channel == "__interrupt__")
     return [each for value in found for each in value]

@@ -10,16 +10,20 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import Context, copy_context
 from functools import cache, partial, wraps
 from multiprocessing.pool import Pool, ThreadPool
-from typing import Any
+from typing import ParamSpec, TypeVar
 
 from langguard.host import private
 from langguard.host.interception import stand_in
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 @cache
 def install() -> None:
     start = threading.Thread.start
-    submit: Callable[..., Future[Any]] = ThreadPoolExecutor.submit
+    submit: Callable[..., Future[object]] = ThreadPoolExecutor.submit
+    open_pool: Callable[..., None] = ThreadPool.__init__
 
     @wraps(start)
     def start_in_context(thread: threading.Thread) -> None:
@@ -29,15 +33,15 @@ def install() -> None:
 
     @wraps(submit)
     def submit_in_context(
-        pool: ThreadPoolExecutor, work: Callable[..., Any], /, *args: Any, **kwargs: Any
-    ) -> Future[Any]:
+        pool: ThreadPoolExecutor, work: Callable[..., object], /, *args: object, **kwargs: object
+    ) -> Future[object]:
         if stand_in.get() is None:
             return submit(pool, work, *args, **kwargs)
         # The pool may start a worker now, which will go on to serve other requests.
         return Context().run(submit, pool, _in_this_context(work), *args, **kwargs)
 
-    @wraps(open_pool := ThreadPool.__init__)
-    def open_outside_context(pool: ThreadPool, *args: Any, **kwargs: Any) -> None:
+    @wraps(open_pool)
+    def open_outside_context(pool: ThreadPool, *args: object, **kwargs: object) -> None:
         Context().run(open_pool, pool, *args, **kwargs)
 
     ThreadPool.__init__ = open_outside_context  # type: ignore[method-assign,assignment]
@@ -47,15 +51,15 @@ def install() -> None:
         setattr(ThreadPool, name, _pooled_in_context(private(Pool, name)))
 
 
-def _pooled_in_context(method: Callable[..., Any]) -> Callable[..., Any]:
+def _pooled_in_context(method: Callable[..., T]) -> Callable[..., T]:
     @wraps(method)
-    def call(pool: ThreadPool, func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def call(pool: ThreadPool, func: Callable[..., object], *args: object, **kwargs: object) -> T:
         work = func if stand_in.get() is None else _in_this_context(func)
         return method(pool, work, *args, **kwargs)
 
     return call
 
 
-def _in_this_context(work: Callable[..., Any]) -> Callable[..., Any]:
+def _in_this_context(work: Callable[P, T]) -> Callable[P, T]:
     context = copy_context()
     return lambda *args, **kwargs: context.copy().run(work, *args, **kwargs)

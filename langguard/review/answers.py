@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolCall
 
 from langguard.core.answers.answer import Answer
 from langguard.core.answers.answer_rules import parse
@@ -23,7 +22,7 @@ def decide(
     review: Review | None,
     asking: Callable[[], None] = lambda: None,
 ) -> Flow[Verdict]:
-    """`answer.loop`, with a reviewer for what is in doubt."""
+    """Run `answer.loop`, and ask the reviewer when a guardrail wants one."""
     if review is None:
         return (yield from answer.loop(write))
     answer.verdict = yield from resume(answer, review)
@@ -43,10 +42,11 @@ def decide(
     return verdict
 
 
-def ask(answer: Answer, verdict: Verdict, review: Review, **kept: Any) -> Steps[None]:
+def ask(answer: Answer, verdict: Verdict, review: Review, **kept: object) -> Steps[None]:
     """Store the draft, and interrupt. This never returns."""
     yield from answer.end_calls()
-    draft, run_context = answer.draft, answer.run_context
+    draft = answer.draft
+    run_context = answer.run_context
     assert isinstance(verdict.message, AIMessage)
     if answer.request.shown is not None:  # this call's placeholders will mean nothing later
         verdict = yield from _restored(answer, verdict)
@@ -55,13 +55,16 @@ def ask(answer: Answer, verdict: Verdict, review: Review, **kept: Any) -> Steps[
     parts = [draft.messages, draft.rest, draft.places, draft.answer_call]
     kept |= {"draft": run_context.conceal(parts), "attempt": answer.request.attempt}
     if answer.doubted_call:
-        yield from review.ask_about_call(*answer.doubted_call, **kept)
+        call, doubt = answer.doubted_call
+        yield from review.ask_about_call(call, doubt, **kept)
     shown = {"text": verdict.text} if answer.rules.inline_review else {}
     yield from review.ask("output", verdict, shown, value=verdict.value, **kept)
 
 
 def _restored(answer: Answer, verdict: Verdict) -> Steps[Verdict]:
-    tags, message = answer.request.shown, verdict.message
+    """`verdict`, with real values in its text and in its tool calls."""
+    tags = answer.request.shown
+    message = verdict.message
     assert tags is not None
     assert isinstance(message, AIMessage)
     if verdict.outcome == "review":  # a text that was stopped has had its placeholders put back
@@ -82,14 +85,14 @@ def resume(answer: Answer, review: Review) -> Steps[Verdict | None]:
     """The verdict of the reviewer that this task asked, on the draft that they were shown."""
     if (decided := (yield from review.pending())) is None:
         return None
-    item, chain, run_context = review.item, answer.chain, answer.run_context
+    item = review.item
+    chain = answer.chain
+    run_context = answer.run_context
     answer.revise(attempt=item.get("attempt", run_context.audit.retries))
     answer.revise(history=answer.asked, shown=None)  # the stored draft has its values
     answer.take(Draft(*item["draft"]))
-    message, call_id = (
-        answer.draft.messages[answer.draft.answers[-1]],
-        item["question"].get("tool_call_id"),
-    )
+    message = answer.draft.messages[answer.draft.answers[-1]]
+    call_id = item["question"].get("tool_call_id")
     if not (decided.ok or call_id):
         return decided
     request = answer.request.replace(text=answer.text, message=message, value=item.get("value"))
@@ -100,8 +103,8 @@ def resume(answer: Answer, review: Review) -> Steps[Verdict | None]:
         yield from answer.update_copies_of_answer(checking, request.text, ())
     verdict = yield from checking.conclude()
     if verdict.ok and call_id and decided.ok:
-        call = {"name": item["question"]["tool"], "args": decided.value, "id": call_id}
-        run_context.part(ToolCalls).approved.add(key_of(call))  # type: ignore[arg-type]
+        call = ToolCall(name=item["question"]["tool"], args=decided.value, id=call_id)
+        run_context.part(ToolCalls).approved.add(key_of(call))
         verdict = replace(verdict, message=with_arguments(verdict.message, call_id, decided.value))  # type: ignore[arg-type]
     rejected = {call_id: decided} if call_id and not decided.ok else {}
     return (yield from answer.check_calls(verdict, rejected)) if verdict.ok else verdict

@@ -22,7 +22,7 @@ class ReviewerDecision(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_any_spelling(cls, given: Any) -> Any:
+    def _from_any_spelling(cls, given: Any) -> object:
         if isinstance(given, bool):
             return {"type": "approve" if given else "reject"}
         if isinstance(given, list) and len(given) == 1 and isinstance(given[0], Mapping):
@@ -34,13 +34,15 @@ class ReviewerDecision(BaseModel):
                 raise ValueError("this review has one action, and so takes one decision")
             given = given["decisions"][0]
         action = given.get("edited_action") or {}
-        edit = {"name": action.get("name"), "args": (args := action.get("args"))}
+        args = action.get("args")
+        edit = {"name": action.get("name"), "args": args}
         text = args.get("text") if isinstance(args, Mapping) else None
         return {**edit, "text": text if isinstance(text, str) else None, **given}
 
 
-def _from_agent_inbox(response: Mapping[str, Any]) -> Mapping[str, Any]:
-    kind, args = response.get("type"), response.get("args")
+def _from_agent_inbox(response: Mapping[str, Any]) -> Mapping[str, object]:
+    kind = response.get("type")
+    args = response.get("args")
     if kind == "edit" and isinstance(args, Mapping) and "args" in args:
         return {"type": "edit", "edited_action": {"name": args.get("action"), "args": args["args"]}}
     if kind in _INBOX_TYPES:
@@ -70,7 +72,7 @@ def decision_for(tools: Collection[str] | None) -> type[ReviewerDecision]:
     return Decision
 
 
-def is_decision(resume: Any, kinds: Collection[str] = DECISIONS) -> bool:
+def is_decision(resume: object, kinds: Collection[str] = DECISIONS) -> bool:
     """Whether the value of `Command(resume=…)` holds a reviewer's decision."""
     if isinstance(resume, Mapping):
         if resume.keys() == {"type", "args"} and _INBOX_TYPES.get(str(resume["type"])) in kinds:

@@ -38,7 +38,9 @@ class Review:
     """The review that belongs to one task of a graph. A resumed task finds it again."""
 
     def __init__(self, task: Task, config: RunnableConfig, name: list[str]) -> None:
-        self._task, self._config, self._run_context = task, config, RunContext.of(config)
+        self._task = task
+        self._config = config
+        self._run_context = RunContext.of(config)
         identity = [config["configurable"].get("thread_id"), task.namespace, *name]
         self._ticket = hashlib.sha256(repr(identity).encode()).hexdigest()
         self._owner: str | None = config["configurable"].get("langgraph_auth_user_id")
@@ -76,7 +78,8 @@ class Review:
         for _ in range(item["answers_before"]):
             interrupt(question)
         schema = decision_for({question["tool"], *tools} if "tool" in question else None)
-        self.item, self.decision = item, interrupt(question, response_schema=schema)
+        self.decision = interrupt(question, response_schema=schema)
+        self.item = item
         invocations.after_task(self._task, self._delete)
         return self._verdict()
 
@@ -91,18 +94,40 @@ class Review:
         return {**item, "values": values, "text": with_values(item["text"], item.get("values", {}))}
 
     def ask(
-        self, stage: Stage, verdict: Verdict, shown: Mapping[str, Any], **kept: Any
+        self, stage: Stage, verdict: Verdict, shown: Mapping[str, object], **kept: Any
     ) -> Steps[None]:
         """Store `kept` with the verdict's text, and interrupt. This never returns."""
         text = verdict.text
-        if (
-            edges := self._run_context.edges
-        ) is not None:  # a reviewer sees placeholders, as a log does
+        edges = self._run_context.edges
+        if edges is not None:  # a reviewer sees placeholders, as a log does
             text, shown = edges.for_tracers((text, dict(shown)))
             tags = (match[0] for match in PLACEHOLDER.finditer(all_text([text, shown])))
             own = (tag for tag in tags if tag in edges.labels.values and tag not in verdict.text)
             kept["values"] = edges.typed_labels() | {tag: edges.labels.values[tag] for tag in own}
             kept = yield from edges.sealer(str(self._run_context.thread_id)).seal(kept)
+        question = self._question(stage, verdict, shown)
+        # An answer that the task already holds was given to something else, so it is passed over.
+        answers = 0
+        try:
+            while True:
+                interrupt(question, response_schema=ReviewerDecision.model_json_schema())
+                answers += 1
+        except GraphInterrupt:
+            item = {
+                "question": question,
+                "answers_before": answers,
+                "caller": caller_of(self._config),
+                "text": text,
+                "reply": verdict.reply,
+                "record": self._run_context.audit.snapshot(),
+            }
+            yield from self._stored.put(item | kept)
+            raise
+
+    def _question(
+        self, stage: Stage, verdict: Verdict, shown: Mapping[str, object]
+    ) -> dict[str, object]:
+        """The value of the interrupt, in a form that each of LangChain's review screens reads."""
         reasons = [
             {"guardrail": each.guardrail, "message": each.message} for each in verdict.failures
         ]
@@ -127,24 +152,10 @@ class Review:
         }
         if self._owner:
             question["owner"] = self._owner
-        # An answer that the task already holds was given to something else, so it is passed over.
-        answers = 0
-        try:
-            while True:
-                interrupt(question, response_schema=ReviewerDecision.model_json_schema())
-                answers += 1
-        except GraphInterrupt:
-            caller = caller_of(self._config)
-            item = {"question": question, "answers_before": answers, "caller": caller}
-            item |= {
-                "text": text,
-                "reply": verdict.reply,
-                "record": self._run_context.audit.snapshot(),
-            }
-            yield from self._stored.put(item | kept)
-            raise
+        return question
 
-    def ask_about_call(self, call: ToolCall, verdict: Verdict, **kept: Any) -> Steps[None]:
+    def ask_about_call(self, call: ToolCall, verdict: Verdict, **kept: object) -> Steps[None]:
+        """As `ask`, for a tool call. The reviewer is shown its name and arguments."""
         args, details = self._run_context.conceal(
             [verdict.value, [dict(f.details) for f in verdict.failures]]
         )
@@ -154,30 +165,40 @@ class Review:
         return self.ask("tool_call", replace(verdict, text=as_json(args)), shown, args=args, **kept)
 
     def keep_retries(self, retries: int) -> Steps[None]:
-        """Store the count of a task that retries between two checkpoints. 0 takes it off."""
+        """Store the count of a task that retries between two checkpoints. 0 deletes it."""
         if retries != self.retries:
             self.retries = retries
-            yield from self._stored.put({"retries": retries}) if retries else self._stored.clear()
+            if retries:
+                yield from self._stored.put({"retries": retries})
+            else:
+                yield from self._stored.clear()
 
     def _delete(self) -> Steps[None]:
         try:
             yield from self._stored.clear()
-        except Exception as failure:  # the run has its answer, which this must not cost it
+        except Exception as failure:  # the run has its answer, and must not fail over this
             logger.error("a decided review was not deleted: %s", type(failure).__name__)
 
     def _verdict(self) -> Verdict:
-        decision, item = self.decision, self.item
-        stage, run_context = item["question"]["stage"], self._run_context
-        # A response stands in for the answer. For a question or a call, it stands in for the reply.
-        passes = decision.type in ("approve", "edit") or (decision.type, stage) == (
-            "respond",
-            "output",
+        decision = self.decision
+        item = self.item
+        stage = item["question"]["stage"]
+        run_context = self._run_context
+        # A response to a draft becomes the answer. One to a question or a call is the refusal.
+        replaces_answer = decision.type == "respond" and stage == "output"
+        passes = decision.type in ("approve", "edit") or replaces_answer
+        check = Check(
+            stage=stage,
+            guardrail="reviewer",
+            version="1",
+            attempt=run_context.audit.retries if stage == "output" else 0,
+            outcome="success" if passes else "fatal",
+            enforced=True,
+            ms=0,
+            label=decision.type,
+            tool=item["question"].get("tool"),
         )
-        attempt = run_context.audit.retries if stage == "output" else 0
-        check = Check(stage, "reviewer", "1", attempt, "success" if passes else "fatal", True, 0)
-        run_context.audit.add(
-            check := check._replace(label=decision.type, tool=item["question"].get("tool"))
-        )
+        run_context.audit.add(check)
         if passes:
             edited = {"edit": decision.text, "respond": decision.message}.get(decision.type)
             args = item.get("args")
@@ -205,13 +226,17 @@ def with_values(data: T, values: Mapping[str, str]) -> T:
     return walk(data, change) if values else data
 
 
-def stage_of(question: Any) -> Stage | None:
+def stage_of(question: object) -> Stage | None:
     """What the value of an interrupt asks a reviewer about, if it is one of ours."""
-    is_review = isinstance(question, dict) and question.get("type") == REVIEW
-    return question["stage"] if is_review else None
+    if isinstance(question, dict) and question.get("type") == REVIEW:
+        stage: Stage = question["stage"]
+        return stage
+    return None
 
 
-def drop_paused(config: RunnableConfig, open_record: Any = None) -> Steps[list[dict[str, Any]]]:
+def drop_paused(
+    config: RunnableConfig, open_record: Mapping[str, object] | None = None
+) -> Steps[list[dict[str, Any]]]:
     """A new message has come instead of a decision: delete the drafts, and record the request.
 
     Returns what was stored with the dropped reviews.

@@ -4,8 +4,10 @@ import base64
 import hashlib
 import json
 import uuid
+from collections.abc import Mapping
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, ChannelVersions, empty_checkpoint
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
@@ -44,9 +46,11 @@ class SealedItem:
         self._saver = unsealed(saver)
         self._store = store
         self._key = _key(ticket)
-        self._thread: Any = {"configurable": {"thread_id": self._key, "checkpoint_ns": ""}}
+        self._thread: RunnableConfig = {
+            "configurable": {"thread_id": self._key, "checkpoint_ns": ""}
+        }
 
-    def put(self, item: dict[str, Any]) -> Steps[None]:
+    def put(self, item: Mapping[str, object]) -> Steps[None]:
         kind, data = self._saver.serde.dumps_typed(item)
         packed = json.dumps([kind, base64.b64encode(data).decode()]).encode()
         value = {"format": FORMAT, "sealed": cipher(self._ticket).encrypt(packed).decode()}
@@ -119,7 +123,7 @@ def _unseal(value: dict[str, Any], ticket: str, serde: SerializerProtocol) -> di
 
 
 def _question_of_format_1(item: dict[str, Any]) -> dict[str, Any]:
-    """There, the whole conversation was stored, with a message for each key of the state."""
+    """Format 1 stored the whole conversation, with a message for each key of the state."""
     messages = [each for each in item["messages"] if not each.id.startswith(_STATE_KEY)]
     keys = {m.id.removeprefix(_STATE_KEY): m.text for m in item["messages"][len(messages) :]}
     doubted = [*(each.id for each in messages if each.type == "human"), *keys][-1]
@@ -127,15 +131,17 @@ def _question_of_format_1(item: dict[str, Any]) -> dict[str, Any]:
 
 
 def _draft_of_format_1(item: dict[str, Any]) -> dict[str, Any]:
-    """There, a graph's draft and an agent's each had a layout of their own."""
+    """In format 1, a graph's draft and an agent's each had a layout of their own."""
     if "update" in item:
         messages = [*item["update"]["messages"], item["message"]]
         rest = {**item["update"], "messages": [None] * len(messages)}
         places = [(("messages", index), None) for index in range(len(messages))]
         return {**item, "draft": [messages, rest, places, None]}
-    messages, call = item["result"], item["call"]
+    messages = item["result"]
+    call = item["call"]
     if call:  # the message had the call's arguments as its last block of text
         calls = [{**call, "args": json.loads(item["text"])}, *messages[0].tool_calls]
         changes = {"content": messages[0].content[:-1] or "", "tool_calls": calls}
-        messages, call = [messages[0].model_copy(update=changes), *messages[1:]], calls[0]
+        messages = [messages[0].model_copy(update=changes), *messages[1:]]
+        call = calls[0]
     return {**item, "draft": [messages, None, [], call]}
