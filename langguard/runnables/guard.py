@@ -1,10 +1,10 @@
 """What input and output guards share: a check with no model."""
 
 from collections.abc import Iterable
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from langchain_core.documents import Document
-from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.messages import BaseMessage, MessageLikeRepresentation, convert_to_messages
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import ensure_config
 
@@ -33,7 +33,8 @@ class GuardOptions(TypedDict, total=False):
     factory: Factory | None
     """Builds the guardrails that are given as classes, as a dependency container does."""
     parallel: bool
-    """Run the judges side by side. The verdict is the one that running them in order gives."""
+    """Run the guardrails that do not redact side by side. The verdict is the one that running
+    them in order gives."""
     unreadable: OnUnreadable | None
     """Whether an attached file that cannot be read is to `"pass"`, `"drop"` or `"block"`. By
     default pictures, scans, recordings and links pass, and other files are dropped."""
@@ -46,60 +47,83 @@ class Guard:
 
     @property
     def guardrails(self) -> tuple[Guardrail, ...]:
+        """The guardrails, in the order in which they run."""
         return self.chain.guardrails
 
     def check(
         self,
         subject: Checkable,
         *,
-        history: Iterable[Any] = (),
+        history: Iterable[MessageLikeRepresentation] = (),
         documents: Iterable[Document | str] = (),
         config: RunnableConfig | None = None,
     ) -> Verdict:
-        """Give the verdict on one text. Nothing is retried, and a block is not an exception."""
+        """Give the verdict on one text. Nothing is retried, and a block is not an exception.
+
+        Args:
+            subject: A string, a message or a document.
+            history: The conversation before it.
+            documents: The sources, for guardrails that compare an answer with them.
+            config: The run's config, such as one with a `thread_id`.
+
+        Raises:
+            TypeError: If `subject` is of any other type.
+
+        Example:
+            >>> from langguard import InputGuard
+            >>> from langguard.guardrails import Keywords
+            >>> InputGuard(Keywords(["Initech"])).check("Ask Initech.").ok
+            False
+        """
         return drive(self._check(subject, history, documents, config))
 
     async def acheck(
         self,
         subject: Checkable,
         *,
-        history: Iterable[Any] = (),
+        history: Iterable[MessageLikeRepresentation] = (),
         documents: Iterable[Document | str] = (),
         config: RunnableConfig | None = None,
     ) -> Verdict:
+        """The async form of `check`."""
         return await adrive(self._check(subject, history, documents, config))
 
     def _source(self, message: BaseMessage | None) -> Source:
         return "tool" if message is not None and is_result(message) else "user"
 
     def _check(
-        self, subject: Checkable, history: Any, documents: Any, config: RunnableConfig | None
+        self,
+        subject: Checkable,
+        history: Iterable[MessageLikeRepresentation],
+        documents: Iterable[Document | str],
+        config: RunnableConfig | None,
     ) -> Steps[Verdict]:
         config = ensure_config(config)
-        history = convert_to_messages(history) if history else ()
-        if documents:
-            listed = [documents] if isinstance(documents, str | Document) else list(documents)
-            documents = documents_in({"documents": listed})
-        message, source = None, self._source(None)
+        messages = convert_to_messages(history) if history else ()
+        sources = _as_documents(documents) if documents else ()
         if isinstance(subject, Document):
-            text, source = subject.page_content, "document"
+            request = Request(subject.page_content, None, messages, sources, source="document")
         elif isinstance(subject, BaseMessage):
-            text, message, source = text_of(subject), subject, self._source(subject)
+            source = self._source(subject)
+            request = Request(text_of(subject), subject, messages, sources, source=source)
         elif isinstance(subject, str):
-            text = subject
+            request = Request(subject, None, messages, sources, source=self._source(None))
         else:
             raise TypeError(
                 f"check takes a string, a message or a Document, not {type(subject).__name__}"
             )
-        request = Request(text, message, history, documents, source=source)
         is_lone = not RunContext.shared(config)
         return in_run_context(config, lambda c: self._verdict(request.replace(config=c), is_lone))
 
     def _verdict(self, request: Request, is_lone: bool) -> Steps[Verdict]:
-        chain, run_context, is_answer = self.chain, request.run_context, request.source == "model"
+        """`is_lone` says that the check is not part of a larger guarded request."""
+        chain = self.chain
+        run_context = request.run_context
+        is_answer = request.source == "model"
         run_context.vaults.is_lone_check = is_lone and not run_context.thread_id
         run_context.join(chain)
-        if request.history and chain.judges and chain.redactors and not is_answer:
+        judges_would_read_raw_history = request.history and chain.judges and chain.redactors
+        if judges_would_read_raw_history and not is_answer:
             before = InputCheck(chain, Request("", config=request.config))
             history = yield from before.for_model(request.history)
             request = request.replace(history=[*filter(None, history)] if before.verdict.ok else ())
@@ -114,3 +138,8 @@ class Guard:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(each.name for each in self.guardrails)})"
+
+
+def _as_documents(given: Iterable[Document | str]) -> list[Document]:
+    listed = [given] if isinstance(given, str | Document) else list(given)
+    return documents_in({"documents": listed})

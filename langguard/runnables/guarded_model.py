@@ -1,15 +1,16 @@
 """A chat model that shows nothing of the model inside it but accepted text."""
 
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import aclosing, closing
-from functools import partial
+from functools import cache, partial
 from typing import Any, Self
 
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage, ToolCall
+from langchain_core.language_models import BaseChatModel, LangSmithParams, LanguageModelInput
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolCall
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
-from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import ensure_config
+from langchain_core.runnables.utils import ConfigurableFieldSpec
 from langchain_core.tools import StructuredTool
 from pydantic import Field, SkipValidation
 
@@ -33,34 +34,64 @@ from langguard.core.support.models import (
 from langguard.core.support.shapes import Draft
 from langguard.core.support.steps import Call, Flow, Steps
 from langguard.core.verdict import Failure, Verdict
+from langguard.host import private
 from langguard.host.callbacks import listening, wants_tokens
 from langguard.host.interception import AlreadyGuards
 from langguard.host.parts import can_stream, model_details, prompt_of, structured_keyword
-from langguard.runnables.base import FlowRunnable
+from langguard.runnables.base import FlowRunnable, Step
 from langguard.runnables.structured import as_response_format, as_structured, is_model_class
 
-_CONFIG, _ANNOUNCES = "langguard_config", "langguard_announces"
+# Keywords of our own, which travel with a call and never reach the model.
+_CONFIG = "langguard_config"
+_ANNOUNCES = "langguard_announces"
+
+_OVERRIDDEN = (
+    "_chat_model_stream_v3",
+    "_achat_model_stream_v3",
+    "_generate",
+    "_agenerate",
+    "_stream",
+    "_astream",
+    "_llm_type",
+    "_get_invocation_params",
+    "_get_ls_params",
+)
+
+
+@cache
+def _require_overridden_names() -> None:
+    """If LangChain renamed one of these, it would go round our override without any error."""
+    for name in _OVERRIDDEN:
+        private(BaseChatModel, name)
 
 
 class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
     """Made by `OutputGuard.wrap`. In a trace it is one call, however many drafts it took."""
 
-    inner: SkipValidation[Runnable[Any, Any]] = Field(repr=False)
+    inner: SkipValidation[Step] = Field(repr=False)
     base: SkipValidation[BaseChatModel]
     rules: SkipValidation[AnswerRules] = Field(repr=False)
-    rewrap: SkipValidation[Callable[..., Runnable[Any, Any]]] = Field(repr=False)
+    rewrap: SkipValidation[Callable[..., Step]] = Field(repr=False)
     answer_tools: frozenset[str] = frozenset()
     """The tools through which an agent takes its structured response."""
 
     @classmethod
-    def around(cls, model: Any, rules: AnswerRules, rewrap: Any, fields: Mapping[str, Any]) -> Self:
+    def around(
+        cls,
+        model: Step,
+        rules: AnswerRules,
+        rewrap: Callable[..., Step] | None,
+        fields: Mapping[str, Any],
+    ) -> Self:
+        """Guard `model`. `rewrap` guards what its `bind_tools` and the like give."""
+        _require_overridden_names()
         base = chat_model_in(model)
         assert base is not None
         return cls(
             inner=model,
             base=base,
             rules=rules,
-            rewrap=rewrap,
+            rewrap=rewrap,  # type: ignore[arg-type]  # `None` where no caller can bind tools
             callbacks=own_callbacks(model) or None,
             cache=False,
             output_version=None,
@@ -69,13 +100,14 @@ class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
             **{field: value for field, value in fields.items() if field != "kind"},
         )
 
-    def bind_tools(self, tools: Any, *, tool_choice: Any = None, **kwargs: Any) -> Any:
-        inner: Any = self.inner
-        idle = (t.name for t in tools if type(t) is StructuredTool and not (t.func or t.coroutine))
+    def bind_tools(
+        self, tools: Sequence[object], *, tool_choice: object = None, **kwargs: Any
+    ) -> Step:
+        inner: Any = self.inner  # a binding or a retry hands such methods on to its model
         bound = inner.bind_tools(tools, tool_choice=tool_choice, **kwargs)
-        return self.rewrap(bound, answer_tools=frozenset(idle))
+        return self.rewrap(bound, answer_tools=_tools_without_code(tools))
 
-    def with_structured_output(self, schema: Any = None, **kwargs: Any) -> Any:
+    def with_structured_output(self, schema: object = None, **kwargs: Any) -> Step:
         inner: Any = self.inner
         return self.rewrap(inner.with_structured_output(schema, **kwargs))
 
@@ -93,6 +125,7 @@ class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
         return answer
 
     def decide(self, answer: Answer, write: Callable[[], Flow[Draft]]) -> Flow[Verdict]:
+        """Have `write` make drafts until there is a verdict."""
         return answer.loop(write)
 
     def raises(self, answer: Answer) -> bool:
@@ -100,20 +133,23 @@ class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
         return answer.raises
 
     def hidden(self, answer: Answer) -> None:
-        """Called as each draft's hidden call is about to be made."""
+        """Called before each call of the inner model, which handlers and streams do not see."""
 
     def hand_back(self, verdict: Verdict, message: AIMessage) -> None:
         """Called with the answer or the refusal, before the caller has all of it."""
 
     def in_request(self, config: RunnableConfig) -> RunnableConfig:
+        """The config for a call that comes through `generate` or v3 events."""
         return config
 
-    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
-        later: list[Any] = []
-        heard = kwargs.pop(_ANNOUNCES, True) and listening(config)
-        request = request_in(configured(config, {trace.LATER: later}) if heard else config)
+    def serve(
+        self, value: object, config: RunnableConfig, streaming: bool, kwargs: dict[str, object]
+    ) -> Flow[AIMessage]:
+        later: list[Any] = []  # what guardrails report before the model's run has been opened
+        is_traced = kwargs.pop(_ANNOUNCES, True) and listening(config)
+        request = request_in(configured(config, {trace.LATER: later}) if is_traced else config)
         answer = yield from self.begin(request.replace(history=prompt_of(self, value)))
-        if not heard:
+        if not is_traced:
             return (yield from self._reply(answer, streaming, kwargs))
         serialized, details = model_details(self.base, kwargs)
         details |= {"run_id": config.get("run_id"), "tags": [*config["tags"], *(self.tags or ())]}
@@ -121,57 +157,47 @@ class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
         yield from run.open(config, answer.request.history)
         answer.revise(config=run.inside(config))
         yield from trace.catch_up(answer.request.config, later)
-        wanted = wants_tokens(config) or getattr(self.base, "streaming", None) is True
-        wanted = wanted and can_stream(self.base)
+        asks_for_tokens = wants_tokens(config) or getattr(self.base, "streaming", None) is True
+        sends_tokens = asks_for_tokens and can_stream(self.base)
 
-        def show(chunk: Any) -> Flow[None]:
+        def show(chunk: AIMessageChunk) -> Flow[None]:
             yield from run.send([chunk])
-            yield from [chunk] * streaming
+            if streaming:
+                yield chunk
 
         try:
-            replying = self._reply(answer, streaming or wanted, kwargs, run)
+            replying = self._reply(answer, streaming or sends_tokens, kwargs, run)
             return (yield from steps.passed_through(replying, show))
         except GeneratorExit:
             raise
         except BaseException as error:
             run.reply = answer.with_usage(AIMessage(""))
-            yield from run.close() if run.reply.usage_metadata else run.fail(error)
+            if run.reply.usage_metadata:  # a failed run could not report the tokens that were spent
+                yield from run.close()
+            else:
+                yield from run.fail(error)
             raise
 
     def _reply(
-        self, answer: Answer, streaming: bool, kwargs: Any, run: ModelRun | None = None
+        self, answer: Answer, streaming: bool, kwargs: dict[str, Any], run: ModelRun | None = None
     ) -> Flow[AIMessage]:
-        kwargs = {k: v for k, v in kwargs.items() if k != "stream" and (k != "stop" or v)}
+        kwargs = kwargs.copy()
+        kwargs.pop("stream", None)
+        if not kwargs.get("stop"):
+            kwargs.pop("stop", None)
         asked = bound_keywords(self.inner) | kwargs
-        structured = structured_keyword() in asked
-        structured |= 0 < len(kwargs.get("tools") or ()) <= len(self.answer_tools)
+        has_only_answer_tools = 0 < len(kwargs.get("tools") or ()) <= len(self.answer_tools)
+        structured = structured_keyword() in asked or has_only_answer_tools
         restores = answer.restores
         if (structured or self.answer_tools) and restores:
             answer.may_stream = False
-        schema: Any = kwargs.get("response_format")
+        schema = kwargs.get("response_format")
         if is_model_class(schema) and (answer.chain.parsers or restores):
-            kwargs["response_format"] = as_response_format(schema)  # or OpenAI's client validates
-
-        # A fallback model can take over an answer that is held only if that is not streamed.
+            # Given the class, OpenAI's client would validate the draft before the guard has.
+            kwargs["response_format"] = as_response_format(schema)
+        # A held answer is not streamed through `with_fallbacks`, so that a fallback can take over.
         live = streaming and (answer.may_stream or self.inner is self.base)
-
-        provider = self._get_ls_params().get("ls_provider") if live else None
-
-        def write() -> Flow[Draft]:
-            model, settings = with_settings(uncached(self.inner), answer.settings)
-
-            def call(method: str, config: RunnableConfig) -> Call:
-                self.hidden(answer)
-                return Call.method(model, method, answer.prompt(), config, **kwargs | settings)
-
-            draft = Draft.of(
-                (yield from answer.call_directly(call, live, announce=False, provider=provider))
-            )
-            calls: list[ToolCall] = getattr(draft.messages[0], "tool_calls", [])
-            chosen = (call for call in calls if structured or call["name"] in self.answer_tools)
-            draft.answer_call = next(chosen, None)
-            return draft
-
+        write = partial(self._write, answer, kwargs, live=live, structured=structured)
         verdict = answer.verdict
         if verdict is None:
             verdict = yield from self.decide(answer, write)
@@ -189,41 +215,83 @@ class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
             yield from run.close(message)
         return message
 
-    # LangChain's `generate` and its v3 events announce the call themselves.
+    def _write(
+        self, answer: Answer, kwargs: dict[str, object], *, live: bool, structured: bool
+    ) -> Flow[Draft]:
+        """Call the inner model for one draft, as a stream if `live`."""
+        provider = self._get_ls_params().get("ls_provider") if live else None
+        model, settings = with_settings(uncached(self.inner), answer.settings)
 
-    def _unannounced(self, messages: Any, streaming: bool, kwargs: Any) -> Flow[AIMessage]:
+        def call(method: str, config: RunnableConfig) -> Call:
+            self.hidden(answer)
+            return Call.method(model, method, answer.prompt(), config, **kwargs | settings)
+
+        output = yield from answer.call_directly(call, live, announce=False, provider=provider)
+        draft = Draft.of(output)
+        calls: list[ToolCall] = getattr(draft.messages[0], "tool_calls", [])
+        chosen = (each for each in calls if structured or each["name"] in self.answer_tools)
+        draft.answer_call = next(chosen, None)
+        return draft
+
+    # LangChain's `generate` and its v3 events tell the callback handlers of the call themselves.
+
+    def _unannounced(
+        self, messages: list[BaseMessage], streaming: bool, kwargs: dict[str, Any]
+    ) -> Flow[AIMessage]:
         config = self.in_request(ensure_config(kwargs.pop(_CONFIG, None)))
         kwargs[_ANNOUNCES] = False
         serve = partial(self.serve, messages, streaming=streaming, kwargs=kwargs)
         return in_run_context(config, serve, owns_placeholders=self.owns_placeholders)
 
-    def _chat_model_stream_v3(self, input: Any, config: Any = None, **kwargs: Any) -> Any:
-        return super()._chat_model_stream_v3(input, config, **kwargs, **{_CONFIG: config})
+    def _chat_model_stream_v3(
+        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Any:
+        stream = private(super(), "_chat_model_stream_v3")
+        return stream(input, config, **kwargs, **{_CONFIG: config})
 
-    async def _achat_model_stream_v3(self, input: Any, config: Any = None, **kwargs: Any) -> Any:
-        return await super()._achat_model_stream_v3(input, config, **kwargs, **{_CONFIG: config})
+    async def _achat_model_stream_v3(
+        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Any:
+        stream = private(super(), "_achat_model_stream_v3")
+        return await stream(input, config, **kwargs, **{_CONFIG: config})
 
     def _generate(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: object = None,
+        **kwargs: Any,
     ) -> ChatResult:
         message = steps.drive(self._unannounced(messages, False, {**kwargs, "stop": stop}))
         return ChatResult(generations=[ChatGeneration(message=message)])
 
     async def _agenerate(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: object = None,
+        **kwargs: Any,
     ) -> ChatResult:
         message = await steps.adrive(self._unannounced(messages, False, {**kwargs, "stop": stop}))
         return ChatResult(generations=[ChatGeneration(message=message)])
 
     def _stream(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: object = None,
+        **kwargs: Any,
     ) -> Iterator[ChatGenerationChunk]:
         flow = self._unannounced(messages, True, {**kwargs, "stop": stop})
         with closing(steps.stream(flow)) as chunks:
             yield from (ChatGenerationChunk(message=chunk) for chunk in chunks)
 
     async def _astream(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: object = None,
+        **kwargs: Any,
     ) -> AsyncIterator[ChatGenerationChunk]:
         flow = self._unannounced(messages, True, {**kwargs, "stop": stop})
         async with aclosing(steps.astream(flow)) as chunks:
@@ -231,27 +299,40 @@ class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
                 yield ChatGenerationChunk(message=chunk)
 
     @property
-    def config_specs(self) -> list[Any]:
+    def config_specs(self) -> list[ConfigurableFieldSpec]:
         return self.inner.config_specs
 
     @property
-    def model_name(self) -> Any:
+    def model_name(self) -> object:
         names = (getattr(self.base, key, None) for key in ("model_name", "model", "model_id"))
         return next(filter(None, names), None)
 
     @property
     def _llm_type(self) -> str:
-        return self.base._llm_type
+        llm_type: str = private(self.base, "_llm_type")
+        return llm_type
 
     def _get_invocation_params(self, stop: list[str] | None = None, **kwargs: Any) -> Any:
         kwargs.pop(_CONFIG, None)
-        return self.base._get_invocation_params(stop=stop, **kwargs)
+        return private(self.base, "_get_invocation_params")(stop=stop, **kwargs)
 
-    def _get_ls_params(self, stop: list[str] | None = None, **kwargs: Any) -> Any:
-        return self.base._get_ls_params(stop=stop, **kwargs)
+    def _get_ls_params(self, stop: list[str] | None = None, **kwargs: Any) -> LangSmithParams:
+        parameters: LangSmithParams = private(self.base, "_get_ls_params")(stop=stop, **kwargs)
+        return parameters
 
     def get_num_tokens(self, text: str) -> int:
         return self.base.get_num_tokens(text)
 
-    def get_num_tokens_from_messages(self, messages: list[BaseMessage], tools: Any = None) -> int:
+    def get_num_tokens_from_messages(
+        self, messages: list[BaseMessage], tools: Sequence[object] | None = None
+    ) -> int:
         return self.base.get_num_tokens_from_messages(messages, tools)
+
+
+def _tools_without_code(tools: Sequence[object]) -> frozenset[str]:
+    """An agent takes its structured response through tools that have no function to run."""
+    return frozenset(
+        tool.name
+        for tool in tools
+        if type(tool) is StructuredTool and not (tool.func or tool.coroutine)
+    )

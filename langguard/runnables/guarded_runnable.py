@@ -39,15 +39,21 @@ class GuardedRunnable(RunnableWrapper):
         if _remembers(inner):
             raise TypeError(_REMEMBERS)
         self.callbacks = own_callbacks(inner)
-        self.inner, self.rules, self.name = uncached(inner), rules, inner.get_name()
+        self.inner = uncached(inner)
+        self.rules = rules
+        self.name = inner.get_name()
 
-    def bind_tools(self, *args: Any, **kwargs: Any) -> "GuardedRunnable":
-        return GuardedRunnable(self.inner.bind_tools(*args, **kwargs), self.rules)
+    def bind_tools(self, *args: object, **kwargs: object) -> "GuardedRunnable":
+        model: Any = self.inner  # such as a configurable model, which is no `BaseChatModel`
+        return GuardedRunnable(model.bind_tools(*args, **kwargs), self.rules)
 
-    def with_structured_output(self, *args: Any, **kwargs: Any) -> "GuardedRunnable":
-        return GuardedRunnable(self.inner.with_structured_output(*args, **kwargs), self.rules)
+    def with_structured_output(self, *args: object, **kwargs: object) -> "GuardedRunnable":
+        model: Any = self.inner
+        return GuardedRunnable(model.with_structured_output(*args, **kwargs), self.rules)
 
-    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
+    def serve(
+        self, value: object, config: RunnableConfig, streaming: bool, kwargs: dict[str, object]
+    ) -> Flow[object]:
         if kwargs.get("stream_mode", "values") != "values":
             raise TypeError("a wrapped graph gives only its result: use protect(graph)")
         given = shapes.conversation_of(value) if picks_model(self.inner) else value
@@ -55,8 +61,8 @@ class GuardedRunnable(RunnableWrapper):
         return trace.chain_run(config, self.get_name(), [given], run)
 
     def _output(
-        self, given: Any, streaming: bool, kwargs: Any, config: RunnableConfig
-    ) -> Flow[Any]:
+        self, given: object, streaming: bool, kwargs: dict[str, object], config: RunnableConfig
+    ) -> Flow[object]:
         request = request_in(config).replace(history=shapes.conversation_of(given))
         if isinstance(given, Mapping):
             documents = shapes.documents_in(given) or request.documents
@@ -73,8 +79,9 @@ class GuardedRunnable(RunnableWrapper):
             live = streaming and not is_graph(self.inner)
             output = yield from answer.call_directly(call, live, announce=True)
             by_key = _is_retrieval_result(output, given)
-            answer.revise(documents=(by_key and shapes.documents_in(output)) or request.documents)
-            return _opened(output, [*request.history, *answer.feedback], by_key)
+            retrieved = shapes.documents_in(output) if by_key else ()
+            answer.revise(documents=retrieved or request.documents)
+            return _as_draft(output, [*request.history, *answer.feedback], by_key)
 
         verdict = yield from answer.loop(write)
         if not verdict.ok and answer.raises:
@@ -94,22 +101,26 @@ class GuardedRunnable(RunnableWrapper):
         return output
 
 
-def _opened(output: Any, asked: list[BaseMessage], by_key: bool) -> Draft:
+def _as_draft(output: object, asked: list[BaseMessage], by_key: bool) -> Draft:
+    """The answers in `output`, apart from the messages of `asked` that it hands back."""
     if isinstance(output, BaseMessage) and not isinstance(output, AIMessage):
         output = AIMessage(output.content)
-    is_chat = isinstance(output, Mapping) and isinstance(output.get("messages"), list)
+    chat = output.get("messages") if isinstance(output, Mapping) else None
+    is_chat = isinstance(chat, list)
     if is_chat or by_key or isinstance(output, str | BaseMessage):
         known = {(each.type, text_of(each)) for each in asked} if is_chat else ()
-        last = shapes.messages_in(output["messages"])[-1:] if is_chat else ()
-        draft = Draft.of(
-            output, lambda m: (m.type, text_of(m)) in known and m not in last, by_key=not is_chat
-        )
+        last = shapes.messages_in(chat)[-1:] if is_chat else ()
+
+        def was_asked(message: BaseMessage) -> bool:
+            return (message.type, text_of(message)) in known and message not in last
+
+        draft = Draft.of(output, was_asked, by_key=not is_chat)
         if draft.answers:
             return draft
     return Draft.of_value(output)
 
 
-def _refusing(draft: Draft, given: Any, refusal: AIMessage) -> Any:
+def _refusing(draft: Draft, given: object, refusal: AIMessage) -> object:
     """The fallback in the shape of the output, with nothing that a rejected draft led to."""
     path, like = draft.places[draft.answers[-1]] if draft.places else ((), None)
     if not path:
@@ -123,8 +134,10 @@ def _refusing(draft: Draft, given: Any, refusal: AIMessage) -> Any:
     return {**kept, **sources, path[0]: refusal if like is None else text_of(refusal)}
 
 
-def _without_feedback(output: Mapping[str, Any], given: Any, answer: Answer) -> dict[str, Any]:
-    """A chain or a graph hands its input back, and with it the rejected draft."""
+def _without_feedback(
+    output: Mapping[str, Any], given: object, answer: Answer
+) -> dict[str, object]:
+    """Take the rejected draft and its reprompt out of the input that a chain hands back."""
     if "messages" in output:
         asked = len(answer.request.history)
         messages = output["messages"]
@@ -132,8 +145,7 @@ def _without_feedback(output: Mapping[str, Any], given: Any, answer: Answer) -> 
             **output,
             "messages": [*messages[:asked], *messages[asked + len(answer.feedback) :]],
         }
-    key = shapes.question_key(given) if isinstance(given, Mapping) else None
-    if key is not None:
+    if isinstance(given, Mapping) and (key := shapes.question_key(given)) is not None:
         return {**output, key: given[key]} if key in output else dict(output)
     return {
         k: given if v == shapes.with_feedback(given, answer.feedback) else v
@@ -141,7 +153,7 @@ def _without_feedback(output: Mapping[str, Any], given: Any, answer: Answer) -> 
     }
 
 
-def _is_retrieval_result(output: Any, given: Any) -> bool:
+def _is_retrieval_result(output: object, given: object) -> bool:
     """Whether an answer stands beside documents, or beside nothing but the input and sources."""
     if not isinstance(output, Mapping):
         return False
@@ -151,11 +163,12 @@ def _is_retrieval_result(output: Any, given: Any) -> bool:
     return is_plain or any(map(shapes.are_documents, output.values()))
 
 
-def _is_source(key: str, item: Any) -> bool:
+def _is_source(key: str, item: object) -> bool:
     return shapes.are_documents(item) or (key in DOCUMENT_KEYS and item == [])
 
 
 def _remembers(runnable: Any) -> bool:
+    """Whether it stores its answers, in a chat history or in checkpoints."""
     if isinstance(runnable, RunnableWithMessageHistory):
         return True
     if is_graph(runnable):

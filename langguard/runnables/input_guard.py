@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any, Unpack
 
 from langchain_core.runnables import RunnableConfig
-from langchain_core.runnables.base import coerce_to_runnable
+from langchain_core.runnables.base import RunnableLike, coerce_to_runnable
 
 from langguard.core.answers.answer_rules import Fallback
 from langguard.core.checks.guardrail_list import GuardrailLike, GuardrailList
@@ -29,6 +29,16 @@ class InputGuard(Guard, ChecksInput):
         fallback: The answer to give instead of raising: text, or a function of the `Verdict`.
         variables: The template variables that hold what the user wrote. By default, all that
             are text. The others are still redacted.
+        options: Those of `GuardOptions`, such as `audit` and `max_chars`.
+
+    Raises:
+        TypeError: If a guardrail does not work on input, documents or tool results.
+        InputBlocked: From a call, if the input is blocked and there is no fallback.
+
+    Example:
+        >>> from langguard.guardrails import PII
+        >>> InputGuard(PII(["EMAIL_ADDRESS"])).invoke("Write to ann.fox@example.com")
+        'Write to <EMAIL_ADDRESS>'
     """
 
     def __init__(
@@ -45,14 +55,23 @@ class InputGuard(Guard, ChecksInput):
         self.is_default = False
         """Whether it stands for a section that a policy left out."""
 
-    def wrap(self, retriever: Any) -> GuardedRetriever:
-        """Guard a retriever, or a function that returns documents. Traces show what is kept."""
+    def wrap(self, retriever: RunnableLike[Any, Any]) -> GuardedRetriever:
+        """Guard a retriever, or a function that returns documents. Traces show what is kept.
+
+        Example:
+            >>> from langguard.guardrails import Keywords
+            >>> search = InputGuard(Keywords(["Initech"])).wrap(lambda _: ["Initech", "Acme"])
+            >>> [document.page_content for document in search.invoke("Who?")]
+            ['Acme']
+        """
         return GuardedRetriever(coerce_to_runnable(retriever), self.chain)
 
-    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
-        shown: list[Any] = [{}]
+    def serve(
+        self, value: object, config: RunnableConfig, streaming: bool, kwargs: dict[str, object]
+    ) -> Flow[object]:
+        shown: list[object] = [{}]  # what the trace shows as the input, once it is checked
 
-        def screen(config: RunnableConfig) -> Flow[Any]:
+        def screen(config: RunnableConfig) -> Flow[object]:
             screened, verdict = yield from self.screen(value, config)
             if not verdict.ok:
                 error = InputBlocked.of(verdict)

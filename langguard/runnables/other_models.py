@@ -6,7 +6,7 @@ from contextvars import copy_context
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManager
-from langchain_core.language_models import BaseChatModel, BaseLLM
+from langchain_core.language_models import BaseChatModel, BaseLLM, LanguageModelInput
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage
 from langchain_core.outputs import (
     ChatGeneration,
@@ -15,7 +15,7 @@ from langchain_core.outputs import (
     Generation,
     LLMResult,
 )
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import ensure_config
 
 from langguard.core.checks.guardrail_list import GuardrailList
@@ -82,7 +82,7 @@ class _AsChat(BaseChatModel):
 
 
 def _prompt(messages: list[BaseMessage]) -> str:
-    return "\n\n".join(map(text_of, messages))  # several after a reprompt
+    return "\n\n".join(map(text_of, messages))  # a reprompt adds messages
 
 
 def _result(text: str) -> ChatResult:
@@ -90,24 +90,36 @@ def _result(text: str) -> ChatResult:
 
 
 class GuardedCompletions:
-    """`guard` gives the guarded form of a chat model."""
+    """Takes a completion model's calls. `guard` gives the guarded form of a chat model."""
 
-    def __init__(self, llm: BaseLLM, guard: Callable[[BaseChatModel], Any]) -> None:
+    def __init__(
+        self,
+        llm: BaseLLM,
+        guard: Callable[[BaseChatModel], Runnable[LanguageModelInput, AIMessage]],
+    ) -> None:
         self._llm = llm
         # LangGraph streams no completion model's tokens as messages.
         self._model = guard(_AsChat(llm=llm, name=llm.get_name(), tags=["nostream"]))
 
-    def invoke(self, input: Any, config: Any = None, **kwargs: Any) -> str:
+    def invoke(
+        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> str:
         return text_of(self._model.invoke(self._text(input), config, **kwargs))
 
-    async def ainvoke(self, input: Any, config: Any = None, **kwargs: Any) -> str:
+    async def ainvoke(
+        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> str:
         return text_of(await self._model.ainvoke(self._text(input), config, **kwargs))
 
-    def stream(self, input: Any, config: Any = None, **kwargs: Any) -> Iterator[str]:
+    def stream(
+        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Iterator[str]:
         chunks = self._model.stream(self._text(input), config, **kwargs)
         return filter(None, map(text_of, chunks))
 
-    async def astream(self, input: Any, config: Any = None, **kwargs: Any) -> AsyncIterator[str]:
+    async def astream(
+        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[str]:
         async for chunk in self._model.astream(self._text(input), config, **kwargs):
             if text := text_of(chunk):
                 yield text
@@ -119,38 +131,45 @@ class GuardedCompletions:
         return await adrive(self._generate(*args, **kwargs))
 
     def _generate(
-        self, prompts: list[str], stop: Any = None, callbacks: Any = None, **kwargs: Any
+        self,
+        prompts: list[str],
+        stop: list[str] | None = None,
+        callbacks: object = None,
+        **kwargs: object,
     ) -> Steps[LLMResult]:
         for name in "tags", "metadata", "run_name", "run_id":
             kwargs.pop(name, None)
-        generations: list[Any] = []
+        generations: list[list[Generation]] = []
         for prompt in prompts:
             text = yield Call.method(self, "invoke", prompt, stop=stop, **kwargs)
             generations.append([Generation(text=text)])
         return LLMResult(generations=generations)
 
-    def _text(self, given: Any) -> str:
+    def _text(self, given: LanguageModelInput) -> str:
         return completion_prompt_of(self._llm, given)
 
 
 class GuardedDecisions(StepRunnable):
     """A decision model answers with labels and numbers, so only what it is sent needs a guard."""
 
-    def __init__(self, model: Any, chain: GuardrailList, run_context: RunContext) -> None:
+    def __init__(self, model: object, chain: GuardrailList, run_context: RunContext) -> None:
         self._model = model
         self._chain = chain
         self._run_context = run_context
 
-    def serve(self, value: Any, config: RunnableConfig) -> Steps[Any]:
+    def serve(self, value: Any, config: RunnableConfig) -> Steps[object]:
         chain = self._chain
         request = request_in(self._run_context.share(ensure_config(config))).replace(source="tool")
-        checking, brought = InputCheck(chain, request), PromptCheck(chain, request)
+        checking = InputCheck(chain, request)
+        brought = PromptCheck(chain, request)
         (state,) = (yield from checking.redact([value["state"]])) or [None]
         if isinstance(state, str):
             state = text_of((yield from brought.messages([HumanMessage(state)]))[0])
-        if not (verdict := checking.verdict if brought.broken is None else brought.broken).ok:
+        verdict = checking.verdict if brought.broken is None else brought.broken
+        if not verdict.ok:
             raise InputBlocked.of(verdict)
-        asked, tags = {**value, "state": state}, Tags()
+        asked = {**value, "state": state}
+        tags = Tags()
         if (edges := self._run_context.edges) is not None:
             asked = edges.for_model(tags, detects=True)(asked)
         context = copy_context()

@@ -10,10 +10,22 @@ from langchain_core.runnables.config import ensure_config
 from langguard.core.run.context import RunContext
 
 
-class ParsedOutput(Runnable[Any, Any]):
-    """Gives the value that `Json`, or a guardrail's rewrite, made of the accepted answer."""
+class ParsedOutput(Runnable[object, Any]):
+    """Gives the value that `Json`, or a guardrail's rewrite, made of the accepted answer.
 
-    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+    Raises:
+        OutputParserException: From a call, if no guardrail has parsed the answer.
+
+    Example:
+        >>> from langguard import OutputGuard
+        >>> from langguard.guardrails import Json
+        >>> from langguard.testing import ScriptedModel
+        >>> guard = OutputGuard(Json({"type": "object"}))
+        >>> (ScriptedModel('{"total": 3}') | guard | ParsedOutput()).invoke("How many?")
+        {'total': 3}
+    """
+
+    def invoke(self, input: object, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         if isinstance(input, BaseMessage):
             value = input.additional_kwargs.get("parsed")
         else:  # a parser before the guard has left only the text
@@ -26,5 +38,7 @@ class ParsedOutput(Runnable[Any, Any]):
             )
         return value
 
-    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+    async def ainvoke(
+        self, input: object, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Any:
         return self.invoke(input, config)

@@ -4,8 +4,11 @@ from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
-from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence
+from langchain_core.runnables import RunnableConfig, RunnableSequence
 from langchain_core.runnables.base import coerce_to_runnable
+from langchain_core.runnables.graph import Graph
+from langchain_core.runnables.utils import ConfigurableFieldSpec
+from langchain_core.utils.pydantic import TypeBaseModel
 
 from langguard.core.answers.answer_rules import Fallback, refusal
 from langguard.core.checks.guardrail_list import GuardrailList
@@ -22,16 +25,16 @@ from langguard.core.support.steps import Call, Flow, Steps, each_item
 from langguard.core.verdict import Verdict
 from langguard.host.callbacks import listening
 from langguard.host.tasks import is_graph
-from langguard.runnables.base import FlowRunnable, HidesInput
+from langguard.runnables.base import FlowRunnable, HidesInput, Step
 from langguard.runnables.guarded_model import GuardedModel
 from langguard.runnables.guarded_runnable import GuardedRunnable
 from langguard.runnables.pipe_operator import MISWIRED, PipeTarget, holds_output_guard
 from langguard.runnables.structured import as_structured
 
-Step = Runnable[Any, Any]
-
 
 class _Pipes(HidesInput, FlowRunnable):
+    """Makes `|` build a `Pipe` rather than a `RunnableSequence`."""
+
     def __or__(self, other: Any) -> Any:
         if isinstance(other, PipeTarget):
             return other.attach(_steps_of(self))
@@ -55,8 +58,9 @@ class ChecksInput(_Pipes):
     variables: Collection[str] | None
 
     def screen(
-        self, value: Any, config: RunnableConfig, *, of_state: bool = False
-    ) -> Steps[tuple[Any, Verdict]]:
+        self, value: object, config: RunnableConfig, *, of_state: bool = False
+    ) -> Steps[tuple[object, Verdict]]:
+        """The checked value and the verdict. `of_state` says that it is a graph's input."""
         checking = InputCheck(self.chain, request_in(config), self.variables)
         if of_state and isinstance(value, Mapping):
             return (yield from checking.variables(value, of_state=True)), checking.verdict
@@ -70,55 +74,66 @@ class Pipe(_Pipes):
     stop early with a fallback, and its own trace has the input as the guard left it.
     """
 
-    name, owns_placeholders = "GuardedPipe", True
+    name = "GuardedPipe"
+    owns_placeholders = True
 
-    def __init__(self, *steps: Any) -> None:
+    def __init__(self, *steps: object) -> None:
         self.steps = [inner for step in steps for inner in _steps_of(step)]
         if any(map(holds_output_guard, self.steps[1:])):
             raise TypeError(MISWIRED)
         guards = [i for i, step in enumerate(self.steps) if isinstance(step, ChecksInput)]
-        self._models = models = [i for i, step in enumerate(self.steps) if _answers(step)]
+        models = [i for i, step in enumerate(self.steps) if _answers(step)]
+        self._models = models
         ends_in_guard = bool(models) and guards[-1:] == [len(self.steps) - 1]
         model = chat_model_in(self.steps[models[-1]]) if ends_in_guard else None
-        self._exposed = model is not None and not isinstance(model, GuardedModel)
+        self._exposes_model = model is not None and not isinstance(model, GuardedModel)
+        # Streaming starts at the last model, and never before the last input guard has finished.
         self._streams_from = max(models[-1:] + [index + 1 for index in guards[-1:]], default=0)
         # Keywords go to the first step that can use them, so `stream_mode` reaches a graph.
         self._takes_kwargs = next((i for i in range(len(self.steps)) if i not in guards), 0)
 
     @property
-    def InputType(self) -> Any:
+    def InputType(self) -> type[object]:
         return self.steps[self._takes_kwargs].InputType
 
     @property
-    def OutputType(self) -> Any:
+    def OutputType(self) -> type[object]:
         return self.steps[-1].OutputType
 
     @property
-    def config_specs(self) -> list[Any]:
+    def config_specs(self) -> list[ConfigurableFieldSpec]:
         return _sequence(self.steps).config_specs
 
-    def get_input_schema(self, config: RunnableConfig | None = None) -> Any:
+    def get_input_schema(self, config: RunnableConfig | None = None) -> TypeBaseModel:
         return self.steps[self._takes_kwargs].get_input_schema(config)
 
-    def get_output_schema(self, config: RunnableConfig | None = None) -> Any:
+    def get_output_schema(self, config: RunnableConfig | None = None) -> TypeBaseModel:
         return self.steps[-1].get_output_schema(config)
 
-    def get_graph(self, config: RunnableConfig | None = None) -> Any:
+    def get_graph(self, config: RunnableConfig | None = None) -> Graph:
         return _sequence(self.steps).get_graph(config)
 
     def __repr__(self) -> str:
         return " | ".join(map(repr, self.steps))
 
-    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
-        if self._exposed:
+    def serve(
+        self, value: object, config: RunnableConfig, streaming: bool, kwargs: dict[str, object]
+    ) -> Flow[object]:
+        if self._exposes_model:
             raise TypeError("an InputGuard cannot hide a model's answer: end with an OutputGuard")
+        # What the trace shows as the input. A leading guard fills it in once it is checked.
         shown = [{} if isinstance(self.steps[0], ChecksInput) else value]
         run = partial(self._run, value, streaming, kwargs, shown)
         return trace.chain_run(config, self.get_name(), shown, run)
 
     def _run(
-        self, value: Any, streaming: bool, kwargs: Any, shown: list[Any], config: RunnableConfig
-    ) -> Flow[Any]:
+        self,
+        value: object,
+        streaming: bool,
+        kwargs: dict[str, object],
+        shown: list[object],
+        config: RunnableConfig,
+    ) -> Flow[object]:
         for index, step in enumerate(self.steps):
             given = kwargs if index == self._takes_kwargs else {}
             if isinstance(step, ChecksInput):
@@ -127,10 +142,11 @@ class Pipe(_Pipes):
                 if not verdict.ok:
                     value = yield from self._fall_back(index, verdict, config, streaming)
                     break
-                shown[0] = shown[0] if index else value
+                if index == 0:
+                    shown[0] = value
                 continue
             if isinstance(value, Mapping):
-                config = _noting(value, config)
+                config = _with_variables(value, config)
             if streaming and index >= self._streams_from:
                 return (yield from _stream(_sequence(self.steps[index:]), value, config, given))
             if isinstance(step, GuardedModel):
@@ -143,25 +159,27 @@ class Pipe(_Pipes):
 
     def _fall_back(
         self, index: int, verdict: Verdict, config: RunnableConfig, streaming: bool
-    ) -> Steps[Any]:
+    ) -> Steps[object]:
         """Answer with the input guard's fallback, as if the last model had said it."""
         guard = self.steps[index]
         assert isinstance(guard, ChecksInput)
         if guard.fallback is None:
             raise InputBlocked.of(verdict)
         last = max((i for i in self._models if i > index), default=len(self.steps) - 1)
-        step, after = self.steps[last], last + 1
+        step = self.steps[last]
+        after = last + 1
         rules = getattr(chat_model_in(step) or step, "rules", None)
         parsers = rules.chain.parsers if rules else ()
-        value: Any = yield from refusal(verdict, RunContext.of(config), guard.fallback, parsers)
+        message = yield from refusal(verdict, RunContext.of(config), guard.fallback, parsers)
+        value: object = message
         if is_graph(step):
-            value = {"messages": [value], "status": "blocked"}
+            value = {"messages": [message], "status": "blocked"}
         elif is_structured(step):
-            value = as_structured(value, verdict, bound_keywords(step))
+            value = as_structured(message, verdict, bound_keywords(step))
         elif _gives_text(step):
-            value = text_of(value)
+            value = text_of(message)
         elif after == len(self.steps) and streaming:
-            value = as_chunk(value, chunk_position="last")
+            value = as_chunk(message, chunk_position="last")
         for step in self.steps[after:]:
             value = yield Call.method(step, "invoke", value, config)
         return value
@@ -187,21 +205,25 @@ def _sequence(steps: list[Step]) -> Step:
     return steps[0] if len(steps) == 1 else RunnableSequence(*steps)
 
 
-def _noting(variables: Mapping[str, Any], config: RunnableConfig) -> RunnableConfig:
+def _with_variables(variables: Mapping[str, object], config: RunnableConfig) -> RunnableConfig:
+    """A config through which later guardrails see these variables and their documents."""
     known = request_in(config)
     documents = documents_in(variables) or known.documents
     request = known.replace(variables={**known.variables, **variables}, documents=documents)
     return configured(config, {REQUEST_KEY: request})
 
 
-def _stream(step: Step, value: Any, config: RunnableConfig, kwargs: Any) -> Flow[Any]:
+def _stream(
+    step: Step, value: object, config: RunnableConfig, kwargs: dict[str, object]
+) -> Flow[object]:
     if isinstance(step, GuardedModel):
         return (yield from step.flow(value, config, True, **kwargs))
-    chunks: list[Any] = []
-    heard = listening(config)
+    chunks: list[object] = []
+    is_traced = listening(config)
 
-    def passing(chunk: Any) -> tuple[Any]:
-        chunks.extend([chunk] * heard)
+    def passing(chunk: object) -> tuple[object]:
+        if is_traced:  # only a trace needs the whole output
+            chunks.append(chunk)
         return (chunk,)
 
     yield from each_item(Call.method(step, "stream", value, config, **kwargs), passing)

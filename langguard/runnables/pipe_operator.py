@@ -9,11 +9,12 @@ and is refused there: such a guard could neither hide the model's tokens nor ask
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from langchain_core.runnables import Runnable, RunnableSequence
+from langchain_core.runnables import RunnableSequence
 from langchain_core.runnables.base import coerce_to_runnable
 from pydantic import ConfigDict
 
 from langguard.core.support.models import wrapped_by
+from langguard.runnables.base import Step
 
 MISWIRED = (
     "placed here, an output guard can neither hide the model's tokens nor retry. "
@@ -22,12 +23,15 @@ MISWIRED = (
 
 
 class PipeTarget(RunnableSequence[Any, Any]):
+    """The right side of a `|`, which is handed the steps on its left."""
+
     model_config = ConfigDict(extra="allow")
 
     def __init__(self, **attributes: Any) -> None:
+        # Skip `RunnableSequence.__init__`, which demands two steps.
         self.__setstate__(type(self).model_construct(**attributes).__getstate__())
 
-    def attach(self, steps: Sequence[Runnable[Any, Any]]) -> Runnable[Any, Any]:
+    def attach(self, steps: Sequence[Step]) -> Step:
         """The runnable for `steps | self`."""
         raise NotImplementedError
 
@@ -42,7 +46,7 @@ class PipeTarget(RunnableSequence[Any, Any]):
     def steps(self) -> NoReturn:
         raise TypeError(MISWIRED)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name in ("first", "last"):
             raise TypeError(MISWIRED)
         return super().__getattr__(name)  # type: ignore[misc]
@@ -51,7 +55,9 @@ class PipeTarget(RunnableSequence[Any, Any]):
     def is_lc_serializable(cls) -> bool:
         return False
 
-    __eq__, __hash__, __str__ = object.__eq__, object.__hash__, object.__str__
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+    __str__ = object.__str__
 
 
 class _Tail(PipeTarget):
@@ -60,13 +66,14 @@ class _Tail(PipeTarget):
     head: PipeTarget
     tail: Any
 
-    def attach(self, steps: Sequence[Runnable[Any, Any]]) -> Any:
-        return self.head.attach(steps) | self.tail
+    def attach(self, steps: Sequence[Step]) -> Step:
+        piped: Step = self.head.attach(steps) | self.tail
+        return piped
 
     def __repr__(self) -> str:
         return f"{self.head!r} | {self.tail!r}"
 
 
-def holds_output_guard(step: Runnable[Any, Any]) -> bool:
+def holds_output_guard(step: Step) -> bool:
     """Whether a guard stands behind `with_config` or the like, where no model can reach it."""
     return isinstance(step, PipeTarget) or any(map(holds_output_guard, wrapped_by(step)))

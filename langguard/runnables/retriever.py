@@ -24,9 +24,13 @@ class GuardedRetriever(FlowRunnable):
     """Made by `InputGuard.wrap`."""
 
     def __init__(self, inner: Runnable[Any, Any], chain: GuardrailList) -> None:
-        self.inner, self.chain, self.name = inner, chain, inner.get_name()
+        self.inner = inner
+        self.chain = chain
+        self.name = inner.get_name()
 
-    def serve(self, value: Any, config: RunnableConfig, streaming: bool, kwargs: Any) -> Flow[Any]:
+    def serve(
+        self, value: object, config: RunnableConfig, streaming: bool, kwargs: dict[str, object]
+    ) -> Flow[list[Document]]:
         checking = InputCheck(self.chain, request_in(config))
         kept = yield from self.retrieve(value, checking, **kwargs)
         if not checking.verdict.ok:
@@ -35,18 +39,22 @@ class GuardedRetriever(FlowRunnable):
             yield kept
         return kept
 
-    def retrieve(self, question: Any, checking: InputCheck, **kwargs: Any) -> Steps[list[Document]]:
+    def retrieve(
+        self, question: object, checking: InputCheck, **kwargs: object
+    ) -> Steps[list[Document]]:
         """The documents that are kept. The check's verdict blocks only if a guardrail is broken."""
 
         def search(config: RunnableConfig) -> Steps[list[Document]]:
-            request = checking.request = checking.request.replace(config=config)
+            request = checking.request.replace(config=config)
+            checking.request = request
             hidden = HiddenCall(config, lambda event, write: write(self.chain.redact_now(event)))
             hidden.context.run(interception.exempt.set, self.inner)
             call = Call.method(self.inner, "invoke", question, hidden.config, **kwargs)
             found = yield from hidden.run(call, lambda error: self.chain.scrub(error, (), request))
             return (yield from checking.documents(_as_documents(found)))
 
-        config, edges = checking.request.config, checking.run_context.edges
+        config = checking.request.config
+        edges = checking.run_context.edges
         if edges is not None and self.chain.keeping:
             question = edges.for_retrievers(question)
         if callbacks := own_callbacks(self.inner):
@@ -55,8 +63,10 @@ class GuardedRetriever(FlowRunnable):
         return trace.traced(config, "retriever", begin.within(copy_context()), search)
 
 
-def _as_documents(found: Any) -> list[Document]:
-    items = found if isinstance(found, list | tuple) else [] if found is None else [found]
+def _as_documents(found: object) -> list[Document]:
+    if found is None:
+        return []
+    items = found if isinstance(found, list | tuple) else [found]
     documents = documents_in({"documents": items})
     if len(documents) < sum(item != "" for item in items):
         raise TypeError("a retriever must return a list of Documents or strings")

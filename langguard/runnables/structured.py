@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeGuard
 
 from langchain_core.messages import AIMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
@@ -14,23 +14,24 @@ from langguard.core.support.messages import new_id, text_of, with_value
 from langguard.core.verdict import Verdict
 
 
-def is_model_class(schema: Any) -> bool:
+def is_model_class(schema: object) -> TypeGuard[type[BaseModel]]:
     return isinstance(schema, type) and issubclass(schema, BaseModel)
 
 
-def read(schema: Any, text: str) -> Any:
+def read(schema: Any, text: str) -> object:
     """`text` as a value of an agent's `schema`. Raises `ValueError` if it is none."""
     return json.loads(text) if isinstance(schema, dict) else TypeAdapter(schema).validate_json(text)
 
 
-def fits(schema: Any, text: str) -> bool:
+def fits(schema: object, text: str) -> bool:
     with suppress(ValueError):
         read(schema, text)
         return True
     return False
 
 
-def as_response_format(schema: type[BaseModel]) -> dict[str, Any]:
+def as_response_format(schema: type[BaseModel]) -> dict[str, object]:
+    """The JSON Schema that OpenAI's client would send for `schema`."""
     from openai import pydantic_function_tool
 
     strict = pydantic_function_tool(schema)["function"]["parameters"]
@@ -41,8 +42,12 @@ def as_response_format(schema: type[BaseModel]) -> dict[str, Any]:
 def as_structured(
     message: AIMessage, verdict: Verdict, keywords: Mapping[str, Any], tool: str | None = None
 ) -> AIMessage:
-    """`message` as the parser after a model that is called with `keywords` expects it."""
-    value, schema = message.additional_kwargs.get("parsed"), keywords.get("response_format")
+    """`message` in the form that the structured-output parser after the model expects.
+
+    `keywords` are those of the model's call, and `tool` is the one that carries the answer.
+    """
+    value = message.additional_kwargs.get("parsed")
+    schema = keywords.get("response_format")
     if tool is None and schema is None and keywords.get("tools"):
         tool = convert_to_openai_tool(keywords["tools"][0])["function"]["name"]
     with suppress(ValueError):
@@ -55,5 +60,6 @@ def as_structured(
             value = schema.model_validate(value)
     if value is None and not verdict.ok:
         of_input = any(check.stage == "input" for check in verdict.checks)
-        raise (InputBlocked if of_input else OutputBlocked).of(verdict)
+        error = InputBlocked if of_input else OutputBlocked
+        raise error.of(verdict)
     return with_value(message, value)

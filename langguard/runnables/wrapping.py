@@ -1,13 +1,12 @@
 """Find the model in a runnable, and put the guarded one in its place."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from langchain_core.output_parsers import BaseLLMOutputParser
 from langchain_core.prompts import BasePromptTemplate
 from langchain_core.runnables import (
-    Runnable,
     RunnableBinding,
     RunnableLambda,
     RunnableParallel,
@@ -16,16 +15,19 @@ from langchain_core.runnables import (
 
 from langguard.core.answers.answer_rules import AnswerRules
 from langguard.core.support.models import chat_model_in, is_structured
+from langguard.host import private
+from langguard.runnables.base import Step
 from langguard.runnables.guarded_model import GuardedModel
 from langguard.runnables.guarded_runnable import GuardedRunnable
 from langguard.runnables.parsed import ParsedOutput
 from langguard.runnables.pipe import ChecksInput, Pipe
 
-Step = Runnable[Any, Any]
-
 
 def wrap(runnable: Step, rules: AnswerRules, **fields: Any) -> Step:
-    """`fields` may name a `kind` of guarded model, and give its own fields."""
+    """Guard the model in `runnable`, or all of it if it shows none.
+
+    `fields` may give a subclass of `GuardedModel` as `kind`, and that subclass's own fields.
+    """
     return _swapped(runnable, rules, **fields) or GuardedRunnable(runnable, rules)
 
 
@@ -51,14 +53,15 @@ def pipe(steps: Sequence[Step], rules: AnswerRules, **fields: Any) -> Pipe:
 
 
 def _swapped(step: Step, rules: AnswerRules, **fields: Any) -> Step | None:
+    """`step` with a guarded model in place of its model, or `None` if it shows no model."""
     if isinstance(step, RunnableBinding):
         # The binding stays outside, so that its tools, tags and callbacks show in traces.
         bound = _swapped(step.bound, rules, **fields)
-        return bound and step.model_copy(update={"bound": bound})
+        return step.model_copy(update={"bound": bound}) if bound else None
     if chat_model_in(step):
         # Retries and fallbacks stay inside, or they would repeat a blocked call.
-        kind = fields.get("kind", GuardedModel)
-        return kind.around(step, rules, partial(wrap, rules=rules, **fields), fields)  # type: ignore[no-any-return]
+        kind: type[GuardedModel] = fields.get("kind", GuardedModel)
+        return kind.around(step, rules, partial(wrap, rules=rules, **fields), fields)
     if raw := _raw_branch(step):
         return RunnableParallel(raw=wrap(raw, rules, **fields))
     if isinstance(step, RunnableSequence | Pipe):
@@ -71,12 +74,16 @@ def _swapped(step: Step, rules: AnswerRules, **fields: Any) -> Step | None:
 
 def _raw_branch(step: Step) -> Step | None:
     """The model of `with_structured_output(include_raw=True)`."""
-    if isinstance(step, RunnableParallel) and step.steps__.keys() == {"raw"}:
-        return step.steps__["raw"] if is_structured(step.steps__["raw"]) else None
+    if not isinstance(step, RunnableParallel):
+        return None
+    branches: Mapping[str, Step] = private(step, "steps__")
+    if branches.keys() == {"raw"} and is_structured(branches["raw"]):
+        return branches["raw"]
     return None
 
 
 def _stray_step(model: Step, following: Sequence[Step]) -> Step | None:
+    """The first step after the model that is not an output parser."""
     if is_structured(_raw_branch(model) or model):
         following = following[1:]  # the provider's own parser, which has no common base class
     return next((step for step in following if not _is_parser(step)), None)
