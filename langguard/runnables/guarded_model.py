@@ -101,13 +101,13 @@ class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
         )
 
     def bind_tools(
-        self, tools: Sequence[object], *, tool_choice: object = None, **kwargs: Any
+        self, tools: Sequence[object], *, tool_choice: object = None, **kwargs: object
     ) -> Step:
         inner: Any = self.inner  # a binding or a retry hands such methods on to its model
         bound = inner.bind_tools(tools, tool_choice=tool_choice, **kwargs)
         return self.rewrap(bound, answer_tools=_tools_without_code(tools))
 
-    def with_structured_output(self, schema: object = None, **kwargs: Any) -> Step:
+    def with_structured_output(self, schema: object = None, **kwargs: object) -> Step:
         inner: Any = self.inner
         return self.rewrap(inner.with_structured_output(schema, **kwargs))
 

@@ -21,7 +21,7 @@ class ParsedOutput(Runnable[object, Any]):
         >>> from langguard.guardrails import Json
         >>> from langguard.testing import ScriptedModel
         >>> guard = OutputGuard(Json({"type": "object"}))
-        >>> (ScriptedModel('{"total": 3}') | guard | ParsedOutput()).invoke("How many?")
+        >>> (guard.wrap(ScriptedModel('{"total": 3}')) | ParsedOutput()).invoke("How many?")
         {'total': 3}
     """
 

@@ -23,7 +23,7 @@ from langguard.runnables.parsed import ParsedOutput
 from langguard.runnables.pipe import ChecksInput, Pipe
 
 
-def wrap(runnable: Step, rules: AnswerRules, **fields: Any) -> Step:
+def wrap(runnable: Step, rules: AnswerRules, **fields: object) -> Step:
     """Guard the model in `runnable`, or all of it if it shows none.
 
     `fields` may give a subclass of `GuardedModel` as `kind`, and that subclass's own fields.
@@ -31,7 +31,7 @@ def wrap(runnable: Step, rules: AnswerRules, **fields: Any) -> Step:
     return _swapped(runnable, rules, **fields) or GuardedRunnable(runnable, rules)
 
 
-def pipe(steps: Sequence[Step], rules: AnswerRules, **fields: Any) -> Pipe:
+def pipe(steps: Sequence[Step], rules: AnswerRules, **fields: object) -> Pipe:
     """`steps | output_guard`."""
     for index in reversed(range(len(steps))):
         if guarded := _swapped(steps[index], rules, **fields):

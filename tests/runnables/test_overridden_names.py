@@ -18,7 +18,9 @@ OVERRIDES = [
 @pytest.mark.parametrize("name", OVERRIDES)
 def test_a_renamed_method_stops_the_guard(name, monkeypatch):
     model = ScriptedModel()
-    monkeypatch.delattr(BaseChatModel, name)
+    for base in BaseChatModel.__mro__:
+        if name in vars(base):
+            monkeypatch.delattr(base, name)
     guarded_model._require_overridden_names.cache_clear()
     with pytest.raises(HostChanged, match=name):
         OutputGuard().wrap(model)
