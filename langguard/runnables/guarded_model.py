@@ -144,7 +144,7 @@ class GuardedModel(FlowRunnable, BaseChatModel, AlreadyGuards):
 
     def serve(
         self, value: object, config: RunnableConfig, streaming: bool, kwargs: dict[str, object]
-    ) -> Flow[AIMessage]:
+    ) -> Flow[Any]:
         later: list[Any] = []  # what guardrails report before the model's run has been opened
         is_traced = kwargs.pop(_ANNOUNCES, True) and listening(config)
         request = request_in(configured(config, {trace.LATER: later}) if is_traced else config)
