@@ -102,23 +102,23 @@ class GuardedCompletions:
         self._model = guard(_AsChat(llm=llm, name=llm.get_name(), tags=["nostream"]))
 
     def invoke(
-        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any
+        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: object
     ) -> str:
         return text_of(self._model.invoke(self._text(input), config, **kwargs))
 
     async def ainvoke(
-        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any
+        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: object
     ) -> str:
         return text_of(await self._model.ainvoke(self._text(input), config, **kwargs))
 
     def stream(
-        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any
+        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: object
     ) -> Iterator[str]:
         chunks = self._model.stream(self._text(input), config, **kwargs)
         return filter(None, map(text_of, chunks))
 
     async def astream(
-        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any
+        self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: object
     ) -> AsyncIterator[str]:
         async for chunk in self._model.astream(self._text(input), config, **kwargs):
             if text := text_of(chunk):

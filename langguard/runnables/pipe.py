@@ -43,7 +43,7 @@ class _Pipes(HidesInput, FlowRunnable):
     def __ror__(self, other: Any) -> Any:
         return Pipe(other, self)
 
-    def pipe(self, *others: Any, name: str | None = None) -> Any:
+    def pipe(self, *others: object, name: str | None = None) -> Any:
         result: Any = self
         for other in others:
             result = result | other
