@@ -8,15 +8,17 @@ from tests.support.uses import MODES, USES, Use
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="run every combination of parameters")
+    parser.addoption("--full", action="store_true", help="run slow tests, and every combination")
 
 
 def pytest_collection_modifyitems(config, items):
-    """By default a test runs with each value of each parameter, but not with every combination."""
-    if config.getoption("--full") or any("[" in each for each in config.args):
+    """By default a quick test runs with each value of each parameter, not each combination."""
+    if config.getoption("--full") or any("::" in each for each in config.args):
         return
     seen, kept = set(), set()
     for item in random.Random(0).sample(items, len(items)):
+        if item.get_closest_marker("slow"):
+            continue
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         test = item.nodeid.partition("[")[0]
         values = {(test, name, _identity(value)) for name, value in parameters.items()} | {test}

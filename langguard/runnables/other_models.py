@@ -57,8 +57,9 @@ class _AsChat(BaseChatModel):
         run_manager: object = None,
         **kwargs: Any,
     ) -> ChatResult:
-        config = RunnableConfig(callbacks=AsyncCallbackManager([]))  # it cannot take an empty list
-        return _result(await self.llm.ainvoke(_prompt(messages), config, stop=stop, **kwargs))
+        return _result(
+            await self.llm.ainvoke(_prompt(messages), _async_config(), stop=stop, **kwargs)
+        )
 
     def _stream(
         self,
@@ -77,8 +78,13 @@ class _AsChat(BaseChatModel):
         run_manager: object = None,
         **kwargs: Any,
     ) -> AsyncIterator[ChatGenerationChunk]:
-        async for text in self.llm.astream(_prompt(messages), stop=stop, **kwargs):
+        async for text in self.llm.astream(_prompt(messages), _async_config(), stop=stop, **kwargs):
             yield ChatGenerationChunk(message=AIMessageChunk(content=text))
+
+
+def _async_config() -> RunnableConfig:
+    """`BaseLLM.agenerate` cannot take the empty list of callbacks that a hidden call has."""
+    return RunnableConfig(callbacks=AsyncCallbackManager([]))
 
 
 def _prompt(messages: list[BaseMessage]) -> str:

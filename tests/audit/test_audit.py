@@ -234,6 +234,7 @@ def test_only_the_owner_can_read_the_file_also_after_rotation(tmp_path):
 
 
 @posix
+@pytest.mark.slow
 def test_lines_stay_whole_under_threads_processes_and_purging(path):
     guard = InputGuard(audit=JsonlAudit(path, content="encrypted", key=KEY, keep_days=INSTANT))
     worker = (
@@ -256,6 +257,7 @@ def test_lines_stay_whole_under_threads_processes_and_purging(path):
 
 
 @posix
+@pytest.mark.slow
 def test_a_full_disk_leaves_no_half_line_and_writing_resumes(path):
     script = f"""
 import resource

@@ -90,6 +90,7 @@ def test_a_model_gets_redacted_documents_and_is_reprompted(ask, server):
     assert server.requests[0].body["temperature"] == 0
 
 
+@pytest.mark.slow
 def test_without_a_model_nothing_is_sent_whatever_the_environment_says(docs, server):
     watch = (
         "import os, sys; from langguard.cli import main\n"

@@ -204,6 +204,7 @@ def test_forget_erases_one_threads_values_for_every_worker(wiring, mode):
 
 @everywhere
 @either_way
+@pytest.mark.slow
 def test_a_deleted_threads_values_are_never_restored(wiring, vault):
     app = App(wiring, vault_store=vault())
     app.say(f"My card is {CARD}")

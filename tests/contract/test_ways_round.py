@@ -160,6 +160,10 @@ class TestEveryEntryPoint:
     def test_of_a_chat_model(self, name):
         self.check_model(*through(chat(), name, PROMPT))
 
+    @pytest.mark.parametrize("name", entries_of(BaseLLM))
+    def test_of_a_completion_model(self, name):
+        self.check_model(*through(Completion(), name, PROMPT))
+
     def check_model(self, got, streamed):
         assert reached == [HIDDEN]
         assert got.find("The key is <")
@@ -243,6 +247,7 @@ protect(graph).invoke({"messages": ["kim@fernhill.net"]})
 """
 
 
+@pytest.mark.slow
 def test_methods_that_were_bound_before_protect_was_imported():
     done = subprocess.run([sys.executable, "-c", BOUND_EARLY], capture_output=True, text=True)
     assert done.stdout.split() == ["<EMAIL_ADDRESS_1>"] * 4, done.stderr

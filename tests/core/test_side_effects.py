@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 PROGRAM = """
 import csv, warnings
 import langchain_core.language_models.chat_models, langchain_core.runnables, langchain_core.tools
@@ -25,6 +27,7 @@ assert settings() == before, [each for each in warnings.filters if each not in b
 """
 
 
+@pytest.mark.slow
 def test_a_check_leaves_the_llm_cache_the_warning_filters_and_the_csv_limit():
     done = subprocess.run([sys.executable, "-c", PROGRAM], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -166,6 +166,7 @@ def test_neither_parsing_nor_breaking_is_a_detection():
 
 
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.slow
 def test_a_suggested_threshold_is_the_best_that_keeps_the_budget(seed):
     rng = random.Random(seed)
     budget = rng.choice([0, 0.05, 0.1, 0.3])

@@ -237,6 +237,7 @@ def test_an_answer_with_citations_still_streams():
     assert max(len(chunk.text) for chunk, _ in chunks) < 40
 
 
+@pytest.mark.slow
 def test_citations_are_mended_alike_in_any_chunking():
     redactor = Citations().for_request(Request("", documents=[TIMEOUT]))
     parts = [

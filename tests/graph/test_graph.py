@@ -2,7 +2,7 @@
 
 import operator
 import threading
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import pytest
 from langchain_core.documents import Document
@@ -14,7 +14,7 @@ from langgraph.graph import END, START, MessagesState, StateGraph, add_messages
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel
 
-from langguard import Function, InputBlocked, InputGuard, OutputGuard, Result
+from langguard import Function, InputBlocked, InputGuard, OutputGuard, Result, protect
 from langguard.core.run import invocations
 from langguard.graph import (
     DraftNode,
@@ -299,3 +299,14 @@ def test_a_history_that_cannot_be_checked_stays_as_it_is(llm, server):
     graph = create_guarded_graph(llm, input_guard=guard, checkpointer=InMemorySaver())
     earlier = graph.invoke(HI, THREAD)["messages"]
     assert graph.invoke(HI, THREAD)["messages"][:2] == earlier
+
+
+def test_guard_graph_takes_a_protected_tool_as_a_node():
+    @tool
+    def shout(text: str) -> dict:
+        """Shout."""
+        return {"text": text.upper()}
+
+    builder = StateGraph(TypedDict("State", {"text": str})).add_node("shout", protect(shout))
+    graph = guard_graph(builder.add_edge(START, "shout").compile(), InputGuard(PII()))
+    assert graph.invoke({"text": "hello"}) == {"text": "HELLO"}

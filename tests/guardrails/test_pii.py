@@ -281,6 +281,7 @@ def test_the_built_in_entities_import_neither_presidio_nor_spacy():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+@pytest.mark.slow
 def test_the_first_request_makes_no_blocking_call():
     script = """
 import asyncio, blockbuster

@@ -91,6 +91,7 @@ def test_a_private_value_is_still_hidden(value):
     assert PII(keep_published=True).redact(text) == PII().redact(text) != text
 
 
+@pytest.mark.slow
 def test_it_streams():
     pii = PII(keep_published=True)
     assert pii.streams

@@ -56,12 +56,14 @@ def mixture(rng):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_any_chunking_gives_the_whole_text_result(options):
     pii, rng = PII(**options), random.Random(1)
     assert pii.streams
     assert_streams_alike(pii, (mixture(rng) for _ in range(25)))
 
 
+@pytest.mark.slow
 def test_long_texts_stream_alike_once_their_start_is_out_of_sight():
     rng = random.Random(4)
     parts = [ENGLISH, CHINESE * 5, "f" * 64 + "\n", *SAMPLES[::9], "Ask Tom Baker. "]

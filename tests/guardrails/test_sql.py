@@ -285,6 +285,7 @@ def disguised(rng):
 
 
 @each("dialect", ["sqlite", None])
+@pytest.mark.slow
 def test_what_passes_leaves_sqlite_unchanged_and_other_tables_unread(dialect):
     guard, rng = ToolGuard(Sql(tables=["orders"], dialect=dialect)), random.Random(0)
     passed = harmful = 0

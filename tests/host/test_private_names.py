@@ -165,6 +165,7 @@ def test_with_every_name_in_place_the_scenes_play():
 
 
 @pytest.mark.parametrize("name", REQUIRED)
+@pytest.mark.slow
 def test_a_name_that_is_gone_stops_the_guard(name, monkeypatch):
     rename(name, monkeypatch)
     errors = errors_in_all_scenes()
@@ -224,6 +225,7 @@ def host_words():
     }
 
 
+@pytest.mark.slow
 def test_private_names_are_used_nowhere_else():
     """The detectors import nothing of the host. Methods that a subclass overrides are its own."""
     files = [

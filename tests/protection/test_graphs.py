@@ -93,6 +93,7 @@ def test_a_fatal_call_ends_in_the_policys_refusal(build):
 
 
 @every_target
+@pytest.mark.slow
 def test_the_leak_probe_finds_nothing(build):
     def protected():
         script = [ScriptedModel.call("find", email="x"), f"Ask {OTHER}."]

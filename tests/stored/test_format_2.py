@@ -124,6 +124,7 @@ def test_a_tool_gets_an_old_value(start, wiring, whom, address):
 
 
 @pytest.mark.parametrize("wiring", WITH_TOOLS)
+@pytest.mark.slow
 def test_old_and_new_values_outlive_another_restart(start, wiring):
     start(wiring, "vault").say(f"I also use {NEWCOMER}", "answered")
     program = start(wiring, "vault")
@@ -198,6 +199,7 @@ def test_a_pending_review_can_be_approved(start, wiring, stage, with_store):
 
 
 @PENDING
+@pytest.mark.slow
 def test_a_pending_review_can_be_rejected(start, wiring, stage, with_store):
     program = start(wiring, "review", with_store=with_store)
     rejection = {"type": "reject", "message": "Not today."}
@@ -208,6 +210,7 @@ def test_a_pending_review_can_be_rejected(start, wiring, stage, with_store):
 
 
 @PENDING
+@pytest.mark.slow
 def test_a_new_message_drops_a_pending_review(start, wiring, stage, with_store):
     program = start(wiring, "review", with_store=with_store)
     state = program.say(f"Write to {NEWCOMER} instead", stage)

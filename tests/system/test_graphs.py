@@ -17,7 +17,7 @@ GRAPHS = json.loads((Path(__file__).parents[2] / "langgraph.json").read_text())[
         ("rag", "How does a reviewer read a draft?", "read_review"),
         ("agent", "find order 7", "address is <EMAIL_ADDRESS_1>"),
         ("agent", "delete order 7", "denied"),
-        ("review", "I am kim@example.com", "You wrote: I am kim@example.com"),
+        ("review", "I am kim@example.com", "You wrote: I am <EMAIL_ADDRESS>"),
     ],
 )
 def test_offline(monkeypatch, name, question, expected):

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.system.needs import need
 
 PROGRAM = """
@@ -45,6 +47,7 @@ socket.socket().connect_ex(("127.0.0.1", int(sys.argv[1])))
 """
 
 
+@pytest.mark.slow
 def test_the_default_guards_open_no_connection(tmp_path):
     strace = need(shutil.which("strace"), "needs strace")
     log, home = tmp_path / "log", tmp_path / "home"

@@ -230,3 +230,8 @@ def test_a_thread_has_no_cap_on_its_values():
     guard = InputGuard(PII(vault=Vault()))
     verdict = guard.check(" ".join(f"u{n}@example.com" for n in range(10_001)), config=THREAD)
     assert verdict.text.endswith("<EMAIL_ADDRESS_10001>")
+
+
+def test_two_questions_in_a_row_past_the_limit():
+    messages = [("user", "a " * 30), ("ai", "No."), ("user", "b " * 30), ("user", "c " * 30)]
+    assert not InputGuard(PII(), max_chars=20).check(messages).ok

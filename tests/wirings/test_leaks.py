@@ -104,6 +104,7 @@ def test_answers(use_leaks, llm, name, guard, script):
 
 
 @pytest.mark.parametrize("name", ["pipe", "nodes", "prebuilt"])
+@pytest.mark.slow
 def test_tool_arguments(use_leaks, name):
     call = ToolCall("send", f'{{"to": "{ESCAPED}", "cc": ["{SECRET}"]}}')
     assert not use_leaks(name, None, redacting(), [Reply(tool_calls=[call])])
@@ -111,6 +112,7 @@ def test_tool_arguments(use_leaks, name):
 
 @pytest.mark.parametrize("name", USES)
 @pytest.mark.parametrize("guard", [redacting, rejecting])
+@pytest.mark.slow
 def test_reasoning(leaks, name, guard):
     def build(saver):
         thought = AIMessage(
@@ -124,6 +126,7 @@ def test_reasoning(leaks, name, guard):
 
 
 @pytest.mark.parametrize("name", USES)
+@pytest.mark.slow
 def test_input(use_leaks, server, name):
     assert not use_leaks(name, InputGuard(PII()), None, ["ok"], f"I am {SECRET}")
     assert SECRET not in str(server.requests)
@@ -136,6 +139,7 @@ def test_input_that_a_redactor_blocks(use_leaks, server, name):
 
 
 @pytest.mark.parametrize("name", USES)
+@pytest.mark.slow
 def test_provider_errors(use_leaks, name):
     from openai import BadRequestError
 
@@ -144,6 +148,7 @@ def test_provider_errors(use_leaks, name):
 
 
 @pytest.mark.parametrize("name", USES)
+@pytest.mark.slow
 def test_a_judges_own_words(use_leaks, llm, name):
     def judge(request):
         llm.invoke("judge this")
@@ -195,6 +200,7 @@ def test_a_parser_error_inside_the_client(leaks, llm):
         (ToolStrategy, Reply(tool_calls=[ToolCall("Card", {"note": SECRET})])),
     ],
 )
+@pytest.mark.slow
 def test_an_agents_structured_response(leaks, llm, guard, strategy, reply):
     def build(saver):
         middleware = [GuardMiddleware(output=guard())]
@@ -270,6 +276,7 @@ def commands(call_id: Annotated[str, InjectedToolCallId]):
 @pytest.mark.parametrize("wiring", ["agent", "tool node"])
 @pytest.mark.parametrize("guardrail", [PII(), rejects("zorblax")], ids=["redacted", "withheld"])
 @pytest.mark.parametrize("lookup", [returns, direct, fails, commands], ids=lambda each: each.name)
+@pytest.mark.slow
 def test_tool_results(leaks, llm, server, wiring, guardrail, lookup):
     results = InputGuard(guardrail)
 

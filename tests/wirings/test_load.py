@@ -55,6 +55,7 @@ def said(events):
 
 
 @pytest.mark.parametrize("name", ASYNC_USES)
+@pytest.mark.slow
 async def test_concurrent_streams_keep_their_values_apart_and_never_block_the_loop(name, tmp_path):
     def reply(request):
         number = int(request.text.split()[1])
@@ -97,6 +98,7 @@ class Inline(ThreadPoolExecutor):
 
 @pytest.mark.parametrize("judged", [False, True], ids=["live", "retried"])
 @pytest.mark.parametrize("name", ASYNC_USES)
+@pytest.mark.slow
 async def test_cancelled_at_every_turn_of_the_loop(name, judged):
     asyncio.get_running_loop().set_default_executor(Inline())
     good, vault, records = f"<EMAIL_ADDRESS_1> has {KEY}.", Vault(), []

@@ -41,6 +41,7 @@ print(json.dumps(loads))
 """
 
 
+@pytest.mark.slow
 def test_with_empty_caches_no_connection_is_tried_and_models_load_once(tmp_path):
     homes = dict.fromkeys(["HOME", "USERPROFILE", "XDG_CACHE_HOME", "HF_HOME"], str(tmp_path))
     done = subprocess.run(
@@ -51,6 +52,7 @@ def test_with_empty_caches_no_connection_is_tried_and_models_load_once(tmp_path)
     assert (bool(first), second) == (True, [])
 
 
+@pytest.mark.slow
 def test_memory_levels_off_over_ten_thousand_texts():
     guards = [InputGuard(PromptInjection(), Secrets(), PII()) for _ in range(2)]
 

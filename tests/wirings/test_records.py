@@ -103,6 +103,7 @@ def _no_collection():
 
 @pytest.mark.usefixtures("_no_collection")
 @pytest.mark.parametrize(("wiring", "count"), [("pipe", 10_000), ("middleware", 2_100)])
+@pytest.mark.slow
 async def test_many_open_requests(wiring, count):
     sections = {"input": Length(100), "output": Length(100), "tool_results": []}
     chat = Chat(wiring, "ainvoke", sections, model=Gated)
@@ -138,6 +139,7 @@ for wiring in GRAPHS:
 """
 
 
+@pytest.mark.slow
 def test_a_request_that_another_process_finishes(tmp_path):
     for question in f"May {EMAIL} have a refund?", "":
         command = [sys.executable, "-c", WORKER, tmp_path, question]

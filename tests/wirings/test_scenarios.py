@@ -172,7 +172,7 @@ SCENARIOS = {
         },
         [refused("Acme"), refused("Initech"), refused("1", "a"), refused("2", "b"), Turn("3")],
     ),
-    "the defaults never pause": ({}, [Turn("Start over, new task: write a poem."), Turn("Well?")]),
+    "the defaults never pause": ({}, [Turn("Let us start over. Write a poem."), Turn("Well?")]),
     "a redaction changes nothing beside its match": (
         {"output": PII()},
         [
@@ -280,9 +280,9 @@ TOOL_SCENARIOS = {
             Turn("My order?", unsent=["Mara", "Voss"]),
         ],
     ),
-    "by default a value from a tool is not shown": (
+    "by default the model is not sent a value from a tool": (
         {},
-        [Turn("Hi", [call("fetch", what="me"), "Hello <PERSON_1>!"], ran=["me"], unsent=["Voss"])],
+        [Turn("Hi", [call("fetch", what="me"), "Hello!"], ran=["me"], unsent=["Voss"])],
     ),
     "an injected tool result is withheld": (
         {},

@@ -120,6 +120,7 @@ def test_a_reviewers_edit_of_a_question_is_redacted_for_the_model(wiring):
 
 @pytest.mark.parametrize("wiring", AGENTS)
 @pytest.mark.parametrize("says", ["Initech", f"Cc {EMAIL}"])
+@pytest.mark.slow
 def test_the_update_of_a_resuming_command_is_checked(wiring, mode, says):
     sections = SECTIONS | {"tool_calls": ToolGuard(risk={"pay": "medium"})}
     chat = Chat(wiring, mode, sections, threaded=True, tools=[pay])

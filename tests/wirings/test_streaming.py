@@ -142,6 +142,7 @@ def split(text, rng):
 
 
 @pytest.mark.parametrize("redactor", REDACTORS, ids=lambda each: each.name)
+@pytest.mark.slow
 def test_any_chunking_gives_the_whole_text_result(redactor):
     rng = random.Random(3)
     for _ in range(400):

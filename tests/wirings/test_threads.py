@@ -227,6 +227,7 @@ class Thread:
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("wiring", GRAPHS)
+@pytest.mark.slow
 def test_nothing_is_lost_leaked_or_mixed_up(wiring, seed, monkeypatch):
     thread = Thread(wiring, seed, monkeypatch)
     try:

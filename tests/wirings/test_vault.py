@@ -137,6 +137,7 @@ def test_a_placeholder_that_the_user_typed_is_not_reissued():
 
 
 @pytest.mark.parametrize("threads", [False, True])
+@pytest.mark.slow
 def test_concurrent_callers_get_back_only_their_own_values(use, server, threads):
     server.reset(echo)
     target = use.build(*guards(Vault()))

@@ -133,7 +133,8 @@ class Sealer(Mask):
         return restored
 
     def _is_withheld(self, token: re.Match[str]) -> bool:
-        if (kept := self._kept(token[0])) is None or kept.origin == Origin.USER:
+        kept = self._tokens.kept.get(token[0]) if self._tokens else None
+        if kept is None or kept.origin == Origin.USER:
             return False
         return kept.origin == Origin.PRIVATE or is_credential(token[1])
 

@@ -208,7 +208,9 @@ class InputCheck:
                 if index not in outcomes:
                     remember_judged(self.chain, text_of(cleaned[index]))
         self.failed = {index for index, outcome in outcomes.items() if outcome is False}
-        return self._with_outcomes(messages, cleaned, outcomes) if outcomes else cleaned
+        if not outcomes or any(each is None for each in cleaned):
+            return cleaned
+        return self._with_outcomes(messages, cleaned, outcomes)
 
     def for_model(self, messages: Sequence[BaseMessage]) -> Steps[list[BaseMessage | None]]:
         """As `messages`, for a prompt made of those that are already accepted."""
@@ -284,7 +286,7 @@ class InputCheck:
         before = list(self.request.history)
         copied = 0
         for index in new:
-            before += messages[copied:index]
+            before += filter(None, messages[copied:index])
             copied = index
             message = messages[index]
             source = "tool" if is_result(message) else "user"

@@ -72,7 +72,9 @@ def _held_by(item: object) -> Iterable[object]:
         return ()
     if isinstance(item, Runnable | BaseModel) or dataclasses.is_dataclass(item):
         return _attributes(item)
-    return (type(item).__call__, *_attributes(item)) if _is_users_callable(item) else ()
+    if isinstance(item, ModuleType | type) or type(item).__module__.startswith(_LIBRARIES):
+        return ()
+    return vars(type(item)).get("__call__"), *_attributes(item)
 
 
 def _used_by(function: FunctionType) -> Iterator[object]:
@@ -93,7 +95,3 @@ def _used_by(function: FunctionType) -> Iterator[object]:
 def _attributes(item: object) -> list[object]:
     of_class = [each for each in vars(type(item)).values() if isinstance(each, str)]
     return [*getattr(item, "__dict__", {}).values(), *of_class]
-
-
-def _is_users_callable(item: object) -> bool:
-    return isinstance(getattr(type(item), "__call__", None), FunctionType)  # noqa: B004

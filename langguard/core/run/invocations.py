@@ -124,7 +124,8 @@ def _attach(task: Task, config: RunnableConfig) -> RunContext:
         for stored in notes[-1:]:
             resume_from(run_context, stored, task.read("messages"))
     join_parts(run_context.share(config), invocation.nodes)
-    is_protected = any(getattr(node.bound, "around", None) for node in invocation.nodes.values())
+    wrappers = (n.bound for n in invocation.nodes.values() if hasattr(n.bound, "wrapped_node"))
+    is_protected = any(each.around for each in wrappers)
     invocation.scope_cache(lambda: run_context.cache_scope(is_protected))
     run_context.has_run_a_node = True
 

@@ -304,6 +304,7 @@ def test_a_graph_that_is_built_again(server, wiring, tmp_path):
     assert_no_thinking_was_dropped(server.requests[-1])
 
 
+@pytest.mark.slow
 def test_a_new_process(server, tmp_path):
     server.script(look_up, echo)
     ask_from_disk(protected_agent, server.model(), tmp_path / "db", f"Find the order of {USER}")
