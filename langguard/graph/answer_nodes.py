@@ -174,7 +174,9 @@ class DraftNode(_AnswerNode):
 
         output = yield from answer.call_with_callbacks(call, self._callbacks, late=True)
         stored = {each.id: each for each in known}
-        output = _as_update(output, known[: len(turn.messages)], answer.feedback)
+        own_ids = {each.id for each in turn.messages}
+        feedback = [each for each in known if each.id not in own_ids]  # earlier turns' too
+        output = _as_update(output, [each for each in known if each.id in own_ids], feedback)
         draft = Draft.of(output, lambda message: stored.get(message.id) == message)
         update = draft.rest.update if isinstance(draft.rest, Command) else draft.rest
         paths = (draft.places[index][0] for index in draft.answers)

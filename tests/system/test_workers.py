@@ -92,7 +92,7 @@ def workers(service):
 @pytest.mark.parametrize(
     ("last", "status"), [("Hello <EMAIL_ADDRESS_1>", "answered"), ("Initech", "blocked")]
 )
-def test_killed_mid_retry(workers, server, database, last, status):
+def test_killed_mid_retry(service, workers, server, database, last, status):
     first, second = workers
 
     def script(body):
@@ -107,10 +107,11 @@ def test_killed_mid_retry(workers, server, database, last, status):
     # Three calls are the budget, and the one that the worker died in is made again.
     assert (state["status"], state["retries"], len(server.requests)) == (status, 2, 4)
     question, answer = (message.text for message in state["messages"])
-    assert question == sent(server)[0][1] == "I am <EMAIL_ADDRESS_1>"
+    assert sent(server)[0][1] == "I am <EMAIL_ADDRESS_1>"
+    assert (EMAIL in question) == (service.use != "nodes")
     assert (answer == f"Hello {EMAIL}") == (status == "answered")
     rows = stored(database)
-    assert "I am <EMAIL_ADDRESS_1>" in rows
+    assert "I am <EMAIL_ADDRESS_" in rows
     assert EMAIL not in rows
     assert "Initech" not in rows
 

@@ -234,4 +234,5 @@ def test_a_thread_has_no_cap_on_its_values():
 
 def test_two_questions_in_a_row_past_the_limit():
     messages = [("user", "a " * 30), ("ai", "No."), ("user", "b " * 30), ("user", "c " * 30)]
-    assert not InputGuard(PII(), max_chars=20).check(messages).ok
+    with pytest.raises(InputBlocked):
+        InputGuard(PII(), max_chars=20).invoke(messages)

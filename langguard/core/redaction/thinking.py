@@ -56,8 +56,10 @@ def as_signed(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
         return list(messages)
     first = _first_kept(messages)
     result = [_without_thinking(each) for each in messages[:first]]
+    ids = {each.id for each in messages}  # a prompt that was sent before has its feedback already
     for message in messages[first:]:
-        result += map(_as_written, [*(_feedback_before(message) or ()), message])
+        feedback = [each for each in _feedback_before(message) or () if each.id not in ids]
+        result += map(_as_written, [*feedback, message])
     return result
 
 
