@@ -14,7 +14,7 @@ from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 
-from langguard import InputGuard, OutputGuard, Redactor, Result, ToolGuard
+from langguard import InputBlocked, InputGuard, OutputGuard, Redactor, Result, ToolGuard
 from langguard.audit import JsonlAudit
 from langguard.graph import create_guarded_graph
 from langguard.guardrails import PII, Decision, Json, Length, Vault
