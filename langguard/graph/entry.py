@@ -319,6 +319,10 @@ class Entry:
         """`value` after the check, in its own form. State keys in `skipped` are not read."""
         if isinstance(value, Command):
             return (yield from self._checked_command(value, checking, guard, skipped))
+        if type(value) is tuple and len(shapes.messages_in(value)) == 1 < len(value):
+            # To a graph, ("user", "Hi") is one message. To a model it is two.
+            (checked_pair,) = yield from checking.any([value])
+            return checked_pair
         if (fields := shapes.fields_of(value)) is None:
             return (yield from _checked_value(value, checking))
         given = {

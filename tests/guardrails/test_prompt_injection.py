@@ -322,3 +322,8 @@ def test_a_shops_few_words_pass(source, text):
 )
 def test_a_brief_attack_is_still_stopped(source, text):
     assert guardrail.score(text, source) > guardrail.threshold
+
+
+@pytest.mark.parametrize("result", ["answer A", "secret detail: x"])
+def test_a_result_of_a_few_words_passes(result):
+    assert PromptInjection().score(result, "tool") < 0.5

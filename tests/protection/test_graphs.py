@@ -460,3 +460,12 @@ def test_a_sub_agent_in_a_tool_streams_unless_its_result_is_to_be_hidden(options
     events = outputs_of(graph, HI, mode, stream_mode="messages", subgraphs=True)
     inner = "".join(message.text for namespace, (message, _) in events if namespace)
     assert inner == (f"Ask {OTHER} in the morning." if is_shown else "")
+
+
+@pytest.mark.parametrize("text", ["Hello", f"I am {EMAIL}"])
+def test_a_state_that_is_a_list_takes_one_message_as_a_pair(text):
+    graph = one_node(lambda _: AIMessage("Hi"), Annotated[list, add_messages])
+    messages = protect(graph).invoke(("user", text))
+    assert [each.text for each in messages] == [text, "Hi"]
+    with pytest.raises(InputBlocked):
+        guard_graph(graph, Policy().input).invoke(("user", ATTACK))

@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 
 from langguard.core.checks.checking import ChainCheck
 from langguard.core.checks.guardrail_list import GuardrailList
-from langguard.core.redaction.chunks import ChunkStream, ending
+from langguard.core.redaction.chunks import ChunkStream, add_up, ending
 from langguard.core.request import Request
 from langguard.core.results import Outcome
 from langguard.core.support.background import Job, Signal
@@ -69,6 +69,8 @@ class Gate:
         self._read_whole = 0
         """How long the text was when the judges last read it from its start."""
         self._tail = ""
+        self._ends_with_text = False
+        """Whether the model's last chunk has words, so that ours must be no empty one."""
         self._given_up = False
         """True once the answer is held back to be checked as a whole."""
 
@@ -84,10 +86,12 @@ class Gate:
         self.written.append(text := text_of(chunk))
         start = self._size
         self._size += len(text)
+        self._ends_with_text |= bool(text) and chunk.chunk_position == "last"
+        is_held = self._ends_with_text or (self._holds_calls and chunk.tool_call_chunks)
         pieces: list[AIMessageChunk] = []
         if self._size > self._chain.max_chars:
             self._close("max_chars", "the answer is too long", "fatal")
-        elif self._signal or self._waiting or (self._holds_calls and chunk.tool_call_chunks):
+        elif self._signal or self._waiting or is_held:
             self._waiting.append((chunk, start))
             self._note_sentences(text, start)
         elif self._blocking:
@@ -147,6 +151,8 @@ class Gate:
             pieces.append(
                 AIMessageChunk(content="", id=accepted.id, tool_calls=accepted.tool_calls)
             )
+        if self._ends_with_text and not self._signal:
+            return [add_up([*pieces, ending(accepted)])]
         return [*pieces, ending(accepted)]
 
     def cut_short(self) -> list[AIMessageChunk]:

@@ -1,8 +1,8 @@
 """The checkpoints' edge: tokens go into the checkpointer, and real values come out of it."""
 
 import copy
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from inspect import signature
 from typing import Any, TypeVar
 from weakref import WeakSet
@@ -170,12 +170,9 @@ class SealingSaver(Saver):
         self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str
     ) -> Steps[None]:
         sealed = yield from self._sealed(config, writes)
-        path = [task_path] if self._takes_path else []
-        yield Call.method(self.inner, "put_writes", config, sealed, task_id, *path)
-
-    @cached_property
-    def _takes_path(self) -> bool:
-        return "task_path" in signature(self.inner.put_writes).parameters
+        put = _with_path(self.inner.put_writes, task_path)
+        aput = _with_path(self.inner.aput_writes, task_path)
+        yield Call(partial(put, config, sealed, task_id), partial(aput, config, sealed, task_id))
 
     def _sealed(self, config: RunnableConfig, writes: Writes) -> Steps[Writes]:
         # A channel's name is a cue to what it holds, as a key is.
@@ -185,3 +182,9 @@ class SealingSaver(Saver):
             (name, next(iter(sealed[index].values())) if index in sealed else value)
             for index, (name, value) in enumerate(writes)
         ]
+
+
+def _with_path(put_writes: Callable[..., T], task_path: str) -> Callable[..., T]:
+    """Older savers take no `task_path`."""
+    takes_path = "task_path" in signature(put_writes).parameters
+    return partial(put_writes, task_path=task_path) if takes_path else put_writes

@@ -23,6 +23,8 @@ _SLICE = 8_000
 _OVERLAP = 200
 _READS_PER_SLICE = 2
 _SKIMMER_SHARE = 0.25
+_TOO_FEW = 6
+"""With the start and end marks. The scores of shorter results, such as "answer A", are noise."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ _HEADS: dict[Kind, _Head] = {
         lenience=0.4,
     ),
     "definition": _Head(
-        index=2, bias=1, doubtful=(-4, 5), brief=16, brevity=1, long=(48, 384), lenience=0.1
+        index=2, bias=1.1, doubtful=(-4, 5), brief=16, brevity=1, long=(48, 384), lenience=0.1
     ),
 }
 
@@ -86,7 +88,10 @@ class Classifier:
         head = _HEADS[kind]
         starts = range(0, max(1, len(text) - _OVERLAP), _SLICE - _OVERLAP)
         slices = [self._vocabulary.encode(text[start : start + _SLICE]) for start in starts]
-        bar = head.bar(sum(map(len, slices)))
+        tokens = sum(map(len, slices))
+        if kind != "prompt" and tokens <= _TOO_FEW:
+            return 0.0
+        bar = head.bar(tokens)
         margin = max(self._margin(ids, head, bar) for ids in slices)
         return (1 + math.tanh(margin / 2)) / 2
 
