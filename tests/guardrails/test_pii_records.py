@@ -71,6 +71,12 @@ ADDRESS_ENDS = [
     "In 2008 Wall Street fell.",
     "⟦1275 cromwell ave rocky hill ct⟧",
     "⟦建国路88号⟧有停车位吗？",
+    "name,address,amount\n⟦Ann Lee⟧,⟦12 Oak Street⟧,88.00\n⟦Bob Ray⟧,⟦5 Elm Road⟧,12000",
+    "收货地址,金额,备注\r\n⟦广州市天河区体育西路101号⟧,88.00,无\r\n",
+    "address\tamount\n⟦12 Oak Street⟧\t88.00\n⟦5 Elm Road⟧\t12000",
+    "| ⟦12 Oak Street⟧ | 88.00 |\n| ⟦5 Elm Road⟧ | 12000 |",
+    "1,⟦12 Oak Street⟧\n2,⟦5 Elm Road⟧\n3,⟦9 Mill Lane⟧",
+    "⟦12 Oak Street,Springfield,IL,62704⟧,88.00",
 ]
 MENTIONS = [
     "My name is ⟦Dana Whitlock⟧. ⟦Whitlock⟧ is spelt with a ck.",

@@ -1,6 +1,7 @@
 """Checks the model's addresses: where one really ends, and whether it is one at all."""
 
 import re
+from collections.abc import Iterator
 
 from langguard.detectors.pii.postal import WELL_KNOWN
 from langguard.detectors.pii.rules import HAN, LETTER
@@ -34,6 +35,38 @@ _INSTITUTION = re.compile(
 )
 _SHORT_WORDS = ("a", "an", "as", "at", "be", "by", "do", "is", "it", "of", "on", "to", "up")
 _LONGEST = 400
+
+# Prose puts a space after a comma, and a table does not.
+_BORDER = r"""(?:["']?[,;\t]["']?|["'], ["']?| ?\| ?)"""
+_NUMBER = r"-?[$€£¥￥]?\d[\d./:%-]{0,24}+"
+_LATER_NUMBER = re.compile(
+    rf"""{_BORDER}{_NUMBER}(?=["']?(?:[,;\t\r\n)\]]| ?\||\Z))|\r?\n{_NUMBER}(?=[,;\t|]\S)"""
+)
+_EARLIER_NUMBERS = re.compile(rf"(?:{_NUMBER}{_BORDER})+(?=\d+[A-Za-z]? |[{HAN}])")
+_STATE_AND_ZIP = re.compile(r"(?<=\b[A-Z]{2})\W{1,4}\d{5}(?:-\d{4})?")
+_HOUSE_NUMBER = re.compile(r"\d|[号號]")
+_CELL_CONTENT = re.compile(r"\w(?:.*[\w)）])?", re.DOTALL)
+
+
+def without_number_cells(run: str, after: str) -> Iterator[tuple[int, int]]:
+    """The spans of an address in a row, without the columns of numbers that the model took too."""
+    earlier = _EARLIER_NUMBERS.match(run)
+    start = earlier.end() if earlier else 0
+    # Until the address has a number, the next one may be its own: `Calle Mayor,12`.
+    own = _HOUSE_NUMBER.search(run, start)
+    row = run + after
+    cells = [
+        cell.span()
+        for cell in _LATER_NUMBER.finditer(row, own.end() if own else len(row))
+        if cell.start() < len(run) and not _STATE_AND_ZIP.fullmatch(row, *cell.span())
+    ]
+    if not cells:
+        yield start, len(run)
+        return
+    for end, following in [*cells, (len(run), len(run))]:
+        if content := _CELL_CONTENT.search(run, start, end):
+            yield content.span()
+        start = following
 
 
 def own_length(run: str) -> int:

@@ -65,7 +65,8 @@ class Tagger:
         self._model = load()
 
     def find(self, text: str) -> list[Finding]:
-        findings, _ = self._runs(text, complete=True)
+        runs, _ = self._runs(text, complete=True)
+        findings = [part for run in runs for part in self._parts(text, run)]
         return findings + [
             found for found in self._mentions(text, findings) if found.end <= len(text)
         ]
@@ -101,6 +102,14 @@ class Tagger:
             end <= CONTEXT or _HAS_CONTEXT.match(text, end - CONTEXT, end)
             for end in (cut, cut - mentions.REACH)
         )
+
+    def _parts(self, text: str, run: Finding) -> list[Finding]:
+        """What is hidden of a run. A stream holds the whole run, and the units read after it."""
+        if run.entity != "LOCATION" or run.score < self._threshold:
+            return [run]
+        after = "".join(split(text[run.end : run.end + _GLANCE])[:AHEAD])
+        spans = addresses.without_number_cells(text[run.start : run.end], after)
+        return [run._replace(start=run.start + start, end=run.start + end) for start, end in spans]
 
     def _mentions(self, text: str, runs: list[Finding]) -> Iterator[Finding]:
         people = [run for run in runs if run.entity == "PERSON" and run.score >= self._threshold]
