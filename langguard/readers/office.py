@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 
 from langguard.readers import ocr, pictures
 from langguard.readers.contents import MAX_CHARS, Contents, Gap, Unreadable, require_at_most
+from langguard.readers.digit_masks import with_masks_applied
 from langguard.readers.equations import with_plain_equations
 from langguard.readers.html import as_markdown
 from langguard.readers.worker import capped
@@ -65,7 +66,11 @@ def _convert(data: bytes, hidden: bool) -> tuple[str, list[bytes]]:
         return _text(data, _old_format(data), hidden), []
     package = zipfile.ZipFile(io.BytesIO(data))
     kind = _zipped_format(package)
-    text = _text(_prepared(package, hidden) if kind == "docx" else data, kind, hidden)
+    if kind == "docx":
+        data = _prepared(package, hidden)
+    elif kind == "xlsx":
+        data = with_masks_applied(data)
+    text = _text(data, kind, hidden)
     if len(text) > _CAPTION_CHARS:
         return text, []
     return text, [package.read(name) for name in package.namelist() if "/media/" in name]
