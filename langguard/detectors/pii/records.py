@@ -15,9 +15,11 @@ from langguard.findings import Finding
 NAME_KEYS = (
     "(?:first|last|given|family|middle|maiden|full|legal|customer|client|patient|employee|passenger"
     "|guest|contact|recipient|student|member|(?:card|account)? holder) name|surname|forename"
-    "|[fl]name|姓名|收件人|收货人|联系人"
+    "|[fl]name|(?:客户|员工|患者|学生)?姓名|收件人|收货人|联系人"
 )
-ANY_NAME_KEYS = "name|customer|client|patient|employee|guest|contact|owner|user|assignee"
+ANY_NAME_KEYS = (
+    "name|customer|client|patient|employee|guest|contact|owner|user|assignee|客户|顾客|员工|患者"
+)
 STREET_KEYS = (
     "(?:(?:street|home|billing|shipping|mailing|delivery) )?address(?: (?:line )?[12])?|street"
     "|addr[12]|(?:收货|家庭)?[住地]址"

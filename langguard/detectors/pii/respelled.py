@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from urllib.parse import unquote
 
 from langguard.detectors.pii import numbers
-from langguard.detectors.pii.rules import VERIFIED, Rule
+from langguard.detectors.pii.context import hints
+from langguard.detectors.pii.rules import BEFORE, LABELLED, VERIFIED, Rule
 from langguard.findings import Finding
 
 _GROUPS = r"\d(?:[ ().-]{0,2}\d)*"
@@ -23,9 +25,45 @@ _WHOLE = re.compile(
     """,
     re.VERBOSE,
 )
+_LINE = re.compile(r"\S(?:.*\S)?")
+_CARD = re.compile(
+    r"(?:\d{4}(?:[ -]\d{4}){3}(?:[ -]\d{3})?|\d{4}[ -]\d{6}[ -]\d{4,5}|\d{6} \d{13})\b|\d{15,19}\Z"
+)
+
+
+def _read_wrapped_cards(text: str, start: int, end: int) -> Iterator[Finding]:
+    """An expiry date may follow a card. Among more lines of figures, it needs a word for cards."""
+    lines = list(_LINE.finditer(text, start, end))
+    if len(lines) > 2 and "near card" not in hints(text[:start], ""):
+        return
+    taken = start
+    for first, second in pairwise(lines):
+        if first.start() >= taken and (found := _wrapped_card(text, first, second)):
+            taken = found.end
+            yield found
+
+
+def _wrapped_card(text: str, first: re.Match[str], second: re.Match[str]) -> Finding | None:
+    if _CARD.match(second[0]):
+        return None
+    before = text[max(0, first.start() - BEFORE) : first.start()]
+    # If the first line could be a whole card, only the checksum can add to it.
+    needed = VERIFIED if _CARD.match(first[0]) else LABELLED
+    for head in first[0], f"{first[0]} ":
+        card = _CARD.match(head + second[0])
+        if not card or card.end() <= len(head):
+            continue
+        mended = before + card[0]
+        for found in numbers.read(mended, len(before), len(mended)):
+            if found.entity == "CREDIT_CARD" and found.score >= needed:
+                end = second.start() + found.end - len(before) - len(head)
+                if end > second.start():
+                    return found._replace(start=first.start(), end=end)
+    return None
 
 
 def _read_wrapped(text: str, start: int, end: int) -> Iterator[Finding]:
+    yield from _read_wrapped_cards(text, start, end)
     lines = _LINE_END.split(text[start:end])
     if len(lines) != 2 or _WHOLE.fullmatch(lines[0]) or _WHOLE.fullmatch(lines[1]):
         return

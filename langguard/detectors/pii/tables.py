@@ -17,7 +17,13 @@ _PHONE = (
     "|(?:联系)?电话|手机号?码?"
 )
 _POSTCODE = "zip(?: code)?|post(?:al)? code|邮编"
-_PERSONAL = f"{records.NAME_KEYS}|{_BIRTH}|{_PHONE}|e mail|{records.STREET_KEYS}|{_POSTCODE}"
+_CARD = "(?:credit|debit|bank) card(?: number| no)?|card (?:number|no)|(?:银行|信用)卡号?|卡号"
+_SSN = "ssn|social security(?: number)?"
+_RESIDENT_ID = "身份证号?码?"
+_PERSONAL = (
+    f"{records.NAME_KEYS}|{_BIRTH}|{_PHONE}|e mail|{records.STREET_KEYS}|{_POSTCODE}"
+    f"|{_CARD}|{_SSN}|{_RESIDENT_ID}"
+)
 _PADDING = ' \r"*'
 
 
@@ -34,6 +40,9 @@ _COLUMNS = (
     _Column("LOCATION", _POSTCODE, partial(re.fullmatch, POSTCODE)),
     _Column("DATE_OF_BIRTH", _BIRTH, partial(re.fullmatch, rf"(?:{BIRTH_DATE})(?:[T ][\d:.Z]+)?")),
     _Column("PHONE_NUMBER", _PHONE, partial(re.fullmatch, r"\+?(?:[ ().-]{0,2}\d){7,15}")),
+    _Column("CREDIT_CARD", _CARD, partial(re.fullmatch, r"\d(?:[ -]?\d){11,18}")),
+    _Column("US_SSN", _SSN, partial(re.fullmatch, r"\d{3}[ -]?\d\d[ -]?\d{4}")),
+    _Column("CN_RESIDENT_ID", _RESIDENT_ID, partial(re.fullmatch, r"\d{14,17}[\dXx]")),
 )
 
 

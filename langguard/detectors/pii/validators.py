@@ -29,6 +29,7 @@ _IBAN_COUNTRIES_BY_LENGTH = {
     32: "LC",
     33: "RU",
 }
+_IBAN_COUNTRIES = frozenset(" ".join(_IBAN_COUNTRIES_BY_LENGTH.values()).split())
 
 
 @cache
@@ -59,8 +60,16 @@ def passes_luhn(digits: str) -> bool:
     return (sum(map(int, digits[::-2])) + sum(doubled)) % 10 == 0
 
 
+def is_iban_country(code: str) -> bool:
+    return code.upper() in _IBAN_COUNTRIES
+
+
+def has_iban_length(value: str) -> bool:
+    return value[:2].upper() in _IBAN_COUNTRIES_BY_LENGTH.get(len(value), "")
+
+
 def is_iban(value: str) -> bool:
-    if value[:2].upper() not in _IBAN_COUNTRIES_BY_LENGTH.get(len(value), ""):
+    if not has_iban_length(value):
         return False
     return int("".join(str(int(character, 36)) for character in value[4:] + value[:4])) % 97 == 1
 
