@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 
 import pytest
 from langchain_openai import ChatOpenAI
@@ -6,25 +7,32 @@ from langchain_openai import ChatOpenAI
 from tests.support.mock_openai import MockOpenAI
 from tests.support.uses import MODES, USES, Use
 
+ACROSS_WIRINGS = ("tests/wirings/", "tests/hosts/", "tests/contract/", "tests/stored/")
+MOST_CASES = 4
+"""By default, how many cases each test in those folders has."""
+
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run slow tests, and every combination")
 
 
 def pytest_collection_modifyitems(config, items):
-    """By default a quick test runs with each value of each parameter, not each combination."""
+    """By default, run the quick tests, and a seeded sample of each one's combinations."""
     if config.getoption("--full") or any("::" in each for each in config.args):
         return
-    seen, kept = set(), set()
+    seen, kept, counts = set(), set(), Counter()
     for item in random.Random(0).sample(items, len(items)):
         if item.get_closest_marker("slow"):
             continue
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         test = item.nodeid.partition("[")[0]
         values = {(test, name, _identity(value)) for name, value in parameters.items()} | {test}
+        if test.startswith(ACROSS_WIRINGS) and counts[test] == MOST_CASES:
+            continue
         if not values <= seen or _has_one_list_of_cases(item):
             seen |= values
             kept.add(item)
+            counts[test] += 1
     config.hook.pytest_deselected(items=[item for item in items if item not in kept])
     items[:] = [item for item in items if item in kept]
 
