@@ -4,6 +4,7 @@ import asyncio
 from types import SimpleNamespace
 
 import pytest
+from langchain_core.language_models import GenericFakeChatModel
 from langgraph.errors import NodeTimeoutError
 from langgraph.func import entrypoint
 from langgraph.graph import START, MessagesState, StateGraph
@@ -223,3 +224,11 @@ class TestARemoteGraph:
         with pytest.raises(TypeError, match="protect it there"):
             use(self.remote("Hello."))
         assert self.sent is None
+
+
+def test_an_answer_with_nothing_to_hide_streams_in_the_models_own_chunks():
+    def chunks(guard):
+        model = GenericFakeChatModel(messages=iter(["It left the depot today."]))
+        return [(each.text, each.chunk_position) for each in guard(model).stream("Where is it?")]
+
+    assert chunks(protect) == chunks(lambda model: model)

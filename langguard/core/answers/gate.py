@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 
+from langguard.core.answers.boundaries import Boundaries
 from langguard.core.checks.checking import ChainCheck
 from langguard.core.checks.guardrail_list import GuardrailList
 from langguard.core.redaction.chunks import ChunkStream, add_up, ending
@@ -52,6 +53,7 @@ class Gate:
         self._chain = chain
         self._request = request
         self._chunks = chunks
+        self._boundaries = Boundaries()
         self._signal = signal
         self._holds_calls = holds_calls
         self._blocking = any(each.blocking for each in chain.replacers)
@@ -152,7 +154,7 @@ class Gate:
                 AIMessageChunk(content="", id=accepted.id, tool_calls=accepted.tool_calls)
             )
         if self._ends_with_text and not self._signal:
-            return [add_up([*pieces, ending(accepted)])]
+            return [*pieces[:-1], add_up([*pieces[-1:], ending(accepted)])]
         return [*pieces, ending(accepted)]
 
     def cut_short(self) -> list[AIMessageChunk]:
@@ -175,12 +177,14 @@ class Gate:
             elif chunk is None:
                 pieces = self._chunks.finish()
             else:
+                self._boundaries.note(chunk)
                 pieces = [] if (piece := self._chunks.feed(chunk)) is None else [piece]
         except Exception:
             self._close("redaction", "a redactor is broken: it raised mid-stream", "error")
             self._chunks = ChunkStream(())
             self._waiting.clear()
             return []
+        pieces = [part for each in pieces for part in self._boundaries.split(each)]
         self.released += pieces
         return pieces
 
