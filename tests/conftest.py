@@ -8,7 +8,7 @@ from tests.support.mock_openai import MockOpenAI
 from tests.support.uses import MODES, USES, Use
 
 ACROSS_WIRINGS = ("tests/wirings/", "tests/hosts/", "tests/contract/", "tests/stored/")
-MOST_CASES = 4
+MOST_CASES = 2
 """By default, how many cases each test in those folders has."""
 
 

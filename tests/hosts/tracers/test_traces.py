@@ -17,6 +17,9 @@ BLOCKED = [(scenes.blocked, mode) for mode in ("stream", "ainvoke")]
 
 
 @pytest.fixture(params=WIRINGS)
+pytestmark = pytest.mark.slow  # each tracer needs a process of its own
+
+
 def wiring(request):
     return request.param
 
