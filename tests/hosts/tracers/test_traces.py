@@ -15,11 +15,10 @@ ANSWERED = [
 ]
 BLOCKED = [(scenes.blocked, mode) for mode in ("stream", "ainvoke")]
 
-
-@pytest.fixture(params=WIRINGS)
 pytestmark = pytest.mark.slow  # each tracer needs a process of its own
 
 
+@pytest.fixture(params=WIRINGS)
 def wiring(request):
     return request.param
 
