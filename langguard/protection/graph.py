@@ -14,6 +14,7 @@ from langchain_core.tools import BaseTool
 
 from langguard.core.answers import answer_rules
 from langguard.core.answers.answer import Answer
+from langguard.core.edges.disclosure import call_of, calls_by_id
 from langguard.core.edges.tags import Tags
 from langguard.core.errors import GuardrailError
 from langguard.core.guardrail import is_named
@@ -233,8 +234,7 @@ class _Run:
         depends_on_the_tool = any(each.trusts_some or each.private for each in rules.disclosures)
         if depends_on_the_tool:
             history = _messages_within(self._value)
-            calls = {c["id"]: c for each in history for c in getattr(each, "tool_calls", ())}
-            is_trusted = rules.trusts(calls.get(result.tool_call_id))
+            is_trusted = rules.trusts(call_of(result, calls_by_id(history)))
             request = request.replace(history=history, is_trusted=is_trusted)
         return screen_result(result, rules.results, request)
 
